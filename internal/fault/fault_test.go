@@ -1,0 +1,29 @@
+package fault_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+func TestErrorCarriesCodeCauseAndNextStep(t *testing.T) {
+	err := fault.LinkLost.Errorf("box\x1b[2J hung up: %w", io.EOF).Next("Call again")
+
+	require.ErrorIs(t, err, fault.LinkLost)
+	require.ErrorIs(t, err, io.EOF)
+	require.NotErrorIs(t, err, fault.NotFound)
+	assert.Equal(t, "box\x1b[2J hung up: EOF. Call again.", err.Message())
+	assert.Equal(t, `link_lost: box\x1b[2J hung up: EOF. Call again.`, err.Error())
+}
+
+func TestFromGivesEveryErrorACode(t *testing.T) {
+	assert.Equal(t, "no_space", fault.From(fmt.Errorf("copy: %w", fault.NoSpace.Errorf("full"))).Code())
+	assert.Equal(t, "cancelled", fault.From(context.Canceled).Code())
+	assert.Equal(t, "failed", fault.From(io.EOF).Code())
+}
