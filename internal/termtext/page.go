@@ -1,0 +1,226 @@
+package termtext
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A line is what lies between two newlines, over however many rows it wraps.
+type line struct {
+	cells   []rune // a negative cell is hidden, and ^cell indexes page.labels
+	redrawn bool   // blanks at its end may be there only to wipe older text
+	written bool   // it has reached the output, as shown
+	shown   string
+}
+
+// A page is the lines that a program can still change, and its cursor.
+type page struct {
+	Terminal
+	out    output
+	lines  []*line
+	labels []string
+
+	y, x      int  // the cursor: an index into lines, and one into that line's cells
+	atMargin  bool // the last character filled its row, and the cursor has not left that row
+	unchecked bool // a line changed after Hide last saw it
+	midRun    bool // Hide has seen the line since the cursor last jumped
+	screenRow int  // the row that was last asked for by number, or zero
+}
+
+func (p *page) put(r rune) {
+	if p.x >= maxLine {
+		p.spill()
+	}
+	l := p.lines[p.y]
+	switch {
+	case p.x >= len(l.cells):
+		for len(l.cells) < p.x {
+			l.cells = append(l.cells, ' ')
+		}
+		l.cells = append(l.cells, r)
+	case l.cells[p.x] != r:
+		if !p.midRun {
+			p.edit()
+			p.midRun = true
+		}
+		l.cells[p.x] = r
+	}
+	p.x++
+	p.atMargin, p.unchecked = p.x%p.Columns == 0, true
+}
+
+// edit returns the cursor's line, made ready to lose some of its text.
+func (p *page) edit() *line {
+	l := p.lines[p.y]
+	l.redrawn = true
+	if p.Hide == nil || !p.unchecked {
+		return l
+	}
+	p.unchecked = false
+	// Hidden cells become U+FFFD here, so each cell is one character.
+	text := []byte(string(l.cells))
+	for _, span := range p.Hide(text) {
+		label := slices.Index(p.labels, span.Label)
+		if label < 0 {
+			label, p.labels = len(p.labels), append(p.labels, span.Label)
+		}
+		end := min(utf8.RuneCount(text[:span.End]), len(l.cells))
+		for i := utf8.RuneCount(text[:span.Start]); i < end; i++ {
+			l.cells[i] = ^rune(label)
+		}
+	}
+	return l
+}
+
+func (p *page) text(l *line) string {
+	cells := l.cells
+	if l.redrawn {
+		keep := 0
+		if l == p.lines[p.y] {
+			keep = p.x // the blank that ends a prompt
+		}
+		for len(cells) > keep && cells[len(cells)-1] == ' ' {
+			cells = cells[:len(cells)-1]
+		}
+	}
+	var text strings.Builder
+	text.Grow(len(cells))
+	for i, cell := range cells {
+		if cell >= 0 {
+			text.WriteRune(cell)
+		} else if i == 0 || cells[i-1] != cell {
+			text.WriteString(p.labels[^cell])
+		}
+	}
+	return text.String()
+}
+
+// spill writes out the cursor's line and those above it, and goes on with the
+// same line as if it were empty.
+func (p *page) spill() {
+	for p.y > 0 {
+		p.scroll()
+	}
+	l := p.lines[0]
+	p.out.add(p, l, false)
+	*l = line{cells: l.cells[:0], written: l.written}
+	p.x = 0
+}
+
+// scroll writes out the top line and forgets it.
+func (p *page) scroll() {
+	p.out.add(p, p.lines[0], true)
+	p.lines = slices.Delete(p.lines, 0, 1)
+	p.y--
+}
+
+// cell returns the index of the cell under the cursor.
+func (p *page) cell() int {
+	if p.atMargin {
+		return p.x - 1
+	}
+	return p.x
+}
+
+func (p *page) column() int   { return p.cell() % p.Columns }
+func (p *page) rowStart() int { return p.cell() - p.column() }
+
+// lastRow returns the index of the first cell in the last row of line y.
+func (p *page) lastRow(y int) int {
+	return max(len(p.lines[y].cells)-1, 0) / p.Columns * p.Columns
+}
+
+func (p *page) jump(y, x int) {
+	p.unchecked = p.unchecked || y != p.y
+	p.y, p.x, p.atMargin, p.midRun = y, x, false, false
+}
+
+func (p *page) toColumn(column int) {
+	p.jump(p.y, p.rowStart()+min(max(column, 0), p.Columns-1))
+}
+
+func (p *page) up(rows int) {
+	for range min(rows, p.Rows) {
+		if p.rowStart() > 0 {
+			p.jump(p.y, p.cell()-p.Columns)
+		} else if p.y > 0 {
+			p.jump(p.y-1, p.lastRow(p.y-1)+p.column())
+		}
+	}
+}
+
+func (p *page) down(rows int) {
+	for range min(rows, p.Rows) {
+		if p.rowStart() < p.lastRow(p.y) {
+			p.jump(p.y, p.cell()+p.Columns)
+			continue
+		}
+		if p.y == len(p.lines)-1 {
+			p.lines = append(p.lines, &line{})
+		}
+		p.jump(p.y+1, p.column())
+		if len(p.lines) > p.Rows {
+			p.scroll()
+		}
+	}
+}
+
+func (p *page) newline() {
+	p.down(1)
+	p.toColumn(0)
+	p.screenRow = 0
+}
+
+// toScreenRow stands in for a move to a numbered row: any other row than the
+// last one asked for is a fresh line at the end of the text.
+func (p *page) toScreenRow(row int) {
+	if row == p.screenRow {
+		return
+	}
+	last := len(p.lines) - 1
+	p.jump(last, p.lastRow(last))
+	if len(p.lines[last].cells) > 0 {
+		p.newline()
+	}
+	p.screenRow = row
+}
+
+// erase blanks the cells of the cursor's line from start up to end.
+func (p *page) erase(start, end int) {
+	if start >= len(p.lines[p.y].cells) {
+		return
+	}
+	l := p.edit()
+	if end >= len(l.cells) {
+		l.cells = l.cells[:start]
+		return
+	}
+	for i := start; i < end; i++ {
+		l.cells[i] = ' '
+	}
+}
+
+func (p *page) eraseBelow() {
+	p.erase(p.x, maxLine)
+	if slices.Contains(p.lines[p.y+1:], p.out.open) {
+		p.out.endLine()
+	}
+	p.lines = slices.Delete(p.lines, p.y+1, len(p.lines))
+}
+
+func (p *page) deleteCells(n int) {
+	if p.x < len(p.lines[p.y].cells) {
+		l := p.edit()
+		l.cells = slices.Delete(l.cells, p.x, min(p.x+n, len(l.cells)))
+		p.unchecked = true
+	}
+}
+
+func (p *page) insertBlanks(n int) {
+	if p.x < len(p.lines[p.y].cells) {
+		l := p.edit()
+		n = min(n, p.Columns, maxLine-len(l.cells))
+		l.cells = slices.Insert(l.cells, p.x, slices.Repeat([]rune{' '}, n)...)
+	}
+}
