@@ -1,0 +1,152 @@
+package receipt
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// A logFile only grows, by whole records. Its hash is taken as it is written,
+// so a change made by someone else during the run does not verify.
+type logFile struct {
+	file *os.File // nil once closed
+	size int64
+	hash hash.Hash
+}
+
+func createLog(path string) (*logFile, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &logFile{file: file, hash: sha256.New()}, nil
+}
+
+// resumeLog opens a log that a killed run left. With wholeLines, a last line
+// that was cut short is dropped.
+func resumeLog(path string, wholeLines bool) (*logFile, error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	log := &logFile{file: file, hash: sha256.New()}
+	for reader := bufio.NewReader(file); err == nil; {
+		var line []byte
+		if line, err = reader.ReadBytes('\n'); err == nil || !wholeLines {
+			log.accept(line)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = file.Truncate(log.size)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return log, nil
+}
+
+// append writes all of record or none of it.
+func (l *logFile) append(record []byte) error {
+	if l.file == nil {
+		return fs.ErrClosed
+	}
+	if _, err := l.file.WriteAt(record, l.size); err != nil {
+		return errors.Join(err, l.file.Truncate(l.size))
+	}
+	l.accept(record)
+	return nil
+}
+
+func (l *logFile) accept(record []byte) {
+	l.hash.Write(record)
+	l.size += int64(len(record))
+}
+
+func (l *logFile) sum() string { return hex.EncodeToString(l.hash.Sum(nil)) }
+
+// close puts the file on disk. It may be called again.
+func (l *logFile) close() error {
+	file := l.file
+	if file == nil {
+		return nil
+	}
+	l.file = nil
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// encode returns a record as one line of JSON.
+func encode[T Call | Event | Receipt](record T, indent string) ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // people search logs for && and >
+	encoder.SetIndent("", indent)
+	err := encoder.Encode(record)
+	return escapeInvisible(line.Bytes()), err
+}
+
+// escapeInvisible escapes what JSON allows in a string but a terminal would
+// obey or hide, so that a log is safe to print as it is.
+func escapeInvisible(text []byte) []byte {
+	invisible := func(r rune) bool { return r >= 0x7f && !strconv.IsPrint(r) }
+	var out []byte
+	for {
+		i := bytes.IndexFunc(text, invisible)
+		if i < 0 && out == nil {
+			return text
+		} else if i < 0 {
+			return append(out, text...)
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		out = append(out, text[:i]...)
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+		text = text[i+size:]
+	}
+}
+
+// records streams a log, and stops at its first error. A file that is missing is
+// empty, and a last line that is not whole has not been written yet.
+func records[T Call | Event](path string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		file, err := os.Open(path)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(none, unreadable(err))
+			}
+			return
+		}
+		defer file.Close()
+		reader := bufio.NewReaderSize(file, 64<<10)
+		for number := 1; ; number++ {
+			line, err := reader.ReadBytes('\n')
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			var record T
+			if err == nil {
+				err = json.Unmarshal(line, &record)
+			}
+			if err != nil {
+				yield(none, unreadable(fmt.Errorf("%s, line %d: %w", path, number, err)))
+				return
+			}
+			if !yield(record, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package receipt
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+// Version is the newest format that this release reads, and the one that it
+// writes. It covers every file beside receipt.json too.
+const Version = 1
+
+// The failures of this package.
+const (
+	// ErrFailed means that a receipt could not be written.
+	ErrFailed = fault.ReceiptFailed
+	// ErrNotFound means that a folder holds no receipt.
+	ErrNotFound = fault.NotFound
+	// ErrNewerFormat means that a later release wrote the receipt.
+	ErrNewerFormat = fault.NewerFormat
+	// ErrInvalid means that a receipt is damaged, was changed, or lacks the
+	// signature that was asked for.
+	ErrInvalid fault.Code = "receipt_invalid"
+	// ErrIncomplete means that the run is still going, or was cut off.
+	ErrIncomplete fault.Code = "receipt_incomplete"
+)
+
+// A State says how far a run got.
+type State string
+
+// The states of a run.
+const (
+	Open     State = "open"     // still going, or killed
+	Complete State = "complete" // ended in order
+	CutOff   State = "cut_off"  // killed, and completed later by Recover
+)
+
+// A Receipt is the content of receipt.json.
+type Receipt struct {
+	Version int       `json:"version"`
+	State   State     `json:"state"`
+	Started time.Time `json:"started"`
+	// Ended is zero while the run is open. For one that was cut off, it is the
+	// time of the recovery.
+	Ended time.Time `json:"ended,omitzero"`
+	Hosts []Host    `json:"hosts"`
+	// Files gives the SHA-256 of each log, in hex. It is nil while the run is open.
+	Files map[string]string `json:"files,omitempty"`
+	// SignedBy is the fingerprint of the signing key, or empty. It is a hint
+	// for finding that key, and proves nothing.
+	SignedBy string `json:"signed_by,omitempty"`
+}
+
+// A Host is one target host of a run.
+type Host struct {
+	ID string `json:"id"`
+	Hop
+	// Jumps are the jump hosts on the way, the nearest first.
+	Jumps []Hop `json:"jumps,omitempty"`
+	// Calls counts the lines of the host's log.
+	Calls int `json:"calls"`
+	// Reconnects and ExtraConnections count the events of those kinds.
+	Reconnects       int `json:"reconnects,omitempty"`
+	ExtraConnections int `json:"extra_connections,omitempty"`
+	// Forwards names the first 100 different forwards; [Events] has them all.
+	Forwards []string `json:"forwards,omitempty"`
+	// Notes are what a reader should know to judge the rest.
+	Notes []string `json:"notes"`
+}
+
+// A Hop is one server that was signed in to. Address, HostKey and SignIn are
+// empty if it was never reached.
+type Hop struct {
+	Account string  `json:"account"`
+	Server  string  `json:"server"` // the name as it was typed
+	Address string  `json:"address"`
+	Port    uint16  `json:"port"`
+	HostKey HostKey `json:"host_key"`
+	SignIn  SignIn  `json:"sign_in"`
+}
+
+// A HostKey is the key that a server proved, and why it was trusted.
+type HostKey struct {
+	Type        string `json:"type"`
+	Fingerprint string `json:"fingerprint"`
+	AcceptedIn  string `json:"accepted_in"` // user_file, own_list, pin or person
+}
+
+// A SignIn says how the account was entered, and never with what value.
+type SignIn struct {
+	Method string `json:"method"`
+	Source string `json:"source"`
+}
+
+// A Call is one line of a call log. A field that does not apply is zero.
+type Call struct {
+	// Seq numbers the run's calls in the order in which they began. A log is
+	// in the order in which they ended.
+	Seq int64 `json:"seq"`
+	// Host is empty for a call that named none of the run's hosts.
+	Host   string    `json:"host,omitempty"`
+	Time   time.Time `json:"time"`
+	Tool   string    `json:"tool"`
+	Intent string    `json:"intent,omitempty"`
+
+	Command string `json:"command,omitempty"`
+	Path    string `json:"path,omitempty"`
+	// Detail is the rest of what was asked, such as where a file was moved to.
+	Detail string `json:"detail,omitempty"`
+	Sudo   bool   `json:"sudo"`
+
+	// Network is the decision on reaching the host, where one was made.
+	Network string `json:"network,omitempty"`
+	// StandIns names the stand-in secrets that the call held.
+	StandIns []string `json:"stand_ins,omitempty"`
+	// Approval is nil if nobody had to be asked.
+	Approval *Approval `json:"approval,omitempty"`
+
+	// ExitStatus is nil if no command ended by itself in this call.
+	ExitStatus *int `json:"exit_status"`
+	// Stopped says why hostlink ended the command.
+	Stopped string `json:"stopped,omitempty"`
+	// BytesIn went to the server as input or content; BytesOut came from it.
+	BytesIn      int64 `json:"bytes_in"`
+	BytesOut     int64 `json:"bytes_out"`
+	Milliseconds int64 `json:"ms"`
+	// Error is a failure's code, and Message its text.
+	Error   string `json:"error,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Unfinished is the Error of a call whose outcome nobody recorded. It may have
+// run.
+const Unfinished = "unfinished"
+
+// An Approval is the answer to a call that waited for a person.
+type Approval struct {
+	Class   string `json:"class"`
+	Allowed bool   `json:"allowed"`
+	By      string `json:"by,omitempty"`
+}
+
+// An Event is something that happened on a link outside any one call.
+type Event struct {
+	Time   time.Time `json:"time"`
+	Host   string    `json:"host"`
+	Kind   EventKind `json:"kind"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+// An EventKind says what happened.
+type EventKind string
+
+// The kinds of event.
+const (
+	Connected       EventKind = "connected"
+	Lost            EventKind = "lost"
+	Reconnected     EventKind = "reconnected"
+	ExtraConnection EventKind = "extra_connection"
+	Forward         EventKind = "forward"
+	JobEnded        EventKind = "job_ended"
+)
+
+const maxForwards = 100
+
+// host returns the host with this id, or nil.
+func (r *Receipt) host(id string) *Host {
+	if i := slices.IndexFunc(r.Hosts, func(h Host) bool { return h.ID == id }); i >= 0 {
+		return &r.Hosts[i]
+	}
+	return nil
+}
+
+func (r *Receipt) countCall(call Call) {
+	if host := r.host(call.Host); host != nil {
+		host.Calls++
+	}
+}
+
+func (r *Receipt) countEvent(event Event) {
+	switch host := r.host(event.Host); {
+	case host == nil:
+	case event.Kind == Reconnected:
+		host.Reconnects++
+	case event.Kind == ExtraConnection:
+		host.ExtraConnections++
+	case event.Kind == Forward && len(host.Forwards) < maxForwards && !slices.Contains(host.Forwards, event.Detail):
+		host.Forwards = append(host.Forwards, event.Detail)
+	}
+}

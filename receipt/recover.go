@@ -1,0 +1,52 @@
+package receipt
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const cutOffNote = "The run was cut off. This receipt was completed later, from the logs as they were then."
+
+// Recover completes the receipt of a run that was killed: its pending calls are
+// logged as [Unfinished], and the receipt gets the state [CutOff], its hashes and,
+// unless key is nil, a signature. It leaves a complete receipt alone, and
+// refuses a run that is still going.
+func Recover(runDir string, key ed25519.PrivateKey) error {
+	if found, _, err := load(filepath.Join(runDir, folderName)); err != nil || found.State != Open {
+		return err
+	}
+	r, err := claim(runDir, key)
+	if err != nil {
+		return err
+	}
+	if r.receipt, r.journal, err = survey(r.dir); err == nil && r.receipt.State == Open {
+		err = failed(r.resume())
+	}
+	return errors.Join(err, failed(r.release()))
+}
+
+func (r *Recorder) resume() error {
+	entries, err := os.ReadDir(r.dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if filepath.Ext(name) != ".log" || !entry.Type().IsRegular() {
+			continue
+		}
+		holdsRecords := name == eventsName || slices.ContainsFunc(r.receipt.logIDs(), func(id string) bool { return name == logName(id) })
+		log, err := resumeLog(filepath.Join(r.dir, name), holdsRecords)
+		if err != nil {
+			return err
+		}
+		r.logs[name] = log
+	}
+	for i := range r.receipt.Hosts {
+		r.receipt.Hosts[i].Notes = append(r.receipt.Hosts[i].Notes, cutOffNote)
+	}
+	return r.seal(CutOff)
+}

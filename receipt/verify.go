@@ -1,0 +1,108 @@
+package receipt
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Verify returns the receipt in dir if every log has the hash that it gives,
+// and none is missing or added.
+//
+// With a key, the receipt must also be signed by that key. With nil, no
+// signature is checked: the hashes then reveal damage, but not a forger who
+// rewrote receipt.json too.
+func Verify(dir string, key ed25519.PublicKey) (Receipt, error) {
+	dir = locate(dir)
+	receipt, data, err := load(dir)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if receipt.State == Open {
+		return Receipt{}, ErrIncomplete.Errorf("the run in %s is still going, or was cut off, so its receipt has no hashes", dir).
+			Next("Wait for it to end, or show the receipt to see what it had begun")
+	}
+	if key != nil {
+		if err := checkSignature(dir, data, key); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if err := checkFiles(dir, receipt); err != nil {
+		return Receipt{}, err
+	}
+	return receipt, nil
+}
+
+func checkSignature(dir string, data []byte, key ed25519.PublicKey) error {
+	if len(key) != ed25519.PublicKeySize {
+		return ErrInvalid.Errorf("the key has %d bytes, not %d", len(key), ed25519.PublicKeySize).Next("Give an Ed25519 public key")
+	}
+	signature, err := os.ReadFile(filepath.Join(dir, signatureName))
+	if err != nil {
+		return untrusted("the receipt has no signature: %w", err)
+	}
+	if !ed25519.Verify(key, data, signature) {
+		return untrusted("the receipt was changed, or was not signed by the key %s", fingerprint(key))
+	}
+	return nil
+}
+
+func checkFiles(dir string, receipt Receipt) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return unreadable(err)
+	}
+	missing := maps.Clone(receipt.Files)
+	for _, entry := range entries {
+		name := entry.Name()
+		want, listed := receipt.Files[name]
+		switch {
+		case !listed && filepath.Ext(name) != ".log":
+			continue
+		case !listed || !entry.Type().IsRegular():
+			return untrusted("%s is not a file that the run left", name)
+		}
+		if got, err := hashFile(filepath.Join(dir, name)); err != nil {
+			return unreadable(err)
+		} else if got != want {
+			return untrusted("%s is not as the run wrote it", name)
+		}
+		delete(missing, name)
+	}
+	if len(missing) > 0 {
+		return untrusted("%s is missing", slices.Sorted(maps.Keys(missing))[0])
+	}
+	for _, host := range receipt.Hosts {
+		if _, listed := receipt.Files[logName(host.ID)]; !listed {
+			return untrusted("the receipt has no hash for %s", logName(host.ID))
+		}
+	}
+	return nil
+}
+
+func hashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// fingerprint returns what ssh-keygen -l prints for key.
+func fingerprint(key ed25519.PublicKey) string {
+	sum := sha256.Sum256(append([]byte("\x00\x00\x00\x0bssh-ed25519\x00\x00\x00\x20"), key...))
+	return "SHA256:" + base64.RawStdEncoding.EncodeToString(sum[:])
+}
+
+func untrusted(format string, args ...any) error {
+	return ErrInvalid.Errorf(format, args...).Next("Do not rely on this copy of the receipt")
+}
