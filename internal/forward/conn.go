@@ -1,0 +1,133 @@
+// Package forward makes SSH's forwarded channels behave like the connections
+// and listeners of package net, and joins them to real ones.
+package forward
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	chunk = 64 << 10
+	// linger is how long a closed connection keeps trying to send its last write.
+	linger = 30 * time.Second
+)
+
+// A Stream is a connection that can close its sending half.
+type Stream interface {
+	net.Conn
+	CloseWrite() error
+}
+
+// A conn gives deadlines to a stream that has none. Each direction passes
+// through a [net.Pipe], so a call that gives up leaves the stream in step.
+type conn struct {
+	stream Stream
+	in     net.Conn
+	out    net.Conn
+
+	received, sent atomic.Pointer[error] // why that direction's pump stopped
+	drained        chan struct{}         // closed when nothing more will be sent
+	closed         atomic.Bool
+}
+
+// WithDeadlines returns stream with working deadlines and a Close that
+// interrupts its calls. A channel ends in the same way whether its peer closed
+// it or the link died, so lost is asked which: its error replaces [io.EOF].
+func WithDeadlines(stream Stream, lost func() error) Stream {
+	in, inPump := net.Pipe()
+	out, outPump := net.Pipe()
+	c := &conn{stream: stream, in: in, out: out, drained: make(chan struct{})}
+	go func() {
+		err := pump(inPump, stream)
+		if cause := lost(); cause != nil {
+			err = cause
+		}
+		c.received.Store(&err)
+		_ = inPump.Close()
+	}()
+	go func() {
+		defer close(c.drained)
+		err := pump(stream, outPump)
+		if err == nil {
+			_ = stream.CloseWrite() // if this fails, so does the next Read
+		} else if cause := lost(); cause != nil {
+			c.sent.Store(&cause)
+		}
+		_ = outPump.Close()
+	}()
+	return c
+}
+
+// pump copies in large pieces, which the fallbacks of [io.Copy] would not.
+func pump(dst io.Writer, src io.Reader) error {
+	_, err := io.CopyBuffer(struct{ io.Writer }{dst}, struct{ io.Reader }{src}, make([]byte, chunk))
+	return err
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.in.Read(p)
+	return n, c.explain("read", err, c.received.Load())
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	n, err := c.out.Write(p)
+	return n, c.explain("write", err, c.sent.Load())
+}
+
+// explain turns a pipe's error into the one that a socket would give.
+func (c *conn) explain(op string, err error, cause *error) error {
+	switch {
+	case err == nil:
+		return nil
+	case c.closed.Load():
+		err = net.ErrClosed
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = os.ErrDeadlineExceeded
+	case cause != nil && *cause != nil:
+		err = *cause
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	}
+	return &net.OpError{Op: op, Net: c.RemoteAddr().Network(), Addr: c.RemoteAddr(), Err: err}
+}
+
+// CloseWrite tells the peer, after all that was written, that no more will come.
+func (c *conn) CloseWrite() error { return c.out.Close() }
+
+// Close does not wait, and as on a socket, what was written is still sent.
+func (c *conn) Close() error {
+	if c.closed.Swap(true) {
+		return net.ErrClosed
+	}
+	_, _ = c.in.Close(), c.out.Close()
+	go func() {
+		select {
+		case <-c.drained:
+		case <-time.After(linger):
+		}
+		_ = c.stream.Close()
+	}()
+	return nil
+}
+
+func (c *conn) LocalAddr() net.Addr  { return c.stream.LocalAddr() }
+func (c *conn) RemoteAddr() net.Addr { return c.stream.RemoteAddr() }
+
+func (c *conn) SetDeadline(t time.Time) error      { return c.setDeadline(t, c.in, c.out) }
+func (c *conn) SetReadDeadline(t time.Time) error  { return c.setDeadline(t, c.in) }
+func (c *conn) SetWriteDeadline(t time.Time) error { return c.setDeadline(t, c.out) }
+
+func (c *conn) setDeadline(t time.Time, pipes ...net.Conn) error {
+	if c.closed.Load() {
+		return net.ErrClosed
+	}
+	for _, pipe := range pipes {
+		_ = pipe.SetDeadline(t) // refused once its direction has ended, where no call can wait
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Join carries each connection that listener accepts to one from dial, until
+// ctx ends or the listener fails. It then closes the listener and every
+// connection, and returns the listener's error, or nil if ctx ended it.
+func Join(ctx context.Context, listener net.Listener, dial func(context.Context) (net.Conn, error)) error {
+	var carriers sync.WaitGroup
+	defer carriers.Wait()
+	defer listener.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+
+	for ctx.Err() == nil {
+		near, err := listener.Accept()
+		switch {
+		case err == nil:
+			carriers.Go(func() { carry(ctx, near, dial) })
+		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+			pause(ctx, 100*time.Millisecond) // a burst of clients must not end the forward
+		case ctx.Err() == nil:
+			return err
+		}
+	}
+	return nil
+}
+
+func carry(ctx context.Context, near net.Conn, dial func(context.Context) (net.Conn, error)) {
+	defer near.Close()
+	far, err := dial(ctx)
+	if err != nil {
+		abort(near)
+		return
+	}
+	defer far.Close()
+	abortBoth := func() { abort(near); abort(far) }
+	defer context.AfterFunc(ctx, abortBoth)()
+
+	var directions sync.WaitGroup
+	for _, ends := range [][2]net.Conn{{near, far}, {far, near}} {
+		directions.Go(func() {
+			if !relay(ends[0], ends[1]) {
+				abortBoth()
+			}
+		})
+	}
+	directions.Wait()
+}
+
+// relay copies one direction to its end, and reports whether src ended cleanly.
+func relay(dst, src net.Conn) bool {
+	source := &watched{Conn: src}
+	if pump(dst, source) != nil {
+		// When only dst has stopped listening, its answer may still be on its way.
+		return !source.failed
+	}
+	if half, ok := dst.(Stream); ok {
+		_ = half.CloseWrite() // if this fails, so does the other direction
+	} else {
+		_ = dst.Close()
+	}
+	return true
+}
+
+// A watched connection remembers whether its last Read failed.
+type watched struct {
+	net.Conn
+	failed bool
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.Conn.Read(p)
+	w.failed = err != nil
+	return n, err
+}
+
+// abort closes conn, with a reset where it can, so that its peer does not take
+// a cut stream for a whole one.
+func abort(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = conn.Close()
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
