@@ -1,0 +1,43 @@
+package handshake
+
+import (
+	"net"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A Conn is a connection that is signed in.
+type Conn struct {
+	*ssh.Client
+
+	// Method is how the server let us in.
+	Method string
+
+	// NeedsTouch is set when each sign-in asks a person to touch a security key.
+	NeedsTouch bool
+
+	wire *wire
+}
+
+// Received counts the bytes that came from the server. While it grows, the
+// server is alive.
+func (c *Conn) Received() int64 { return c.wire.received.Load() }
+
+// openingBytes covers what a server sends up to its first command.
+const openingBytes = 16 << 10
+
+// wire is the transport under a Conn.
+type wire struct {
+	net.Conn
+	received atomic.Int64
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	if w.received.Load() < openingBytes {
+		acknowledgeAtOnce(w.Conn)
+	}
+	n, err := w.Conn.Read(p)
+	w.received.Add(int64(n))
+	return n, err
+}

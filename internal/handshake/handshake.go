@@ -1,0 +1,127 @@
+// Package handshake makes one SSH connection within a time limit. It has the
+// host key judged first, and only then signs in.
+package handshake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+// A Request describes one connection.
+type Request struct {
+	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	Address netip.AddrPort
+	User    string
+
+	// Limit bounds all but the time spent in CheckKey, which may ask a person.
+	Limit time.Duration
+
+	KeyAlgorithms []string
+	CheckKey      func(ctx context.Context, key ssh.PublicKey) error
+
+	Credentials Credentials
+}
+
+// Do connects and signs in. An error of CheckKey is returned as it is.
+func Do(ctx context.Context, request Request) (*Conn, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a := &attempt{Request: request, deadline: time.Now().Add(request.Limit)}
+	a.timer = time.AfterFunc(request.Limit, func() { cancel(fmt.Errorf("no answer within %s", request.Limit)) })
+	defer a.timer.Stop()
+
+	transport, err := request.Dial(ctx, "tcp", request.Address.String())
+	if err != nil {
+		return nil, a.explain(ctx, err)
+	}
+	// The handshake takes no context, so it is ended by closing what it reads.
+	release := context.AfterFunc(ctx, func() { _ = transport.Close() })
+	conn, err := a.signIn(ctx, transport)
+	if !release() && err == nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		_ = transport.Close()
+		return nil, a.explain(ctx, err)
+	}
+	return conn, nil
+}
+
+type attempt struct {
+	Request
+	timer    *time.Timer
+	deadline time.Time
+
+	mu         sync.Mutex
+	key        ssh.PublicKey // the one that CheckKey accepted
+	keyRefusal error
+}
+
+func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error) {
+	w := &wire{Conn: transport}
+	offers := newOffers(ctx, a.Credentials, a.User)
+	conn, channels, requests, err := ssh.NewClientConn(w, a.Address.String(), &ssh.ClientConfig{
+		User:              a.User,
+		HostKeyAlgorithms: a.KeyAlgorithms,
+		HostKeyCallback:   func(_ string, _ net.Addr, key ssh.PublicKey) error { return a.checkKey(ctx, key) },
+		AuthCallback:      offers.next,
+	})
+	if err != nil {
+		return nil, offers.explain(err)
+	}
+	client := ssh.NewClient(conn, channels, requests)
+	return &Conn{
+		Client:     client,
+		Method:     strings.Join(offers.accepted(), "+"),
+		NeedsTouch: offers.needsTouch,
+		wire:       w,
+	}, nil
+}
+
+func (a *attempt) checkKey(ctx context.Context, key ssh.PublicKey) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.key != nil { // a later key exchange on this connection
+		if string(key.Marshal()) != string(a.key.Marshal()) {
+			return errors.New("the host key changed during the connection")
+		}
+		return nil
+	}
+	a.timer.Stop()
+	left := time.Until(a.deadline)
+	if a.keyRefusal = a.CheckKey(ctx, key); a.keyRefusal != nil {
+		return a.keyRefusal
+	}
+	a.key = key
+	a.timer.Reset(left)
+	return nil
+}
+
+func (a *attempt) explain(ctx context.Context, err error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.keyRefusal != nil {
+		return a.keyRefusal
+	}
+	if coded, ok := errors.AsType[*fault.Error](err); ok {
+		return coded
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		return fault.From(err)
+	}
+	return fault.Unreachable.Errorf("no SSH connection to %s: %w", a.Address, a.Credentials.redact(err)).
+		Next("Check the address and the port, and that the server is up")
+}

@@ -1,0 +1,115 @@
+package pool
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A Channel is a session channel on which nothing has been requested yet. Its
+// reads and writes end when its connection does.
+type Channel struct {
+	ssh.Channel
+	pool *Pool
+	conn *conn
+
+	apart   bool
+	release sync.Once
+
+	exited chan struct{}
+	status int
+	closed chan struct{}
+}
+
+// Exited is closed when the server has said how the program ended. Output may
+// still follow.
+func (c *Channel) Exited() <-chan struct{} { return c.exited }
+
+// Closed is closed when the server has closed the channel, or the connection
+// has ended. Output that has arrived can still be read.
+func (c *Channel) Closed() <-chan struct{} { return c.closed }
+
+// Status returns the program's exit status, or 128+n after signal n. It
+// reports false as long as the server has not said.
+func (c *Channel) Status() (int, bool) {
+	select {
+	case <-c.exited:
+		return c.status, true
+	default:
+		return 0, false
+	}
+}
+
+// Ping waits for one round trip, and reports false if the connection has ended.
+func (c *Channel) Ping() bool { return c.conn.ping() }
+
+// OpenSSH reports whether the server says that it is OpenSSH.
+func (c *Channel) OpenSSH() bool { return bytes.Contains(c.conn.ServerVersion(), []byte("OpenSSH")) }
+
+// Close gives the channel up without waiting for the server. It does not end
+// the program. It may be called more than once.
+func (c *Channel) Close() error {
+	c.release.Do(func() {
+		p := c.pool
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		c.conn.held--
+		c.conn.lastUsed = time.Now()
+		if c.apart {
+			c.conn.reserved = false
+			p.supply()
+		}
+		if p.ctx.Err() == nil {
+			p.tasks.Go(func() { _ = c.Channel.Close() }) // on a stalled connection even this blocks
+		}
+	})
+	return nil
+}
+
+// serve reads the server's requests until the channel ends, and frees its place.
+func (c *Channel) serve(requests <-chan *ssh.Request) {
+	for request := range requests {
+		if status, ok := exitStatus(request); ok {
+			if _, known := c.Status(); !known {
+				c.status = status
+				close(c.exited)
+			}
+		}
+		_ = request.Reply(false, nil) // fails only on a channel that has ended
+	}
+	p := c.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(c.closed)
+	c.conn.open--
+	if at := slices.Index(c.conn.spares, c); at >= 0 {
+		// A server that closes unused channels gets the next when one is needed.
+		c.conn.spares = slices.Delete(c.conn.spares, at, at+1)
+		return
+	}
+	p.supply()
+}
+
+func exitStatus(request *ssh.Request) (int, bool) {
+	switch request.Type {
+	case "exit-status":
+		var exit struct{ Status uint32 }
+		err := ssh.Unmarshal(request.Payload, &exit)
+		return int(exit.Status), err == nil
+	case "exit-signal":
+		var exit struct {
+			Signal string
+			Rest   []byte `ssh:"rest"`
+		}
+		err := ssh.Unmarshal(request.Payload, &exit)
+		numbers := map[string]int{
+			"HUP": 1, "INT": 2, "QUIT": 3, "ILL": 4, "ABRT": 6, "FPE": 8, "KILL": 9,
+			"USR1": 10, "SEGV": 11, "USR2": 12, "PIPE": 13, "ALRM": 14, "TERM": 15,
+		}
+		return 128 + numbers[exit.Signal], err == nil
+	}
+	return 0, false
+}

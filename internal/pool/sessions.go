@@ -1,0 +1,172 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+const (
+	usualCapacity = 10 // OpenSSH's MaxSessions
+	waitLimit     = 5 * time.Minute
+	minPatience   = 50 * time.Millisecond
+)
+
+// A waiter is a caller in line for a channel.
+type waiter struct {
+	urgent    bool
+	impatient bool // it has waited long enough to be worth a connection
+	result    chan handout
+}
+
+type handout struct {
+	channel *Channel
+	err     error
+}
+
+// Session returns a channel, which the caller must close. Where the server has
+// none left it waits, for five minutes at most.
+func (p *Pool) Session(ctx context.Context) (*Channel, error) { return p.session(ctx, false) }
+
+// Urgent is Session for a command that frees other channels. It goes first in
+// line, and may pass the limit on connections.
+func (p *Pool) Urgent(ctx context.Context) (*Channel, error) { return p.session(ctx, true) }
+
+func (p *Pool) session(ctx context.Context, urgent bool) (*Channel, error) {
+	if err := p.lockConnected(ctx); err != nil {
+		return nil, err
+	}
+	w := &waiter{urgent: urgent, impatient: urgent, result: make(chan handout, 1)}
+	at := len(p.waiters)
+	if urgent {
+		at = 0
+	}
+	p.waiters = slices.Insert(p.waiters, at, w)
+	p.supply()
+	patience := max(minPatience, 3*p.roundTrip)
+	p.mu.Unlock()
+
+	for start := time.Now(); time.Since(start) < waitLimit; patience = time.Second {
+		select {
+		case got := <-w.result:
+			return got.channel, got.err
+		case <-ctx.Done():
+			return nil, p.leave(w, fault.From(ctx.Err()))
+		case <-time.After(patience):
+			p.mu.Lock()
+			w.impatient = true
+			p.supply()
+			p.mu.Unlock()
+		}
+	}
+	return nil, p.leave(w, fault.Failed.Errorf("the server had no free session for %s, so nothing was sent", waitLimit).
+		Next("Stop a job or close a shell, and call again"))
+}
+
+// leave takes w out of the line, and returns err.
+func (p *Pool) leave(w *waiter, err error) error {
+	p.mu.Lock()
+	p.waiters = slices.DeleteFunc(p.waiters, func(other *waiter) bool { return other == w })
+	p.mu.Unlock()
+	select {
+	case got := <-w.result:
+		if got.channel != nil {
+			_ = got.channel.Close()
+		}
+	default:
+	}
+	return err
+}
+
+func (p *Pool) failWaiters(err error) {
+	for _, w := range p.waiters {
+		w.result <- handout{err: err}
+	}
+	p.waiters = nil
+}
+
+// supply runs after each change. It hands spare channels to those who wait, and
+// opens channels for the rest of them and for the calls to come.
+func (p *Pool) supply() {
+	held, spare, opening := 0, 0, 0
+	for _, c := range p.conns {
+		if c.reserved {
+			continue
+		}
+		for len(c.spares) > 0 && len(p.waiters) > 0 {
+			p.waiters[0].result <- handout{channel: c.takeSpare()}
+			p.waiters = p.waiters[1:]
+		}
+		held, spare, opening = held+c.held, spare+len(c.spares), opening+c.opening
+	}
+	p.peak = max(p.peak, held+len(p.waiters))
+	wanted := len(p.waiters) + p.peak
+	for _, c := range p.conns {
+		for !c.reserved && spare+opening < wanted && c.open+c.opening < p.capacity {
+			c.opening++
+			opening++
+			p.tasks.Go(func() { p.openSpare(c) })
+		}
+	}
+	if opening < len(p.waiters) {
+		p.grow(p.waiters[opening:])
+	}
+}
+
+func (c *conn) takeSpare() *Channel {
+	channel := c.spares[0]
+	c.spares = c.spares[1:]
+	c.held++
+	return channel
+}
+
+func (p *Pool) openSpare(c *conn) {
+	channel, requests, err := p.open(c)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.opening--
+	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
+	case err == nil:
+		c.open++
+		c.spares = append(c.spares, channel)
+		p.tasks.Go(func() { channel.serve(requests) })
+	case !refused:
+		p.tasks.Go(c.close) // it is broken, if it has not ended
+		return
+	case c.open+c.opening == 0:
+		p.failWaiters(fault.Unsupported.Errorf("the server opens no session: %.200s", refusal.Message).
+			Next("Check the account's MaxSessions"))
+		return
+	default:
+		p.capacity = min(p.capacity, c.open+c.opening)
+	}
+	p.supply()
+}
+
+// open opens a channel. A server may still count one that has just closed, so
+// a refusal is believed only when it is repeated.
+func (p *Pool) open(c *conn) (*Channel, <-chan *ssh.Request, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		start := time.Now()
+		channel, requests, err := c.OpenChannel("session", nil)
+		if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused && try < tries {
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		p.mu.Lock()
+		if took := time.Since(start); p.roundTrip == 0 || took < p.roundTrip {
+			p.roundTrip = took
+		}
+		p.mu.Unlock()
+		return &Channel{Channel: channel, pool: p, conn: c, exited: make(chan struct{}), closed: make(chan struct{})}, requests, nil
+	}
+}

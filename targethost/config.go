@@ -1,0 +1,84 @@
+package targethost
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
+)
+
+// Config says which server a link reaches, and how.
+type Config struct {
+	Address Address
+
+	// IP is the address of a server whose name was resolved elsewhere. Policy
+	// still judges it. Zero means that the name is resolved here, once.
+	IP netip.Addr
+
+	// Policy narrows the addresses that may be reached. The zero value refuses
+	// this computer, link-local addresses and cloud metadata.
+	Policy netpolicy.Policy
+
+	// HostKeys decides on the server's key. The zero value trusts none.
+	HostKeys knownhosts.Verifier
+
+	// HostKeyAlias, if set, is looked up in place of the host and the port.
+	HostKeyAlias string
+
+	// SignIn gives the secrets; a [SignIn] will do. Nil means that there are none.
+	SignIn SignInSource
+
+	// Jump, if set, is the host through which this one is reached. It is given
+	// this server's checked address, never its name.
+	Jump *Config
+
+	// Workdir is where commands and relative paths start. Empty means the
+	// account's home, which ~ also names.
+	Workdir string
+
+	// Lazy puts off loading the sign-in and connecting until the first use.
+	Lazy bool
+
+	// ConnectTimeout limits connecting and signing in, not counting a person's
+	// time at a prompt. Zero means 20 seconds.
+	ConnectTimeout time.Duration
+
+	// Dial opens a TCP connection to the checked address. Nil means a
+	// [net.Dialer]. A server behind a jump host does not use it.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// Observe, if set, hears what happens to the link. It may be called from
+	// several goroutines at once, may call [Link.Info], and must not block.
+	Observe func(Event)
+}
+
+// Info says which server a link reached, and how. It holds no secret.
+type Info struct {
+	Address Address
+	IP      netip.Addr
+	HostKey knownhosts.Trust
+	Method  string // key, certificate, ssh-agent, password, keyboard-interactive or none; several are joined by +
+	Source  string // the sign-in's Source
+	Jump    *Info
+}
+
+// An Event is something that happened to a link and belongs in a receipt.
+type Event struct {
+	Kind   EventKind
+	Detail string
+}
+
+// EventKind tells events apart.
+type EventKind string
+
+// The kinds of [Event].
+const (
+	Connected       EventKind = "connected"
+	Lost            EventKind = "lost"
+	Reconnected     EventKind = "reconnected"
+	ExtraConnection EventKind = "extra_connection"
+	Forward         EventKind = "forward"
+)

@@ -1,0 +1,26 @@
+package targethost
+
+import "github.com/hostlink-sdk/hostlink/internal/fault"
+
+// Failures of a link, for [errors.Is]. Each error also has a method
+// Code() string. Connecting can also fail with the errors of the packages
+// netpolicy and knownhosts.
+const (
+	ErrBadAddress    = fault.BadAddress
+	ErrUnreachable   = fault.Unreachable
+	ErrBadKey        = fault.BadKey
+	ErrSignInMissing = fault.SignInMissing
+	ErrSignInFailed  = fault.SignInFailed
+
+	ErrBadArguments     = fault.BadArguments
+	ErrLinkLost         = fault.LinkLost
+	ErrUnsupported      = fault.Unsupported // this server or account cannot do it
+	ErrNotFound         = fault.NotFound
+	ErrPermissionDenied = fault.PermissionDenied
+	ErrNoSpace          = fault.NoSpace
+
+	ErrSudoPasswordNeeded = fault.SudoPasswordNeeded
+	ErrSudoPasswordWrong  = fault.SudoPasswordWrong
+	ErrSudoNotAllowed     = fault.SudoNotAllowed
+	ErrSudoNotAsking      = fault.SudoNotAsking
+)

@@ -1,0 +1,52 @@
+package targethost
+
+import (
+	"context"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+// A SignIn is every secret for one server. Keys are offered first, then those
+// of the ssh-agent, then the password. It prints with its secrets redacted.
+type SignIn struct {
+	Keys         []Key
+	AgentSocket  string      // the ssh-agent to use; empty means none. It is never forwarded.
+	Password     mask.Secret // sent at most once a connection, and never again once refused
+	SudoPassword mask.Secret // empty means that sudo must not ask
+	Source       string      // where it came from, in words for the receipt
+}
+
+// A Key is a private key in OpenSSH, PKCS#1, SEC 1 or PKCS#8 form.
+type Key struct {
+	PEM         mask.Secret
+	Passphrase  mask.Secret // empty for a key that has none
+	Certificate []byte      // the content of its -cert.pub file, if any
+	Path        string      // where it was read, for messages
+}
+
+// A SignInSource gives a link its sign-in when the link first needs it. Once
+// Load has succeeded it is not called again.
+type SignInSource interface {
+	Load(ctx context.Context) (SignIn, error)
+}
+
+// Load returns s, so that a SignIn is its own source.
+func (s SignIn) Load(context.Context) (SignIn, error) { return s, nil }
+
+// Secrets returns what must be masked, named id.key, id.passphrase,
+// id.password and id.sudo_password.
+func (s SignIn) Secrets(id string) []mask.Secret {
+	var secrets []mask.Secret
+	add := func(name string, secret mask.Secret) {
+		if secret.Value != "" {
+			secrets = append(secrets, mask.Secret{Name: id + "." + name, Value: secret.Value})
+		}
+	}
+	for _, key := range s.Keys {
+		add("key", key.PEM)
+		add("passphrase", key.Passphrase)
+	}
+	add("password", s.Password)
+	add("sudo_password", s.SudoPassword)
+	return secrets
+}
