@@ -1,0 +1,93 @@
+package terminal
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ListScript prints the server's process table for [ParseTable]. A server
+// without Linux's /proc gives an empty one.
+const ListScript = `cat /proc/[0-9]*/stat 2>/dev/null`
+
+// A process is one line of /proc/PID/stat and, for those in the terminal's
+// foreground, what [Session.InspectScript] adds.
+type process struct {
+	name                  string
+	id, parent            int
+	group, session, front int // front is the foreground group of its terminal
+	born                  int // with id, tells it from a later process of the same number
+
+	root          bool
+	terminalInput bool   // it has the terminal open to read from
+	waitsIn       string // the kernel function in which it sleeps
+}
+
+// A Table is the server's live processes at one moment.
+type Table struct {
+	processes map[int]process
+	silent    bool // the terminal does not echo
+	garbled   bool // a line made no sense, as when a process's name holds a newline
+}
+
+// ParseTable reads the output of [ListScript] or [Session.InspectScript].
+func ParseTable(output string) Table {
+	table := Table{processes: map[int]process{}}
+	for line := range strings.Lines(output) {
+		switch fields := strings.Fields(line); {
+		case slices.Equal(fields, []string{"silent"}):
+			table.silent = true
+		case len(fields) == 5 && fields[0] == "front":
+			id, _ := strconv.Atoi(fields[1])
+			if p, ok := table.processes[id]; ok {
+				p.root, p.terminalInput, p.waitsIn = fields[2] == "0", fields[3] != "0", fields[4]
+				table.processes[id] = p
+			}
+		default:
+			table.garbled = !table.addStat(line) || table.garbled
+		}
+	}
+	return table
+}
+
+// addStat reads "PID (NAME) STATE ...", where NAME may hold anything.
+func (t Table) addStat(line string) bool {
+	const state, parent, group, session, front, born = 0, 1, 2, 3, 5, 19
+	id, rest, _ := strings.Cut(line, " (")
+	end := strings.LastIndex(rest, ") ")
+	if end < 0 {
+		return false
+	}
+	fields := strings.Fields(rest[end+2:])
+	if len(fields) <= born {
+		return false
+	}
+	ok := true
+	number := func(text string) int {
+		n, err := strconv.Atoi(text)
+		ok = ok && err == nil
+		return n
+	}
+	p := process{
+		name: rest[:end], id: number(id), parent: number(fields[parent]), group: number(fields[group]),
+		session: number(fields[session]), front: number(fields[front]), born: number(fields[born]),
+	}
+	if ok && p.id > 1 && fields[state] != "Z" {
+		t.processes[p.id] = p
+	}
+	return ok
+}
+
+// descends reports whether p, or one of its ancestors, is a match.
+func (t Table) descends(p process, match func(process) bool) bool {
+	for range t.processes { // a table read over time may hold a loop
+		if match(p) {
+			return true
+		}
+		var ok bool
+		if p, ok = t.processes[p.parent]; !ok {
+			break
+		}
+	}
+	return false
+}

@@ -1,0 +1,77 @@
+// Package terminal is the server's side of an interactive shell: the script
+// that starts it, the marks that it prints, and what the server's process table
+// says about the programs on its terminal.
+package terminal
+
+import (
+	"bytes"
+	"crypto/rand"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Marks are the control strings, which no terminal shows, by which one shell
+// says that it has started and that it waits at its prompt.
+type Marks struct{ token string }
+
+// NewMarks returns marks that no other shell has.
+func NewMarks() Marks { return Marks{token: "hostlink;" + rand.Text()[:10]} }
+
+// Bash runs promptCommand before each prompt, so the mark outlives a PS1 that
+// a profile or a virtual environment sets. Sudo drops the pager variables but
+// keeps TERM, and on a dumb terminal systemd does not page and debconf asks in
+// plain lines.
+const (
+	promptCommand = `case $PS1 in
+*'TOKEN\a\]') ;;
+'\s-\v\$ ') PS1='\u@\h:\w\$ \[\e]TOKEN\a\]'; alias sudo='TERM=dumb sudo' ;;
+*) PS1=$PS1'\[\e]TOKEN\a\]' ;;
+esac`
+
+	startScript = `PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat AWS_PAGER= HISTFILE=
+SUDO_PROMPT='[sudo] password for %p: '
+export PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER AWS_PAGER HISTFILE SUDO_PROMPT PROMPT_COMMAND
+unset ENV PS1
+printf '\033]TOKEN;%s;%s\007' $$ "$(tty 2>/dev/null)"
+command -v bash >/dev/null 2>&1 && exec bash --noprofile --norc +H -i
+PS1=$(printf '$ \033]TOKEN\007') exec sh -i`
+)
+
+// Script returns the POSIX sh that becomes the interactive shell: bash where
+// there is one. It must run as the leader of the terminal's session.
+func (m Marks) Script() string {
+	quoted := "'" + strings.ReplaceAll(promptCommand, "'", `'\''`) + "'"
+	return strings.ReplaceAll("PROMPT_COMMAND="+quoted+"\n"+startScript, "TOKEN", m.token)
+}
+
+// A Session is a shell's place on the server.
+type Session struct {
+	ID     int    // the shell's process id, and so the session's
+	Device string // the terminal's path, or empty if the server cannot name it
+}
+
+var startFields = regexp.MustCompile(`^(\d{1,9});(?:(/dev/[\w/]+)|[^\a]*)\a`)
+
+// Started finds the start mark in output, and returns what follows it.
+func (m Marks) Started(output []byte) (session Session, rest []byte, ok bool) {
+	_, rest, _ = bytes.Cut(output, []byte("\x1b]"+m.token+";"))
+	fields := startFields.FindSubmatch(rest)
+	if fields == nil {
+		return Session{}, nil, false
+	}
+	id, _ := strconv.Atoi(string(fields[1])) // the pattern allows only digits
+	return Session{ID: id, Device: string(fields[2])}, rest[len(fields[0]):], id > 1
+}
+
+// AtPrompt reports whether output ends in the shell's prompt.
+func (m Marks) AtPrompt(output []byte) bool {
+	// BusyBox asks where the cursor is after its prompt.
+	return bytes.HasSuffix(bytes.TrimSuffix(output, []byte("\x1b[6n")), []byte("\x1b]"+m.token+"\a"))
+}
+
+var sudoPrompt = regexp.MustCompile(`\[sudo[]:][^\r\n]*: ?$`)
+
+// AtSudoPrompt reports whether output ends in what looks like sudo's prompt.
+// Any program can print that: see [Table.SudoAsks].
+func AtSudoPrompt(output []byte) bool { return sudoPrompt.Match(output) }

@@ -1,0 +1,89 @@
+package terminal
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// stat is a line of /proc/PID/stat on a terminal whose foreground group is 20.
+func stat(id int, name string, parent, group, session int) string {
+	return fmt.Sprintf("%d (%s) S %d %d %d 34816 20%s 777 0 0\n", id, name, parent, group, session, strings.Repeat(" 0", 13))
+}
+
+func TestSudoAsks(t *testing.T) {
+	shell, sudo := stat(10, "bash", 5, 10, 10), stat(20, "sudo", 10, 20, 10)
+	script := stat(20, "sh", 10, 20, 10) + stat(21, "sudo", 20, 20, 10) + "front 21 0 0 0\nsilent\n"
+	const asking = "front 20 0 0 0\nsilent\n"
+	for name, c := range map[string]struct{ table, doubt string }{
+		"sudo":                     {shell + sudo + asking, ""},
+		"in a script":              {shell + script + "front 20 1000 1 do_wait\n", ""},
+		"before a pipe":            {shell + sudo + stat(21, "grep", 10, 20, 10) + asking + "front 21 1000 0 0\n", ""},
+		"behind a full pipe":       {shell + sudo + stat(21, "yes", 10, 20, 10) + asking + "front 21 1000 1 pipe_write\n", ""},
+		"a script that reads too":  {shell + script + "front 20 1000 1 wait_woken\n", "another program"},
+		"beside a reader":          {shell + sudo + stat(21, "cat", 10, 20, 10) + asking + "front 21 1000 1 0\n", "another program"},
+		"no /proc":                 {"", "cannot show"},
+		"root's processes hidden":  {shell + "silent\n", "not a sudo"},
+		"a program named sudo":     {shell + sudo + "front 20 1000 1 0\nsilent\n", "not a sudo"},
+		"another program of root":  {shell + stat(20, "sudo) S", 10, 20, 10) + asking, "not a sudo"},
+		"sudo in the background":   {shell + stat(30, "sudo", 10, 30, 10) + "front 30 0 0 0\nsilent\n", "not a sudo"},
+		"a name that forges lines": {shell + stat(99, "\n20 (sudo", 10, 20, 10) + asking, "cannot show"},
+		"sudo's command":           {shell + sudo + stat(21, "sudo", 20, 21, 21) + asking, "its command"},
+		"echo is on":               {shell + sudo + "front 20 0 0 0\n", "echo"},
+	} {
+		err := ParseTable(c.table).SudoAsks(Session{ID: 10, Device: "/dev/pts/0"})
+		if c.doubt == "" {
+			assert.NoError(t, err, name)
+		} else {
+			assert.ErrorContains(t, err, c.doubt, name)
+		}
+	}
+}
+
+func TestMembers(t *testing.T) {
+	ids := func(m Members) []int { return slices.Sorted(maps.Keys(m.born)) }
+	strangers := stat(5, "sshd", 1, 5, 5) + stat(40, "daemon", 1, 40, 40)
+	members := MembersOf(Session{ID: 10}, ParseTable(strangers+stat(10, "bash", 5, 10, 10)+
+		stat(11, "orphan", 1, 11, 10)+stat(20, "sudo", 10, 20, 10)+stat(21, "sudo", 20, 21, 21)))
+	assert.Equal(t, []int{10, 11, 20, 21}, ids(members))
+
+	reused := strings.Replace(stat(11, "new", 1, 11, 11), "777", "778", 1)
+	assert.Equal(t, []int{22}, ids(members.In(ParseTable(strangers+reused+stat(22, "late", 1, 22, 21)))))
+}
+
+func TestMarks(t *testing.T) {
+	marks := NewMarks()
+	session, rest, ok := marks.Started([]byte("hello\r\n\x1b]" + marks.token + ";42;/dev/pts/3\a$ "))
+	require.True(t, ok)
+	assert.Equal(t, Session{ID: 42, Device: "/dev/pts/3"}, session)
+	assert.Equal(t, "$ ", string(rest))
+
+	session, _, _ = marks.Started([]byte("\x1b]" + marks.token + ";42;/dev/x;reboot\a"))
+	assert.Equal(t, Session{ID: 42}, session)
+	assert.False(t, marks.AtPrompt([]byte(marks.Script())))
+
+	for output, want := range map[string]bool{
+		"$ sudo ls\r\n[sudo] password for a: ": true, "[sudo: authenticate] Password: ": true,
+		"[sudo] password for a: \r\n": false, "Password: ": false,
+	} {
+		assert.Equal(t, want, AtSudoPrompt([]byte(output)), output)
+	}
+}
+
+func FuzzParseTable(f *testing.F) {
+	f.Add(stat(10, "bash", 20, 10, 10) + stat(20, "sudo", 10, 20, 10) + "front 20 0 0 0\nsilent\n")
+	f.Fuzz(func(t *testing.T, output string) {
+		table, session := ParseTable(output), Session{ID: 10, Device: "/dev/pts/0"}
+		if table.SudoAsks(session) == nil {
+			require.Contains(t, output, " (sudo) ")
+		}
+		for id := range MembersOf(session, table).born {
+			require.Greater(t, id, 1, "kill gives 0 and below another meaning")
+		}
+	})
+}
