@@ -1,0 +1,148 @@
+// Package needle finds texts in data, however a program has encoded, escaped,
+// wrapped or coloured them.
+//
+// A needle becomes a few patterns: as text, as hex, and as base64 at three
+// alignments. A filter reads four bytes at every third place, and the patterns
+// are compared only where it cannot rule them out.
+package needle
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// MinLength is the fewest characters that a needle may have, and the fewest
+// that make an unfinished match open.
+const MinLength = 6
+
+// A Needle is a text to look for.
+type Needle struct {
+	// ID is handed back in each match.
+	ID int
+	// Text has at least MinLength characters.
+	Text string
+	// Base64 says that Text is all standard base64 digits, and so may be wrapped
+	// anew. Otherwise it is any text.
+	Base64 bool
+	// Outline says that other needles cover the parts of Text that matter. It is
+	// then never open, and is not looked for in its most wasteful spellings.
+	Outline bool
+}
+
+// A Match is a needle at data[Start:End].
+type Match struct {
+	Start, End, ID int
+}
+
+// A Set is needles made ready for search. It is immutable.
+type Set struct {
+	alphabet alphabet
+	filter   *filter
+	byFirst  [256][]*pattern
+	reach    int
+}
+
+// NewSet returns the set of the needles.
+func NewSet(needles []Needle) *Set {
+	s := &Set{alphabet: alphabet{known: map[symbolKey]symbol{}}, filter: new(filter)}
+	for _, n := range needles {
+		patterns := n.patterns(&s.alphabet)
+		for i := range patterns {
+			s.add(&patterns[i])
+		}
+	}
+	s.alphabet.known = nil
+	return s
+}
+
+func (s *Set) add(p *pattern) {
+	s.reach = max(s.reach, maxLead+p.span)
+	s.filter.add(&s.alphabet, p.body, p.wrapped, 0, 0)
+	for _, spelling := range s.alphabet.spellings(p.body[0]) {
+		if list := &s.byFirst[spelling[0]]; len(*list) == 0 || (*list)[len(*list)-1] != p {
+			*list = append(*list, p)
+		}
+	}
+}
+
+// Reach returns the most bytes that one match can take.
+func (s *Set) Reach() int { return s.reach }
+
+// Find returns the matches that start before data[limit], in order of their
+// start and then the longest first, in the space of room. They may overlap.
+func (s *Set) Find(room []Match, data []byte, limit int) []Match {
+	found := room[:0]
+	s.candidates(data, min(len(data), limit+maxLead), func(p *pattern, body int) {
+		end := s.alphabet.match(p.body, p.wrapped, data[:min(len(data), body+p.span)], body)
+		if end == noMatch {
+			return
+		}
+		if start := s.alphabet.start(p, data, body); start != noMatch && start < limit {
+			found = append(found, Match{Start: start, End: end, ID: p.id})
+		}
+	})
+	slices.SortFunc(found, func(a, b Match) int {
+		return cmp.Or(a.Start-b.Start, b.End-a.End, a.ID-b.ID)
+	})
+	return found
+}
+
+// Open returns the start of the first match that more data might complete and
+// that has MinLength characters already, or len(data) if there is none. What
+// follows those characters is judged by its white space alone.
+func (s *Set) Open(data []byte) int {
+	first := len(data)
+	s.candidates(data, len(data), func(p *pattern, body int) {
+		if p.head == nil || body+p.span <= len(data) {
+			return
+		}
+		end := s.alphabet.match(p.head, p.wrapped, data, body)
+		if end == noMatch || p.ended(data[end:]) || s.alphabet.match(p.body, p.wrapped, data, body) != noMatch {
+			return
+		}
+		if start := s.alphabet.start(p, data, body); start != noMatch {
+			first = min(first, start)
+		}
+	})
+	return first
+}
+
+// candidates visits each pattern whose body may start before data[limit], with
+// that place. It may visit one twice.
+func (s *Set) candidates(data []byte, limit int, visit func(p *pattern, body int)) {
+	try := func(body int) {
+		for _, p := range s.byFirst[data[body]] {
+			visit(p, body)
+		}
+	}
+	prefixes := data[:min(len(data), limit+prefixSize-1)]
+	for at := s.filter.nextGram(prefixes, stride-1); at < len(prefixes); at = s.filter.nextGram(prefixes, at+stride) {
+		for body := at - stride + 1; body <= at; body++ {
+			if s.filter.mayStart(prefixes, body) {
+				try(body)
+			}
+		}
+	}
+	// An escape sequence among a match's first bytes hides it from the grams.
+	for from := 0; from < len(prefixes); {
+		text := bytes.IndexByte(prefixes[from:], escape)
+		if text < 0 {
+			return
+		}
+		at := from + text
+		if escapeSize(data[at:]) > 0 {
+			s.beforeEscape(data, at, try)
+		}
+		from = at + 1
+	}
+}
+
+// beforeEscape tries the places from which a prefix runs into data[at].
+func (s *Set) beforeEscape(data []byte, at int, try func(body int)) {
+	for body := at - 1; body >= 0 && body > at-prefixSize && data[body] != escape; body-- {
+		if s.filter.mayStartColoured(data, body) {
+			try(body)
+		}
+	}
+}

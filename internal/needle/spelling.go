@@ -1,0 +1,142 @@
+package needle
+
+import (
+	"fmt"
+	"html"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// A symbol is one step of a pattern. An ASCII letter or digit, which no encoder
+// rewrites, is its own code; any other symbol is an index into an alphabet.
+type symbol uint32
+
+const firstSpelled symbol = utf8.RuneSelf
+
+const base64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+// An alphabet holds the ways in which each symbol may be written. Encoders
+// disagree on which characters they escape, so each character of a secret may
+// take any of its spellings, whatever its neighbours took.
+type alphabet struct {
+	spelled [][]string
+	known   map[symbolKey]symbol
+}
+
+type symbolKey struct {
+	kind byte
+	text string
+}
+
+func (a *alphabet) spellings(s symbol) []string {
+	if s < firstSpelled {
+		return []string{string(rune(s))}
+	}
+	return a.spelled[s-firstSpelled]
+}
+
+func (a *alphabet) intern(key symbolKey, spell func() []string) symbol {
+	s, ok := a.known[key]
+	if !ok {
+		s = firstSpelled + symbol(len(a.spelled))
+		a.spelled = append(a.spelled, slices.Compact(slices.Sorted(slices.Values(spell()))))
+		a.known[key] = s
+	}
+	return s
+}
+
+// character is the symbol for one UTF-8 character, or one byte that is none.
+func (a *alphabet) character(char string) symbol {
+	if isAlphanumeric(char[0]) {
+		return symbol(char[0])
+	}
+	return a.intern(symbolKey{'c', char}, func() []string { return spellCharacter(char) })
+}
+
+func (a *alphabet) hexDigit(digit byte) symbol {
+	if digit <= '9' {
+		return symbol(digit)
+	}
+	text := string(rune(digit))
+	return a.intern(symbolKey{'x', text}, func() []string { return []string{text, strings.ToUpper(text)} })
+}
+
+// base64Digit is the symbol for the digits that agree with digit on the given
+// bits. At either edge of a secret, the other bits belong to its neighbours.
+func (a *alphabet) base64Digit(digit, bits byte) symbol {
+	if bits == allBits && isAlphanumeric(digit) {
+		return symbol(digit)
+	}
+	value := byte(strings.IndexByte(base64Digits, digit)) & bits
+	return a.intern(symbolKey{'b', string([]byte{value, bits})}, func() []string {
+		var all []string
+		for other := range byte(len(base64Digits)) {
+			if other&bits == value {
+				all = append(all, spellBase64(base64Digits[other:other+1])...)
+			}
+		}
+		return all
+	})
+}
+
+func spellBase64(digit string) []string {
+	switch digit {
+	case "+":
+		return []string{"+", "-", "%2B", "%2b", `\u002B`, `\u002b`}
+	case "/":
+		return []string{"/", "_", "%2F", "%2f", `\/`}
+	}
+	return []string{digit}
+}
+
+func spellCharacter(char string) []string {
+	all := []string{char, html.EscapeString(char)}
+	for _, format := range []string{"%%%02X", "%%%02x", "%%25%02X", `\x%02x`, `\x%02X`, `\%03o`} {
+		var escaped []byte
+		for _, b := range []byte(char) {
+			escaped = fmt.Appendf(escaped, format, b)
+		}
+		all = append(all, string(escaped))
+	}
+	r, _ := utf8.DecodeRuneInString(char)
+	for _, format := range []string{`\u%04x`, `\u%04X`} {
+		var escaped []byte
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, format, unit)
+		}
+		all = append(all, string(escaped))
+	}
+	if r < utf8.RuneSelf {
+		// Escaped by a shell or by JSON, and by both.
+		all = append(all, `\`+char, `\\`+char, `\\\`+char)
+	}
+	return append(all, idioms(r)...)
+}
+
+// idioms are the spellings that one character has to itself.
+func idioms(r rune) []string {
+	switch r {
+	case ' ':
+		return []string{"+"}
+	case '\'':
+		// Shells step out of single quotes, write the quote, and step back in.
+		return []string{`'\''`, `'\'`, `\''`, `'"'"'`, `'"'`, `"'"'`, `''`, `'\\''`, `'\"'\"'`}
+	case '!':
+		return []string{`'\!'`, `"'!'"`}
+	case '\n':
+		return []string{"\r\n", "\r\r\n", `\n`, `\r\n`, `\\n`, `\\r\\n`, "%0D%0A", "%0d%0a", `'$'\n''`}
+	case escape:
+		return []string{`\e`, `\E`}
+	}
+	if i := strings.IndexRune("\a\b\t\v\f\r", r); i >= 0 {
+		letter := `\` + "abtvfr"[i:i+1]
+		return []string{letter, `'$'` + letter + `''`}
+	}
+	return nil
+}
+
+func isAlphanumeric(b byte) bool {
+	return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
+}
