@@ -1,0 +1,68 @@
+package hosttest
+
+import (
+	"bytes"
+	"context"
+	"crypto/subtle"
+	"errors"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// sshConfig returns the rules for one connection's handshake.
+func (s *Server) sshConfig(ctx context.Context) *ssh.ServerConfig {
+	config := &ssh.ServerConfig{
+		ServerVersion:  "SSH-2.0-" + s.opts.Version,
+		BannerCallback: func(ssh.ConnMetadata) string { return s.opts.Banner },
+	}
+	s.mu.Lock()
+	for _, key := range s.hostKeys {
+		config.AddHostKey(key)
+	}
+	s.mu.Unlock()
+
+	if len(s.opts.Prompts) > 0 {
+		config.KeyboardInteractiveCallback = func(meta ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+			return nil, s.judge(ctx, meta, func() bool { return s.answersAllPrompts(ask) })
+		}
+		return config
+	}
+	config.PublicKeyCallback = func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+		return nil, s.judge(ctx, meta, func() bool { return bytes.Equal(key.Marshal(), s.secrets.publicKey.Marshal()) })
+	}
+	config.PasswordCallback = func(meta ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
+		return nil, s.judge(ctx, meta, func() bool { return s.isPassword(password) })
+	}
+	return config
+}
+
+// judge gives the verdict on one attempt to sign in.
+func (s *Server) judge(ctx context.Context, meta ssh.ConnMetadata, proven func() bool) error {
+	s.count(&s.counts.SignIns)
+	if s.opts.StallAt == SignIn {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	if !proven() || meta.User() != account {
+		return errors.New("not the sign-in that this server generated")
+	}
+	return nil
+}
+
+func (s *Server) answersAllPrompts(ask ssh.KeyboardInteractiveChallenge) bool {
+	for _, prompt := range s.opts.Prompts {
+		answers, err := ask("", "", []string{prompt}, []bool{false})
+		if err != nil || !s.isPassword([]byte(answers[0])) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Server) isPassword(given []byte) bool {
+	if subtle.ConstantTimeCompare(given, []byte(s.secrets.password.Value)) != 1 {
+		return false
+	}
+	s.count(&s.counts.Passwords)
+	return true
+}
