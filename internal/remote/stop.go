@@ -1,0 +1,134 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+const stopLimit = 15 * time.Second
+
+// sessionFunctions are shell functions about the session that process $_hl_id
+// leads. They run no program but sleep.
+//
+// _hl_find lists in $_hl_l its live processes, less the caller, and fails if
+// there are none. Where that process could not become a leader, its descendants
+// count instead. With no /proc it finds nothing, and the process group stands in.
+//
+// _hl_end sends them TERM, and KILL to what is left a second later. It fails if
+// some survive.
+const sessionFunctions = `_hl_find(){ _hl_l=;read -r _hl_me _hl_x </proc/self/stat;` +
+	`kill -0 -$_hl_id||_hl_k=${_hl_k:-" $_hl_id "};` +
+	`for _hl_f in /proc/[0-9]*/stat;do read -r _hl_x <$_hl_f||continue;set -- ${_hl_x%% *} ${_hl_x##*) };` +
+	`case $_hl_k in *" $1 "*);;*" $3 "*)_hl_k="$_hl_k$1 ";;*)[ "$5" = $_hl_id ]||[ "$4" = $_hl_id ]||continue;;esac;` +
+	`[ $2 = Z ]||[ $1 = $_hl_me ]||_hl_l="$_hl_l $1";done;[ "$_hl_l" ];};` +
+	`_hl_end(){ _hl_find;kill -TERM ${_hl_l:--$_hl_id};` +
+	`for _hl_i in .01 .02 .07 .2 .3 .4;do _hl_find||break;sleep $_hl_i||{ sleep 1;break;};done;` +
+	`for _hl_i in .01 .05 .2 .5;do _hl_find;kill -KILL $_hl_l -$_hl_id;[ "$_hl_l" ]||return 0;sleep $_hl_i;done;! _hl_find;}`
+
+var signalName = regexp.MustCompile(`^[A-Z][A-Z0-9]{1,9}$`)
+
+// End ends the session that process pid leads, with every process in it.
+func (r *Runner) End(ctx context.Context, pid int, sudo bool) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+	defer cancel()
+	line := fmt.Sprintf("_hl_id=%d;%s;_hl_end", pid, sessionFunctions)
+	status, err := r.control(ctx, line, sudo)
+	if err == nil && status != 0 && !sudo {
+		status, err = r.control(ctx, line, true) // the command called sudo itself
+	}
+	if err == nil && status != 0 {
+		return fault.Failed.Errorf("some of its processes did not end")
+	}
+	return err
+}
+
+// control runs a script of ours about another command.
+func (r *Runner) control(ctx context.Context, line string, sudo bool) (int, error) {
+	process, err := r.start(ctx, Command{Line: line, Plain: true, Sudo: sudo, control: true})
+	if err != nil {
+		return 0, err
+	}
+	return process.Wait()
+}
+
+// Signal sends the command and its process group a signal, named as kill names
+// it: TERM, INT, HUP. Once the command has ended it does nothing.
+func (p *Process) Signal(ctx context.Context, name string) error {
+	if !signalName.MatchString(name) {
+		return fault.BadArguments.Errorf("%.20q is not the name of a signal", name).Next("Use one such as TERM, INT or HUP")
+	}
+	if closed(p.done) {
+		return nil
+	}
+	if p.script == nil {
+		return p.requestSignal(name)
+	}
+	ctx, cancel := context.WithTimeout(ctx, stopLimit)
+	defer cancel()
+	status, err := p.runner.control(ctx, fmt.Sprintf("kill -%s -%d||kill -%[1]s %[2]d", name, p.pid), p.command.Sudo)
+	if err == nil && status != 0 && !closed(p.done) {
+		return fault.Failed.Errorf("the server could not send the signal %s", name).Next("Check its name")
+	}
+	return err
+}
+
+// stop ends the command, and returns the error to report: cause, if it is sure
+// that the command is gone.
+func (p *Process) stop(ctx context.Context, cause error) error {
+	p.stopped.Store(true)
+	if p.command.control {
+		return cause
+	}
+	if p.script == nil {
+		// There is no shell to do more with, and Close follows.
+		p.runner.tasks.Go(func() { _ = p.requestSignal("TERM") })
+		p.awaitOutput()
+		return cause
+	}
+	// A command that has been sent may yet start.
+	if err := p.awaitStart(context.WithoutCancel(ctx), stopLimit); err != nil && !closed(p.started) {
+		if p.streamsEnded() && !p.lost() {
+			return cause
+		}
+		return unstopped(cause, err)
+	}
+	if err := p.runner.End(ctx, p.pid, p.command.Sudo); err != nil && !p.finished() {
+		return unstopped(cause, err)
+	}
+	p.awaitOutput()
+	return cause
+}
+
+// awaitOutput gives the last output of a stopped command time to arrive. The
+// streams may never end: a detached child can hold them.
+func (p *Process) awaitOutput() {
+	limit := time.NewTimer(500*time.Millisecond + 2*p.runner.pool.RoundTrip())
+	defer limit.Stop()
+	for _, s := range []*stream{p.stdout, p.stderr} {
+		select {
+		case <-s.ended:
+		case <-limit.C:
+			return
+		}
+	}
+}
+
+func (p *Process) requestSignal(name string) error {
+	_, err := p.channel.SendRequest("signal", false, sshString(name))
+	return err
+}
+
+// unstopped does not wrap cause, which would tell a caller that the command is gone.
+func unstopped(cause, err error) error {
+	coded := fault.From(err)
+	code := fault.Failed
+	if coded.Code() == fault.LinkLost.Code() {
+		code = fault.LinkLost
+	}
+	return code.Errorf("the command was to be stopped (%s) but may still be running: %s", fault.From(cause).Message(), coded.Message()).
+		Next("Look at the server's processes before running it again")
+}

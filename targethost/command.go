@@ -1,0 +1,80 @@
+package targethost
+
+import (
+	"context"
+	"io"
+
+	"github.com/hostlink-sdk/hostlink/internal/remote"
+)
+
+// A Command is a line for a POSIX shell: bash where the server has it, whatever
+// the account's login shell is. It runs with no terminal. On a server with no
+// such shell, a router say, a command that has only a Line is sent as it is.
+type Command struct {
+	Line string // of any length, and over any number of lines
+
+	// Dir is where it starts. A relative one starts from the link's workdir.
+	Dir string
+
+	// Env adds to the account's environment. Its values are in no command line
+	// on the server.
+	Env map[string]string
+
+	// Sudo runs the whole line as root. The password goes out only after sudo
+	// has asked for it.
+	Sudo bool
+
+	// Supervised ends the command and its children within five seconds of the
+	// link's end, even if this program is killed.
+	Supervised bool
+
+	// Raw sends Line as it is, for a forced command. It rules out the fields above.
+	Raw bool
+
+	// Stdin is the command's input; nil means none. A read that is under way
+	// when the command ends is not waited for.
+	Stdin io.Reader
+
+	// Stdout and Stderr get its exact output; nil discards. They may be the
+	// same writer. If a write fails the command is stopped.
+	Stdout, Stderr io.Writer
+}
+
+// A Process is a command that has started.
+type Process interface {
+	// Wait returns the exit status, which is 128+n after signal n. A status
+	// other than 0 is no error. Wait may be called more than once; the context
+	// that was given to Start bounds it.
+	Wait() (status int, err error)
+
+	// Signal sends the command's process group a signal such as TERM or HUP.
+	Signal(ctx context.Context, name string) error
+}
+
+// Run runs a command to its end, and returns its exit status. It does not wait
+// for children that the command leaves in the background.
+//
+// When ctx ends, the command is stopped with all that it started and did not
+// move to a session of its own, and the error wraps that of ctx. With
+// [ErrLinkLost] the outcome may be unknown; no command is ever sent twice.
+func (l *Link) Run(ctx context.Context, command Command) (status int, err error) {
+	process, err := l.Start(ctx, command)
+	if err != nil {
+		return -1, err
+	}
+	return process.Wait()
+}
+
+// Start is [Link.Run], but returns as soon as the command runs. The end of ctx
+// still stops it.
+func (l *Link) Start(ctx context.Context, command Command) (Process, error) {
+	process, err := l.commands.Start(ctx, remote.Command{
+		Line: command.Line, Dir: command.Dir, Env: command.Env,
+		Sudo: command.Sudo, Supervised: command.Supervised, Raw: command.Raw,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return process, nil
+}

@@ -1,0 +1,134 @@
+package targethost
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hostlink-sdk/hostlink/internal/pool"
+	"github.com/hostlink-sdk/hostlink/internal/remote"
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+// A Link is the SSH connection to one target host. It is safe for concurrent use.
+//
+// A link that goes silent is given up within 30 seconds, and the calls that
+// wait on it fail with [ErrLinkLost]. The next call connects again, to the same
+// address, and must meet the same host key.
+type Link struct {
+	config   Config
+	dialer   *dialer
+	pool     *pool.Pool
+	commands *remote.Runner
+
+	mu       sync.Mutex
+	cleanUps []func()
+	closing  sync.Once
+}
+
+// Connect resolves the server's name under the policy, verifies its host key
+// and signs in. The link outlives ctx, and must be closed. With Config.Lazy, all
+// but the check of the address is left to the link's first use.
+func Connect(ctx context.Context, config Config) (*Link, error) {
+	link, err := newLink(ctx, config)
+	if err != nil || config.Lazy {
+		return link, err
+	}
+	if _, err := link.pool.Client(ctx); err != nil {
+		_ = link.Close()
+		return nil, err
+	}
+	return link, nil
+}
+
+// Probe resolves the server's name and verifies its host key as [Connect] does,
+// and hangs up without signing in there. It does sign in to a jump host.
+func Probe(ctx context.Context, config Config) (Info, error) {
+	link, err := newLink(ctx, config)
+	if err != nil {
+		return Info{}, err
+	}
+	defer link.Close()
+	if err := link.dialer.probe(ctx); err != nil {
+		return Info{}, err
+	}
+	return link.Info(), nil
+}
+
+func newLink(ctx context.Context, config Config) (*Link, error) {
+	d, err := newDialer(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	l := &Link{config: config, dialer: d}
+	l.pool = pool.New(ctx, pool.Config{
+		Dial: d.dial,
+		OnConnect: func(again bool) {
+			if again {
+				l.observe(Reconnected, "")
+			} else {
+				l.observe(Connected, "")
+			}
+		},
+		OnLost:  func() { l.observe(Lost, "") },
+		OnExtra: func() { l.observe(ExtraConnection, "") },
+	})
+	l.commands = remote.NewRunner(l.pool, remote.Config{
+		Workdir:      config.Workdir,
+		IsRoot:       d.address.User == "root",
+		SudoPassword: d.sudoPassword,
+	})
+	return l, nil
+}
+
+// Info says which server the link reached, and how. Until a lazy link has
+// connected, only the addresses as given are set.
+func (l *Link) Info() Info { return l.dialer.info() }
+
+// Secrets returns what must be masked in all that comes from this link, named
+// after id; a jump host's are named after id.jump. It loads the sign-in if need
+// be, and does not connect.
+func (l *Link) Secrets(ctx context.Context, id string) ([]mask.Secret, error) {
+	signIn, err := l.dialer.loadSignIn(ctx)
+	if err != nil || l.dialer.jump == nil {
+		return signIn.Secrets(id), err
+	}
+	others, err := l.dialer.jump.Secrets(ctx, id+".jump")
+	return append(signIn.Secrets(id), others...), err
+}
+
+// Close stops the commands that still run, and ends the connections. It may be
+// called more than once.
+func (l *Link) Close() error {
+	l.closing.Do(func() {
+		l.mu.Lock()
+		cleanUps := slices.Clone(l.cleanUps)
+		l.mu.Unlock()
+		for _, cleanUp := range slices.Backward(cleanUps) {
+			cleanUp()
+		}
+		l.commands.Stop()
+		if l.dialer.jump != nil {
+			_ = l.dialer.jump.Close() // first, as it carries our connections and can always end them
+		}
+		l.pool.Close()
+	})
+	return nil
+}
+
+// Format prints the link's address and nothing of its sign-in.
+func (l *Link) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "link to %s", l.dialer.address) }
+
+// onClose has Close call cleanUp while commands can still run.
+func (l *Link) onClose(cleanUp func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.cleanUps = append(l.cleanUps, cleanUp)
+}
+
+func (l *Link) observe(kind EventKind, detail string) {
+	if l.config.Observe != nil {
+		l.config.Observe(Event{Kind: kind, Detail: detail})
+	}
+}
