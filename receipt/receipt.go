@@ -121,6 +121,8 @@ type Call struct {
 	ExitStatus *int `json:"exit_status"`
 	// Stopped says why hostlink ended the command.
 	Stopped string `json:"stopped,omitempty"`
+	// OutputID names a background job, or output that was kept for later calls.
+	OutputID string `json:"output_id,omitempty"`
 	// BytesIn went to the server as input or content; BytesOut came from it.
 	BytesIn      int64 `json:"bytes_in"`
 	BytesOut     int64 `json:"bytes_out"`

@@ -1,0 +1,80 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+// secrets is what a set knows once every host's sign-in has loaded.
+type secrets struct {
+	masker *mask.Masker
+	sudo   map[string]bool // the hosts that have a password for sudo
+}
+
+// loadSecrets loads all hosts' secrets at once, since one host can print
+// another's. After a failure, the next call tries again.
+func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
+	if loaded := s.secrets.Load(); loaded != nil {
+		return loaded, nil
+	}
+	select {
+	case s.loading <- struct{}{}:
+		defer func() { <-s.loading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if loaded := s.secrets.Load(); loaded != nil {
+		return loaded, nil
+	}
+	loaded := &secrets{sudo: map[string]bool{}}
+	var all []mask.Secret
+	for _, host := range s.config.Hosts {
+		signIn, err := host.Link.Secrets(ctx, host.ID)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.warnOfShort(host.ID, signIn); err != nil {
+			return nil, err
+		}
+		loaded.sudo[host.ID] = slices.ContainsFunc(signIn, func(secret mask.Secret) bool {
+			return secret.Value != "" && secret.Name == host.ID+".sudo_password"
+		})
+		all = append(all, signIn...)
+	}
+	signIns := len(all)
+	for _, standIn := range s.config.StandIns {
+		if slices.ContainsFunc(all[:signIns], func(secret mask.Secret) bool { return sameSecret(secret, standIn.Secret) }) {
+			return nil, ErrSecretLeak.Errorf("the stand-in secret %s holds a sign-in, which never has a stand-in", standIn.Secret.Name).
+				Next("Remove it, or give it a value of its own")
+		}
+		all = append(all, standIn.Secret)
+	}
+	loaded.masker = mask.New(all...)
+	s.secrets.Store(loaded)
+	return loaded, nil
+}
+
+// sameSecret reports whether sending standIn would give signIn away.
+func sameSecret(signIn, standIn mask.Secret) bool {
+	return signIn.Maskable() && strings.Contains(standIn.Value, strings.TrimSpace(signIn.Value))
+}
+
+func (s *Set) warnOfShort(host string, signIn []mask.Secret) error {
+	for _, secret := range signIn {
+		if secret.Value == "" || secret.Maskable() {
+			continue
+		}
+		warning := fmt.Sprintf("The secret %s is too short to mask: if a server prints it, the agent sees it. Use one of 6 characters or more.", secret.Name)
+		if err := s.config.Receipt.Note(host, warning); err != nil {
+			return err
+		}
+		if s.config.Warn != nil {
+			s.config.Warn(warning)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// A Config is what a [Set] works with. Receipt and Dir are required.
+type Config struct {
+	// Hosts are the run's hosts. Each must be in Receipt under its id.
+	Hosts []Host
+	// Receipt records every call. The set does not close it, nor the links.
+	Receipt *receipt.Recorder
+	// Dir is the run's folder. The set makes scratch/ there for the agent's
+	// files, and until Close keeps long output, masked, in output/.
+	Dir string
+	// StandIns are the secrets that the agent may use and not see.
+	StandIns []StandIn
+	// Gate may refuse a call that names a host. With nil, no call is refused.
+	Gate Gate
+	// Observe, unless nil, sees each call as it is logged, and must not block.
+	Observe func(receipt.Call)
+	// Warn, unless nil, is told of each secret that is too short to mask.
+	Warn func(message string)
+}
+
+// A Host is a link under the id by which the agent knows it.
+type Host struct {
+	ID   string
+	Link *targethost.Link
+}
+
+// A Gate decides whether a call may go to a host. It returns [Allowed] or
+// [Unlisted], or the error to refuse the call with. It is asked again after a
+// wait for approval, since its answer may have changed.
+type Gate func(ctx context.Context, host string) (Decision, error)
+
+// A Decision says how a call stood with its host. It is the Network of a
+// [receipt.Call], which is empty for a call that met no gate and held no stand-in.
+type Decision string
+
+// The decisions.
+const (
+	Allowed  Decision = "allowed"  // the gate let it through
+	Unlisted Decision = "unlisted" // let through, though not on the gate's list
+	Denied   Decision = "denied"   // the gate refused it
+	Injected Decision = "injected" // allowed, with a stand-in's value put in
+	Leak     Decision = "leak"     // refused, for a secret not bound to this host
+)
+
+// A Set is the tools of one run. It is safe for concurrent use.
+type Set struct {
+	config      Config
+	definitions []Definition
+	scratch     *os.Root
+	outputs     *outputs
+	shells      shells
+
+	loading chan struct{} // holds a token while the secrets load
+	secrets atomic.Pointer[secrets]
+
+	life     context.Context // ends when Close begins
+	end      context.CancelFunc
+	calls    sync.WaitGroup
+	jobs     sync.WaitGroup // goroutines that outlive their call, and end with life
+	mu       sync.Mutex     // orders the start of a call against Close, and guards cleanUps
+	cleanUps []func() error
+	close    func() error
+}
+
+// New returns the tools for config's hosts. It reads no secret and sends nothing.
+func New(config Config) (*Set, error) {
+	if config.Receipt == nil || config.Dir == "" {
+		return nil, ErrBadArguments.Errorf("the tools have no receipt or no folder").Next("Set Receipt and Dir")
+	}
+	s := &Set{config: config, loading: make(chan struct{}, 1)}
+	if err := s.checkStandIns(); err != nil {
+		return nil, err
+	}
+	var err error
+	scratch := filepath.Join(config.Dir, "scratch")
+	if s.outputs, err = newOutputs(filepath.Join(config.Dir, "output")); err == nil {
+		err = os.MkdirAll(scratch, 0o700)
+	}
+	if err == nil {
+		s.scratch, err = os.OpenRoot(scratch)
+	}
+	if err != nil {
+		return nil, ErrFailed.Errorf("the run's folder cannot be used: %w", err).Next("Choose a folder that you can write to")
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.close = sync.OnceValue(s.shutDown)
+	for _, tool := range slices.Concat(commandTools(), fileTools(), shellTools()) {
+		s.definitions = append(s.definitions, tool.bind(s))
+	}
+	return s, nil
+}
+
+// Format names the set's folder, and so never a secret.
+func (s *Set) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "tools in "+s.config.Dir) }
+
+// Definitions returns the tools, for a transport or a model.
+func (s *Set) Definitions() []Definition { return slices.Clone(s.definitions) }
+
+// Scratch returns the folder of the agent's files.
+func (s *Set) Scratch() string { return s.scratch.Name() }
+
+// Call runs the named tool and returns its result, a JSON object. Result and
+// error are both masked. A command that fails or times out is a result.
+func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
+	var names []string
+	for _, d := range s.definitions {
+		if d.Name == name {
+			return d.Call(ctx, arguments)
+		}
+		names = append(names, d.Name)
+	}
+	return s.pass(ctx, "unknown", func(context.Context, *call) (json.RawMessage, error) {
+		return nil, ErrBadArguments.Errorf("there is no tool named %s", name).Next("Use one of %s", strings.Join(names, ", "))
+	})
+}
+
+// Masker returns the masker for all of the run's secrets. The first call of it
+// or of a tool loads them, without connecting.
+func (s *Set) Masker(ctx context.Context) (*mask.Masker, error) {
+	loaded, err := s.loadSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return loaded.masker, nil
+}
+
+// Close cancels the calls under way, ends the jobs and shells, waits for all of
+// them, and removes the kept output. Later calls fail with [ErrCancelled].
+func (s *Set) Close() error { return s.close() }
+
+func (s *Set) shutDown() error {
+	s.mu.Lock()
+	s.end()
+	s.mu.Unlock()
+	s.calls.Wait()
+	var err error
+	for _, cleanUp := range slices.Backward(s.cleanUps) {
+		err = errors.Join(err, cleanUp())
+	}
+	s.jobs.Wait()
+	return errors.Join(err, s.outputs.clear(), s.scratch.Close())
+}
+
+// onClose has Close run cleanUp, after the last call and before it waits for
+// the jobs. Only a call may use it.
+func (s *Set) onClose(cleanUp func() error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cleanUps = append(s.cleanUps, cleanUp)
+}
+
+// host returns the host with this id, or nil.
+func (s *Set) host(id string) *Host {
+	if i := slices.IndexFunc(s.config.Hosts, func(h Host) bool { return h.ID == id }); i >= 0 {
+		return &s.config.Hosts[i]
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package tools
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+// A StandIn is a secret, such as a database password, that an agent can use
+// without seeing it. The agent writes [StandIn.Text] in a command's env or stdin
+// or in a file's content. A bound host gets the value, which is masked on the
+// way back; a call that would take it to another host fails with [ErrSecretLeak].
+type StandIn struct {
+	// Secret needs a name of letters, digits, "-" and "_", and a value that is
+	// long enough to mask and is no host's sign-in.
+	Secret mask.Secret
+	// Hosts are the ids of the hosts that may receive it. With none, none may.
+	Hosts []string
+}
+
+// Text returns what the agent writes: "[secret:NAME]".
+func (s StandIn) Text() string { return "[secret:" + s.Secret.Name + "]" }
+
+func (s *Set) checkStandIns() error {
+	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	for i, standIn := range s.config.StandIns {
+		name := standIn.Secret.Name
+		switch {
+		case name == "" || strings.Trim(name, nameChars) != "":
+			return ErrBadArguments.Errorf("stand-in secret number %d has no usable name", i+1).Next(`Name it with letters, digits, "-" and "_"`)
+		case slices.ContainsFunc(s.config.StandIns[:i], func(other StandIn) bool { return other.Secret.Name == name }):
+			return ErrBadArguments.Errorf("two stand-in secrets are named %s", name).Next("Give each a name of its own")
+		case !standIn.Secret.Maskable():
+			return ErrBadArguments.Errorf("the stand-in secret %s is too short to mask", name).Next("Use a value of 6 characters or more")
+		}
+	}
+	return nil
+}
+
+// screen checks text that is bound for the call's host, and logs the stand-ins
+// in it. They may stand only in a payload, and only for a host bound to them.
+func (c *call) screen(text string, payload bool) error {
+	for _, standIn := range c.set.config.StandIns {
+		name, bound := standIn.Secret.Name, slices.Contains(standIn.Hosts, c.host.ID)
+		switch written := strings.Contains(text, standIn.Text()); {
+		case !bound && (written || strings.Contains(text, standIn.Secret.Value)):
+			c.entry.Network, c.entry.StandIns = string(Leak), []string{name}
+			return ErrSecretLeak.Errorf("the secret %s is not bound to the host %s, so nothing was sent", name, c.host.ID).
+				Next("Use it only where host_list shows it")
+		case written && !payload:
+			return ErrBadArguments.Errorf("%s works only in env, stdin and a file's content; a command line is open to every user of the server", standIn.Text()).
+				Next("Put it in env, and name that variable in the command")
+		case written && !slices.Contains(c.entry.StandIns, name):
+			c.entry.StandIns = append(c.entry.StandIns, name)
+		}
+	}
+	return nil
+}
+
+// inject returns text, which has passed screen, with values for its stand-ins.
+func (c *call) inject(text string) string {
+	var pairs []string
+	for _, standIn := range c.set.config.StandIns {
+		if slices.Contains(standIn.Hosts, c.host.ID) && strings.Contains(text, standIn.Text()) {
+			pairs = append(pairs, standIn.Text(), standIn.Secret.Value)
+		}
+	}
+	if pairs == nil {
+		return text
+	}
+	if c.entry.Network != string(Unlisted) { // whoever is learning a list must still see this host
+		c.entry.Network = string(Injected)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
