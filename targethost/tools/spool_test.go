@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+func hunter() *mask.Masker { return mask.New(mask.Secret{Name: "pw", Value: "hunter2-hunter3"}) }
+
+func TestPagesAddUpToTheStream(t *testing.T) {
+	store, masker := &outputs{dir: t.TempDir(), maxOnDisk: maxOnDisk}, hunter()
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := []string{"a", "é", "日", "😀", "hunter2-hunter3"}
+		if rapid.Bool().Draw(t, "binary") {
+			pieces = append(pieces, "\xff", "\x80", "\xe6\x97", "\xf0")
+		}
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "text"), "")
+		s := newSpool(store, masker, false)
+		_, err := s.Write([]byte(text))
+		require.NoError(t, err)
+		require.NoError(t, s.Close())
+		var got masked
+		for offset := int64(0); offset < s.len(); {
+			page, next, err := s.page(offset, rapid.Int64Range(1, 9).Draw(t, "limit"))
+			require.NoError(t, err)
+			require.Greater(t, next, offset)
+			require.True(t, utf8.ValidString(string(page)) || !utf8.ValidString(text))
+			got, offset = got+page, next
+		}
+		require.Equal(t, masker.String(text), string(got))
+	})
+}
+
+func TestAPauseShowsTextButNoHalfOfACharacterOrASecret(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSpool(&outputs{maxOnDisk: maxOnDisk}, hunter(), true)
+		defer s.Close()
+		for _, step := range [][2]string{{"> \xe6\x97", "> "}, {"\xa5 hunter2-", "> 日 "}, {"hunter3 ", "> 日 [masked:pw] "}} {
+			_, err := s.Write([]byte(step[0]))
+			require.NoError(t, err)
+			time.Sleep(2 * pause)
+			page, _, err := s.page(0, 100)
+			require.NoError(t, err)
+			assert.Equal(t, step[1], string(page))
+		}
+	})
+}
+
+// printing returns a finished job that printed size bytes.
+func printing(store *outputs, size int) *job {
+	var command targethost.Command
+	j := newJob(context.Background(), &call{set: &Set{outputs: store}, host: &Host{ID: "h"}, masker: mask.New()}, &command, time.Hour)
+	var err error
+	for ; size > 0 && err == nil; size -= 1024 {
+		_, err = command.Stdout.Write(make([]byte, 1024))
+	}
+	j.finish(0, err)
+	return j
+}
+
+func TestKeptOutputIsBounded(t *testing.T) {
+	for name, room := range map[string]int{"by count": maxKept + 50, "by size": 10} {
+		t.Run(name, func(t *testing.T) {
+			store := &outputs{dir: t.TempDir(), maxOnDisk: int64(room) * 40 << 10}
+			favourite := store.keep(printing(store, 40<<10))
+			for range maxKept + 20 {
+				store.keep(printing(store, 40<<10))
+				require.NotNil(t, store.use(favourite), "what is being read stays")
+			}
+			files, err := os.ReadDir(store.dir)
+			require.NoError(t, err)
+			assert.Len(t, files, min(room, maxKept))
+			assert.EqualValues(t, len(files)*40<<10, store.onDisk.Load())
+			_, err = store.find("h", "out-2")
+			require.ErrorIs(t, err, ErrNotFound)
+		})
+	}
+}
+
+func TestOutputThatCannotBeKept(t *testing.T) {
+	assert.Equal(t, outputLimit, printing(&outputs{dir: t.TempDir(), maxOnDisk: 64 << 10}, 1<<20).stopped)
+	require.ErrorContains(t, printing(&outputs{dir: os.DevNull, maxOnDisk: maxOnDisk}, 1<<20).err, "output cannot be kept")
+}
+
+func BenchmarkSpool(b *testing.B) {
+	store, masker := &outputs{dir: b.TempDir(), maxOnDisk: maxOnDisk}, hunter()
+	chunk := bytes.Repeat([]byte("a line of a log, of 32 letters.\n"), 1024)
+	b.SetBytes(256 << 20)
+	for b.Loop() {
+		s := newSpool(store, masker, false)
+		for range (256 << 20) / len(chunk) {
+			_, _ = s.Write(chunk) // Close reports a failure
+		}
+		require.NoError(b, s.Close())
+		s.discard()
+	}
+}
