@@ -1,0 +1,50 @@
+package intake
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// An Answer is all that a run needs to reach one target host. It prints with
+// its secrets redacted.
+type Answer struct {
+	ID    string            // the host's id in the manifest and the tools
+	Typed string            // the server as the person named it, perhaps by an alias
+	Link  targethost.Config // ready for targethost.Connect
+
+	// Variables names the environment variables that held this host's secrets.
+	Variables []string
+}
+
+// Answers holds one Answer for each host of a run, in the manifest's order. An
+// optional host that was not answered is absent.
+type Answers []Answer
+
+// Environ returns environ, a list like [os.Environ]'s, as an agent may have it:
+// without the variables that held secrets, any other that has the same value,
+// and the way to the ssh-agent.
+func (a Answers) Environ(environ []string) []string {
+	names := []string{"SSH_AUTH_SOCK"}
+	for _, answer := range a {
+		names = append(names, answer.Variables...)
+	}
+	isNamed := func(name string) bool {
+		return slices.ContainsFunc(names, func(named string) bool {
+			return named == name || runtime.GOOS == "windows" && strings.EqualFold(named, name)
+		})
+	}
+	secret := map[string]bool{}
+	for _, entry := range environ {
+		if name, value, _ := strings.Cut(entry, "="); isNamed(name) {
+			secret[value] = mask.Secret{Value: value}.Maskable() // a short value is too likely a coincidence
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return isNamed(name) || secret[value]
+	})
+}

@@ -1,0 +1,156 @@
+package intake
+
+import (
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
+)
+
+// A Desk says where answers may come from. Its zero value asks nobody, and
+// takes nothing from ~/.ssh but the known hosts.
+type Desk struct {
+	// Home holds hostlink's own files. Empty means $HOSTLINK_HOME, or else
+	// hostlink under [os.UserConfigDir].
+	Home string
+	// UserHome holds the user's .ssh. Empty means [os.UserHomeDir].
+	UserHome string
+	// LookupEnv reads the variables that flags name. Nil means [os.LookupEnv].
+	LookupEnv func(name string) (string, bool)
+	// Keychain keeps saved sign-ins. Nil means [SystemKeychain].
+	Keychain Keychain
+	// Prompter asks what is left open. Nil means that there is nobody to ask.
+	Prompter Prompter
+
+	// UserSetup makes what works for "ssh box" work here: ~/.ssh/config, and
+	// the ssh-agent or the default key files when no sign-in is named.
+	UserSetup bool
+	// Hosted says that this is not the person's own computer. Every run with a
+	// target host is then refused, before anything is resolved or read.
+	Hosted bool
+	// Lazy makes links that connect, and read a named key file, at first use.
+	Lazy bool
+
+	// Policy and Dial go to every link and every jump host; see
+	// targethost.Config for their zero values.
+	Policy netpolicy.Policy
+	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Collect returns the answers for the target hosts of m. If m is nil, the flags
+// declare the hosts.
+//
+// With no Prompter it connects to nothing. With one it tries a sign-in that it
+// had to guess or ask for, so that the person can correct it and it is saved
+// only once it has worked.
+func (d Desk) Collect(ctx context.Context, m *manifest.Manifest, flags Flags) (Answers, error) {
+	d, hosts, err := d.begin(m, flags)
+	if err != nil {
+		return nil, err
+	}
+	if flags.Schedule != "" {
+		return d.scheduled(ctx, flags.Schedule, m)
+	}
+	hops, err := d.interviewAll(ctx, hosts, mayKeep)
+	if err != nil {
+		return nil, err
+	}
+	var answers Answers
+	for _, last := range hops {
+		answers = append(answers, last.answer())
+	}
+	return answers, nil
+}
+
+// Answer is [Desk.Collect] for one host that a runner has in its own configuration.
+func (d Desk) Answer(ctx context.Context, id string, settings Settings) (Answer, error) {
+	d, err := d.open(id)
+	if err != nil {
+		return Answer{}, err
+	}
+	last, err := d.interview(ctx, request{id: id, settings: settings})
+	if err != nil {
+		return Answer{}, err
+	}
+	return last.answer(), nil
+}
+
+// HomeDir returns the folder of hostlink's own files, which may not exist yet.
+func (d Desk) HomeDir() (string, error) {
+	if d.Home != "" {
+		return d.Home, nil
+	}
+	if home, _ := d.lookupEnv("HOSTLINK_HOME"); home != "" {
+		return home, nil
+	}
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return "", ErrStorage.Errorf("there is no folder for hostlink's files: %w", err).Next("Set HOSTLINK_HOME")
+	}
+	return filepath.Join(config, "hostlink"), nil
+}
+
+// begin checks all that can be checked before a person is asked anything.
+func (d Desk) begin(m *manifest.Manifest, flags Flags) (Desk, []request, error) {
+	if m == nil {
+		implied, err := flags.manifest()
+		if err != nil {
+			return d, nil, err
+		}
+		m = &implied
+	}
+	if err := m.CheckHosted(d.Hosted); err != nil {
+		return d, nil, err
+	}
+	d, err := d.withDefaults()
+	if err != nil {
+		return d, nil, err
+	}
+	networks, err := parseNetworks(flags.Networks)
+	if err != nil {
+		return d, nil, err
+	}
+	if d.Policy, err = narrow(d.Policy, networks); err != nil {
+		return d, nil, err
+	}
+	hosts, err := flags.requests(*m)
+	return d, hosts, err
+}
+
+// open is begin for one host that no flag or manifest declares.
+func (d Desk) open(id string) (Desk, error) {
+	m, err := manifest.FromIDs(id)
+	if err == nil {
+		err = m.CheckHosted(d.Hosted)
+	}
+	if err != nil {
+		return d, err
+	}
+	return d.withDefaults()
+}
+
+func (d Desk) withDefaults() (_ Desk, err error) {
+	if d.UserHome == "" {
+		d.UserHome, _ = os.UserHomeDir() // a service may have none, and then has no .ssh
+	}
+	if d.Keychain == nil {
+		d.Keychain = SystemKeychain{}
+	}
+	d.Home, err = d.HomeDir()
+	return d, err
+}
+
+func (d Desk) lookupEnv(name string) (string, bool) {
+	if d.LookupEnv == nil {
+		return os.LookupEnv(name)
+	}
+	return d.LookupEnv(name)
+}
+
+func (d Desk) hostKeys(userFiles []string) knownhosts.Verifier {
+	return knownhosts.Verifier{UserFiles: userFiles, OwnFile: filepath.Join(d.Home, "known_hosts")}
+}

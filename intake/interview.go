@@ -1,0 +1,194 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+const (
+	maxTries  = 3 // how often a person is asked the same thing
+	sudoLimit = 30 * time.Second
+)
+
+// keeping says whether the sign-in is wanted for the keychain.
+type keeping int
+
+const (
+	mayKeep  keeping = iota // a run: the person decides
+	mustKeep                // a schedule: an entry that is there will do
+	replace                 // a new entry, whatever is there
+)
+
+// interviewAll returns the last hop of each host that was answered.
+func (d Desk) interviewAll(ctx context.Context, hosts []request, how keeping) ([]*hop, error) {
+	var hops []*hop
+	for _, host := range hosts {
+		host.keep = how
+		last, err := d.interview(ctx, host)
+		if err != nil {
+			return nil, err
+		}
+		if last != nil {
+			hops = append(hops, last)
+		}
+	}
+	return hops, nil
+}
+
+// interview answers one host and returns the last hop of its route, or nil for
+// an optional host that stays unanswered.
+func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
+	asked := host.settings.Host == ""
+	if asked {
+		server, err := d.askServer(ctx, host)
+		if server == "" || err != nil {
+			return nil, err
+		}
+		host.settings.Host = server
+	}
+	last, err := d.route(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	if err := last.signInJumps(ctx); err != nil {
+		return nil, err
+	}
+	if err := last.signIn(ctx, host, asked); err != nil {
+		return nil, err
+	}
+	if d.Prompter != nil {
+		d.noteRecent(last.typed)
+	}
+	return last, nil
+}
+
+// signInJumps finds the sign-ins of the hops before h. What flags name is for
+// the target host alone, and never goes to a jump host.
+func (h *hop) signInJumps(ctx context.Context) error {
+	for _, jump := range h.before.path() {
+		if err := jump.signIn(ctx, request{}, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// signIn finds the hop's sign-in: the one that is named, else the saved one,
+// else the user's own keys, else what the person says. Someone who was asked
+// for the server is asked how to sign in, too.
+func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
+	named, err := h.desk.readVariables(h.host.id, wish.settings)
+	if err != nil {
+		return err
+	}
+	if named.keyFile != "" && h.desk.Lazy && wish.keep == mayKeep {
+		h.link.SignIn = signInFunc(func() (targethost.SignIn, error) { return h.named(named) })
+		return nil
+	}
+	var signIn targethost.SignIn
+	switch {
+	case named.keyFile != "" || named.password.Value != "":
+		if signIn, err = h.named(named); errors.Is(err, fault.SignInMissing) && h.desk.Prompter != nil {
+			signIn.Keys[0], err = h.askPassphrase(ctx, signIn.Keys[0])
+		}
+	case asked:
+		return h.converse(ctx, wish, named)
+	case h.isSaved() && wish.keep != replace:
+		signIn, err = h.saved(ctx)
+		wish.askSudo = false // the person decided that when they saved it
+	default:
+		signIn, err = h.guess(ctx, wish, named)
+	}
+	if h.desk.Prompter != nil && isAny(err, fault.SignInMissing, fault.SignInFailed, fault.KeychainUnavailable) {
+		if h.refusal == nil && (h.isSaved() || !errors.Is(err, fault.SignInMissing)) && wish.keep != replace {
+			h.desk.Prompter.Tell(err.Error())
+		}
+		return h.converse(ctx, wish, named)
+	}
+	if err != nil {
+		return err
+	}
+	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
+	if wish.askSudo && h.desk.Prompter != nil {
+		if err := h.askSudo(ctx, &signIn); err != nil {
+			return err
+		}
+	}
+	h.link.SignIn = signIn
+	if wish.keep == mayKeep {
+		return nil
+	}
+	if err := h.try(ctx, signIn); err != nil {
+		return err
+	}
+	return h.save(ctx, signIn)
+}
+
+// guess returns the user's own keys. Where a person could give a password
+// instead, it first sees whether the server takes them, as ssh would.
+func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targethost.SignIn, error) {
+	if h.desk.Prompter != nil && wish.keep != mayKeep {
+		return targethost.SignIn{}, h.missing()
+	}
+	signIn, err := h.ownKeys(ctx, named.passphrase, wish.keep == mayKeep)
+	if err != nil || h.desk.Prompter == nil || h.desk.Lazy {
+		return signIn, err
+	}
+	return signIn, h.try(ctx, signIn)
+}
+
+// converse asks how to sign in until a way works, and then offers to save it.
+func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) error {
+	if err := h.meet(ctx); err != nil {
+		return err
+	}
+	var signIn targethost.SignIn
+	err := h.desk.insist(func() (err error) {
+		if signIn, err = h.askSignIn(ctx, wish, named); err != nil {
+			return err
+		}
+		return h.try(ctx, signIn)
+	}, fault.BadKey, fault.SignInMissing, fault.SignInFailed, fault.SudoPasswordWrong, fault.KeychainUnavailable)
+	if err != nil {
+		return err
+	}
+	h.link.SignIn = signIn
+	if wish.keep != mayKeep {
+		return h.save(ctx, signIn)
+	}
+	if signIn.Source != sourcePrompt {
+		return nil
+	}
+	yes, err := h.confirm(ctx, Question{Topic: TopicSave, Text: "Save this sign-in in the system keychain? (yes/no)"})
+	if yes {
+		if err := h.save(ctx, signIn); err != nil {
+			h.desk.Prompter.Tell("The run goes on, but the sign-in could not be kept: " + err.Error())
+		}
+	}
+	return err
+}
+
+// insist repeats ask, with the reason, while it fails in a way that the person can mend.
+func (d Desk) insist(ask func() error, mendable ...error) error {
+	for tries := 1; ; tries++ {
+		err := ask()
+		if tries == maxTries || !isAny(err, mendable...) {
+			return err
+		}
+		d.Prompter.Tell(err.Error())
+	}
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}

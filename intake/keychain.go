@@ -1,0 +1,84 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/zalando/go-keyring"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+// keychainService is the name under which the system keychain shows our entries.
+const keychainService = "hostlink"
+
+// A Keychain keeps secrets by name. Get and Delete fail with [ErrNotFound] only
+// when the keychain itself has said that it has no such entry.
+type Keychain interface {
+	Get(ctx context.Context, name string) (string, error)
+	Set(ctx context.Context, name, secret string) error
+	Delete(ctx context.Context, name string) error
+}
+
+// SystemKeychain is the macOS Keychain, the Windows Credential Manager, or the
+// Secret Service elsewhere. Where there is none it fails with
+// [ErrKeychainUnavailable]; it never falls back to a file.
+type SystemKeychain struct {
+	// Timeout limits each call, a dialog to unlock the keychain included. Zero
+	// means 20 seconds.
+	Timeout time.Duration
+}
+
+// Get returns an entry.
+func (k SystemKeychain) Get(ctx context.Context, name string) (string, error) {
+	return k.call(ctx, func() (string, error) { return keyring.Get(keychainService, name) })
+}
+
+// Set adds or replaces an entry.
+func (k SystemKeychain) Set(ctx context.Context, name, secret string) error {
+	_, err := k.call(ctx, func() (string, error) { return "", keyring.Set(keychainService, name, secret) })
+	return err
+}
+
+// Delete removes an entry.
+func (k SystemKeychain) Delete(ctx context.Context, name string) error {
+	_, err := k.call(ctx, func() (string, error) { return "", keyring.Delete(keychainService, name) })
+	return err
+}
+
+// call bounds the wait for do. go-keyring cannot be interrupted, so a call that
+// is given up keeps its goroutine until the keychain answers or goes away.
+func (k SystemKeychain) call(ctx context.Context, do func() (string, error)) (string, error) {
+	const next = "Unlock the keychain or start one, or name the sign-in with --host-key or --host-password"
+	type result struct {
+		value string
+		err   error
+	}
+	if err := ctx.Err(); err != nil {
+		return "", fault.From(err)
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := do()
+		done <- result{value, err}
+	}()
+	limit := cmp.Or(k.Timeout, 20*time.Second)
+	select {
+	case <-ctx.Done():
+		return "", fault.From(ctx.Err())
+	case <-time.After(limit):
+		return "", fault.KeychainUnavailable.Errorf("the system keychain gave no answer in %s", limit).Next(next)
+	case r := <-done:
+		switch {
+		case r.err == nil:
+			return r.value, nil
+		case errors.Is(r.err, keyring.ErrNotFound):
+			return "", fault.NotFound.Errorf("the system keychain has no such entry")
+		case errors.Is(r.err, keyring.ErrSetDataTooBig):
+			return "", fault.TooLarge.Errorf("the sign-in is larger than the system keychain allows").Next("Use a shorter path or secret")
+		}
+		return "", fault.KeychainUnavailable.Errorf("the system keychain cannot be used: %w", r.err).Next(next)
+	}
+}

@@ -1,0 +1,93 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+const agentLimit = 5 * time.Second
+
+// ownKeys returns what ssh would offer the hop without asking: the identity
+// files that are not locked, and the ssh-agent. A passphrase that was given
+// goes to the first locked file. As in ssh, a file that cannot be used is passed
+// over.
+func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent bool) (targethost.SignIn, error) {
+	signIn := targethost.SignIn{Source: sourceUserSetup}
+	var identities []ssh.PublicKey
+	var problem error
+	for _, path := range h.setup.IdentityFiles {
+		key, info, err := h.readKey(path)
+		// An agent may hold a key of which only the public half is here.
+		for _, public := range []ssh.PublicKey{info.Public, publicKey(path), publicKey(path + ".pub")} {
+			if public != nil {
+				identities = append(identities, public)
+				break
+			}
+		}
+		switch {
+		case err != nil:
+		case !info.Locked:
+			signIn.Keys = append(signIn.Keys, key)
+		case passphrase.Value != "":
+			key.Passphrase, passphrase = passphrase, mask.Secret{}
+			signIn.Keys = append(signIn.Keys, key)
+		default:
+			problem = cmp.Or(problem, h.locked(path))
+		}
+	}
+	if withAgent {
+		held := agentKeys(ctx, h.setup.AgentSocket)
+		if h.setup.IdentitiesOnly {
+			if slices.ContainsFunc(held, func(key ssh.PublicKey) bool { return !isAmong(identities, key) }) {
+				held = nil // the link would offer them all
+			}
+		}
+		if len(held) > 0 {
+			signIn.AgentSocket = h.setup.AgentSocket
+		}
+	}
+	if len(signIn.Keys) == 0 && signIn.AgentSocket == "" {
+		return signIn, cmp.Or(problem, h.missing())
+	}
+	return signIn, nil
+}
+
+// agentKeys lists an ssh-agent's keys, a certificate by the key that it
+// certifies. An agent that does not answer has none.
+func agentKeys(ctx context.Context, socket string) []ssh.PublicKey {
+	if socket == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, agentLimit)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	if err != nil {
+		return nil
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	listed, _ := agent.NewClient(conn).List()
+	var keys []ssh.PublicKey
+	for _, entry := range listed {
+		key, err := ssh.ParsePublicKey(entry.Blob)
+		if cert, ok := key.(*ssh.Certificate); ok {
+			key = cert.Key
+		}
+		if err == nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func isAmong(keys []ssh.PublicKey, key ssh.PublicKey) bool {
+	return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool { return slices.Equal(other.Marshal(), key.Marshal()) })
+}

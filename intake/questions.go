@@ -1,0 +1,144 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// The choices of TopicMethod.
+const (
+	methodSaved    = "saved"
+	methodKeyFile  = "key file"
+	methodPassword = "password"
+	methodOwnKeys  = "my ssh keys"
+)
+
+// ask puts a question, and tidies a reply that is no secret.
+func (d Desk) ask(ctx context.Context, id string, question Question) (string, error) {
+	question.Host = id
+	reply, err := d.Prompter.Ask(ctx, question)
+	if err != nil || question.Hidden {
+		return reply, err
+	}
+	return cmp.Or(strings.TrimSpace(reply), question.Default), nil
+}
+
+func (h *hop) confirm(ctx context.Context, question Question) (bool, error) {
+	question.Default = "no"
+	reply, err := h.desk.ask(ctx, h.host.id, question)
+	return err == nil && (strings.EqualFold(reply, "yes") || strings.EqualFold(reply, "y")), err
+}
+
+func (h *hop) askSecret(ctx context.Context, topic Topic, text string) (mask.Secret, error) {
+	value, err := h.desk.ask(ctx, h.host.id, Question{Topic: topic, Text: text, Hidden: true})
+	return mask.Secret{Name: string(topic), Value: value}, err
+}
+
+// askServer returns "" for an optional host that stays unanswered.
+func (d Desk) askServer(ctx context.Context, host request) (server string, err error) {
+	optional := host.optional && host.settings == Settings{} // a key for it shows that it is meant
+	if d.Prompter == nil {
+		if optional {
+			return "", nil
+		}
+		return "", fault.BadArguments.Errorf("no server is named for %s, and there is nobody to ask", host.id).
+			Next("Give --intake %s=[user@]host[:port]", host.id)
+	}
+	text := cmp.Or(host.prompt, "Which server is "+host.id+"?") + " ([user@]host[:port]"
+	if optional {
+		text += ", or Enter for none"
+	}
+	err = d.insist(func() (err error) {
+		server, err = d.ask(ctx, host.id, Question{Topic: TopicServer, Text: text + ")", Choices: d.recent()})
+		if err == nil && (server != "" || !optional) {
+			_, err = targethost.ParseAddress(server)
+		}
+		return err
+	}, fault.BadAddress)
+	return server, err
+}
+
+func (h *hop) askSignIn(ctx context.Context, wish request, named namedSignIn) (signIn targethost.SignIn, err error) {
+	methods := []string{methodKeyFile, methodPassword}
+	ownKeys, err := h.ownKeys(ctx, named.passphrase, wish.keep == mayKeep)
+	if err == nil {
+		methods = append(methods, methodOwnKeys)
+	}
+	if h.isSaved() && wish.keep != replace {
+		methods = slices.Insert(methods, 0, methodSaved)
+	}
+	method, err := h.desk.ask(ctx, h.host.id, Question{
+		Topic: TopicMethod, Text: "How do you sign in to " + h.name() + "?", Choices: methods, Default: methods[0],
+	})
+	if err != nil {
+		return signIn, err
+	}
+	signIn.Source = sourcePrompt
+	switch method = pick(methods, method); method {
+	case methodSaved:
+		signIn, err = h.saved(ctx)
+	case methodOwnKeys:
+		signIn = ownKeys
+	case methodKeyFile:
+		signIn.Keys, err = h.askKey(ctx, named.passphrase)
+	case methodPassword:
+		signIn.Password, err = h.askSecret(ctx, TopicPassword, "Password for "+h.name()+":")
+	default:
+		err = fault.SignInMissing.Errorf("that is not one of the ways to sign in").Next("Pick one from the list")
+	}
+	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
+	if err == nil && method != methodSaved && !h.isJump {
+		err = h.askSudo(ctx, &signIn)
+	}
+	return signIn, err
+}
+
+// pick returns the choice that starts with reply, or "".
+func pick(choices []string, reply string) string {
+	for _, choice := range choices {
+		if strings.HasPrefix(choice, strings.ToLower(reply)) {
+			return choice
+		}
+	}
+	return ""
+}
+
+func (h *hop) askKey(ctx context.Context, passphrase mask.Secret) ([]targethost.Key, error) {
+	question := Question{Topic: TopicKeyFile, Text: "Private key file:"}
+	if i := slices.IndexFunc(h.setup.IdentityFiles, exists); i >= 0 {
+		question.Default = h.setup.IdentityFiles[i]
+	}
+	path, err := h.desk.ask(ctx, h.host.id, question)
+	if err != nil {
+		return nil, err
+	}
+	key, info, err := h.readKey(h.desk.absolute(strings.Trim(path, `"'`))) // a file dropped on a terminal comes quoted
+	if key.Passphrase = passphrase; err == nil && info.Locked && passphrase.Value == "" {
+		key, err = h.askPassphrase(ctx, key)
+	}
+	return []targethost.Key{key}, err
+}
+
+func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost.Key, error) {
+	err := h.desk.insist(func() (err error) {
+		if key.Passphrase, err = h.askSecret(ctx, TopicPassphrase, "Passphrase for "+key.Path+":"); err == nil {
+			_, err = sshkey.Signers(key.PEM.Value, key.Passphrase.Value, nil)
+		}
+		return err
+	}, sshkey.ErrPassphrase)
+	return key, err
+}
+
+func (h *hop) askSudo(ctx context.Context, signIn *targethost.SignIn) (err error) {
+	if signIn.SudoPassword.Value == "" {
+		signIn.SudoPassword, err = h.askSecret(ctx, TopicSudoPassword, "Sudo password for "+h.name()+" (Enter for none):")
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package intake
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/sshconfig"
+	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// maxJumps ends a ProxyJump that leads back to itself.
+const maxJumps = 8
+
+// A hop is one server on the way to a target host, or that host itself.
+type hop struct {
+	desk   Desk
+	host   request // the target host that the route leads to
+	typed  string
+	isJump bool
+	before *hop // its jump host, if any
+	setup  sshconfig.Host
+	link   targethost.Config // without what config and trial add
+
+	met      bool   // a connection has shown its host key
+	refusal  error  // why it could not be met; another try could send a jump host a wrong password again
+	accepted string // the fingerprint of the unknown key that the person accepted
+}
+
+// Locate returns where a server's name leads and which host keys are trusted
+// there, without a sign-in for it. That is enough for targethost.Probe, and to
+// look after the lists of host keys.
+func (d Desk) Locate(ctx context.Context, server string) (targethost.Config, error) {
+	d, err := d.open(defaultID)
+	if err != nil {
+		return targethost.Config{}, err
+	}
+	last, err := d.route(ctx, request{id: defaultID, settings: Settings{Host: server}})
+	if err != nil {
+		return targethost.Config{}, err
+	}
+	if err := last.signInJumps(ctx); err != nil {
+		return targethost.Config{}, err
+	}
+	return last.config(), nil
+}
+
+// route returns the last hop of the way to host.
+func (d Desk) route(ctx context.Context, host request) (*hop, error) {
+	settings := host.settings
+	typed, address, err := settings.address()
+	if err != nil {
+		return nil, err
+	}
+	last, err := d.follow(ctx, host, typed, address, nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	last.link.Workdir, last.link.Lazy = settings.Workdir, d.Lazy
+	if settings.Fingerprint != "" {
+		last.link.HostKeys.Pin, err = knownhosts.ParseFingerprint(settings.Fingerprint)
+	}
+	return last, err
+}
+
+// follow builds the hop for one address. As in ssh, the jump hosts that stand
+// before it in a ProxyJump list take the place of its own.
+func (d Desk) follow(ctx context.Context, host request, typed string, address targethost.Address, jumps []string, depth int) (*hop, error) {
+	if depth > maxJumps {
+		return nil, fault.BadAddress.Errorf("the ProxyJump lines for %s go round in a circle, or through more than %d hosts", host.id, maxJumps).
+			Next("Give the first jump host ProxyJump none in ~/.ssh/config")
+	}
+	setup, address, err := d.lookUp(ctx, typed, address)
+	if err != nil {
+		return nil, err
+	}
+	h := &hop{desk: d, host: host, typed: typed, isJump: depth > 0, setup: setup, link: targethost.Config{
+		Address: address, HostKeyAlias: setup.KeyAlias, HostKeys: d.hostKeys(setup.KnownHostsFiles), Policy: d.Policy, Dial: d.Dial,
+	}}
+	if len(jumps) == 0 {
+		if setup.ProxyCommand {
+			return nil, fault.Unsupported.Errorf("your ssh config reaches %s through a ProxyCommand, whose connection hostlink cannot check", address.Host).
+				Next("Use ProxyJump instead, or name the server by an address that has no ProxyCommand")
+		}
+		if jumps = setup.Jumps; len(jumps) == 0 {
+			return h, nil
+		}
+	}
+	nearest, farther := jumps[len(jumps)-1], jumps[:len(jumps)-1]
+	if address, err = targethost.ParseAddress(nearest); err != nil {
+		return nil, within("ProxyJump in your ssh config", err)
+	}
+	h.before, err = d.follow(ctx, host, nearest, address, farther, depth+1)
+	return h, err
+}
+
+// lookUp applies the user's set-up to an address, if the desk is to use it.
+func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Address) (sshconfig.Host, targethost.Address, error) {
+	if d.UserHome == "" {
+		return sshconfig.Host{}, address.WithDefaults(), nil
+	}
+	if !d.UserSetup {
+		return sshconfig.Host{KnownHostsFiles: []string{filepath.Join(d.UserHome, ".ssh", "known_hosts")}}, address.WithDefaults(), nil
+	}
+	reader := sshconfig.Reader{Home: d.UserHome, LookupEnv: d.lookupEnv}
+	setup, err := reader.Lookup(ctx, address.User, asTyped(address.Host, typed), address.Port)
+	if err != nil {
+		return setup, address, err
+	}
+	address, err = targethost.ParseAddress(targethost.Address{User: setup.User, Host: setup.Name, Port: setup.Port}.String())
+	if err != nil {
+		return setup, address, within("HostName or User in your ssh config", err)
+	}
+	return setup, address.WithDefaults(), nil
+}
+
+// asTyped gives host back the letter case that it had in typed, since ssh tells
+// the aliases Box and box apart.
+func asTyped(host, typed string) string {
+	for end := len(typed); end >= len(host); end-- {
+		if part := typed[end-len(host) : end]; strings.EqualFold(part, host) {
+			return part
+		}
+	}
+	return host
+}
+
+// path returns the hops up to h in the order in which they are dialled.
+func (h *hop) path() []*hop {
+	var hops []*hop
+	for ; h != nil; h = h.before {
+		hops = append(hops, h)
+	}
+	slices.Reverse(hops)
+	return hops
+}
+
+func (h *hop) answer() Answer {
+	return Answer{ID: h.host.id, Typed: h.typed, Link: h.config(), Variables: h.host.settings.variables()}
+}
+
+// name is how questions and errors call the hop.
+func (h *hop) name() string {
+	if h.isJump {
+		return "the jump host " + h.link.Address.String()
+	}
+	return h.link.Address.String()
+}
+
+// within says where a failure arose, and keeps its code and its next step.
+func within(place string, err error) error {
+	coded := fault.From(err)
+	return fault.Code(coded.Code()).Errorf("%s: %w", place, reworded{coded})
+}
+
+// reworded wraps a failure without repeating its code.
+type reworded struct{ cause *fault.Error }
+
+func (r reworded) Error() string { return r.cause.Message() }
+func (r reworded) Unwrap() error { return r.cause }

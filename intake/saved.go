@@ -1,0 +1,207 @@
+package intake
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// A SavedSignIn describes an entry of the keychain, and holds no secret.
+//
+// A keychain cannot be listed, so these are kept as an index under the desk's
+// Home. A run for a server that is not in the index never wakes the keychain.
+type SavedSignIn struct {
+	Name     string    `json:"name"` // user@host:port
+	KeyFiles []string  `json:"key_files,omitempty"`
+	Password bool      `json:"password"`
+	Sudo     bool      `json:"sudo"`
+	Saved    time.Time `json:"saved"`
+}
+
+// storedSignIn is a sign-in as the keychain and a handoff hold it. Secrets are
+// bytes, since JSON would change a string that is not UTF-8.
+type storedSignIn struct {
+	Keys         []storedKey `json:"keys,omitempty"`
+	Password     []byte      `json:"password,omitempty"`
+	SudoPassword []byte      `json:"sudo_password,omitempty"`
+}
+
+type storedKey struct {
+	Path        string `json:"path"`
+	Passphrase  []byte `json:"passphrase,omitempty"`
+	PEM         []byte `json:"pem,omitempty"` // never in the keychain
+	Certificate []byte `json:"certificate,omitempty"`
+}
+
+func toStored(signIn targethost.SignIn) storedSignIn {
+	stored := storedSignIn{Password: []byte(signIn.Password.Value), SudoPassword: []byte(signIn.SudoPassword.Value)}
+	for _, key := range signIn.Keys {
+		stored.Keys = append(stored.Keys, storedKey{key.Path, []byte(key.Passphrase.Value), []byte(key.PEM.Value), key.Certificate})
+	}
+	return stored
+}
+
+func (s storedSignIn) signIn(source string) targethost.SignIn {
+	secret := func(name Topic, value []byte) mask.Secret {
+		if len(value) == 0 {
+			return mask.Secret{}
+		}
+		return mask.Secret{Name: string(name), Value: string(value)}
+	}
+	signIn := targethost.SignIn{
+		Password: secret(TopicPassword, s.Password), SudoPassword: secret(TopicSudoPassword, s.SudoPassword), Source: source,
+	}
+	for _, key := range s.Keys {
+		signIn.Keys = append(signIn.Keys, targethost.Key{
+			Path: key.Path, PEM: secret("key", key.PEM), Passphrase: secret(TopicPassphrase, key.Passphrase), Certificate: key.Certificate,
+		})
+	}
+	return signIn
+}
+
+// SaveSignIns takes a sign-in for each host of the flags, from them or from the
+// person, signs in with it, and only then puts it in the keychain, in place of
+// any that was there.
+func (d Desk) SaveSignIns(ctx context.Context, flags Flags) ([]SavedSignIn, error) {
+	hops, err := d.keep(ctx, nil, flags, replace)
+	if err != nil {
+		return nil, err
+	}
+	var saved []SavedSignIn
+	for _, last := range hops {
+		if _, err := targethost.Probe(ctx, last.config()); err != nil { // keeps a host key that the person accepted
+			return nil, err
+		}
+		entry, err := load[SavedSignIn](last.desk.indexFile(last.entryName()))
+		if err != nil {
+			return nil, err
+		}
+		saved = append(saved, entry)
+	}
+	return saved, nil
+}
+
+// SignIns lists the saved sign-ins by name, without opening the keychain.
+func (d Desk) SignIns() ([]SavedSignIn, error) {
+	d, err := d.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	saved, err := loadAll[SavedSignIn](filepath.Dir(d.indexFile("")))
+	slices.SortFunc(saved, func(a, b SavedSignIn) int { return strings.Compare(a.Name, b.Name) })
+	return saved, err
+}
+
+// RemoveSignIn takes a sign-in out of the keychain. It is named as it is
+// listed, or as its server is named for a run.
+func (d Desk) RemoveSignIn(ctx context.Context, name string) error {
+	d, err := d.withDefaults()
+	if err != nil {
+		return err
+	}
+	if !exists(d.indexFile(name)) {
+		last, err := d.route(ctx, request{id: defaultID, settings: Settings{Host: name}})
+		if err != nil {
+			return err
+		}
+		name = last.entryName()
+	}
+	inKeychain := d.Keychain.Delete(ctx, name)
+	if inKeychain != nil && !errors.Is(inKeychain, fault.NotFound) {
+		return inKeychain
+	}
+	if err := os.Remove(d.indexFile(name)); !errors.Is(err, fs.ErrNotExist) {
+		return storageFailed(err)
+	}
+	if inKeychain != nil {
+		return fault.NotFound.Errorf("no sign-in is saved for %s", name).Next("See hostlink signin list")
+	}
+	return nil
+}
+
+// keep interviews for sign-ins that go into the keychain.
+func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how keeping) ([]*hop, error) {
+	flags.Sudo = true
+	d, hosts, err := d.begin(m, flags)
+	if err != nil {
+		return nil, err
+	}
+	if flags.Schedule != "" {
+		return nil, fault.BadArguments.Errorf("--schedule is for starting a run").Next("Name the server with --intake")
+	}
+	return d.interviewAll(ctx, hosts, how)
+}
+
+func (d Desk) indexFile(name string) string {
+	return filepath.Join(d.Home, "signins", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(name))))
+}
+
+// entryName tells apart servers that share an address behind different jump
+// hosts in the way that ssh does: by their HostKeyAlias.
+func (h *hop) entryName() string {
+	if alias := h.link.HostKeyAlias; alias != "" {
+		return h.link.Address.String() + "/" + alias
+	}
+	return h.link.Address.String()
+}
+
+func (h *hop) isSaved() bool { return exists(h.desk.indexFile(h.entryName())) }
+
+// saved reads the hop's entry, and the key files that it names.
+func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
+	name := h.entryName()
+	data, err := h.desk.Keychain.Get(ctx, name)
+	if errors.Is(err, fault.NotFound) {
+		err = fault.SignInMissing.Errorf("the sign-in that was saved for %s is no longer in the keychain", name).
+			Next("Save it again with hostlink signin save, or forget it with hostlink signin rm")
+	}
+	if err != nil {
+		return targethost.SignIn{}, err
+	}
+	stored, err := decode[storedSignIn]("the keychain's entry for "+name, []byte(data))
+	if err != nil {
+		return targethost.SignIn{}, err
+	}
+	signIn := stored.signIn(sourceKeychain)
+	for i, saved := range signIn.Keys {
+		if signIn.Keys[i], _, err = h.readKey(saved.Path); err != nil {
+			return targethost.SignIn{}, fault.SignInMissing.Errorf("the saved sign-in for %s needs %s, which is gone or no longer a key", name, saved.Path).
+				Next("Put the key back, or save the sign-in again with hostlink signin save")
+		}
+		signIn.Keys[i].Passphrase = saved.Passphrase
+	}
+	return signIn, nil
+}
+
+// save must follow a sign-in that worked.
+func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
+	listed := SavedSignIn{
+		Name: h.entryName(), Password: signIn.Password.Value != "", Sudo: signIn.SudoPassword.Value != "",
+		Saved: time.Now().UTC().Truncate(time.Second),
+	}
+	stored := toStored(signIn)
+	for i, key := range stored.Keys {
+		stored.Keys[i] = storedKey{Path: key.Path, Passphrase: key.Passphrase}
+		listed.KeyFiles = append(listed.KeyFiles, key.Path)
+	}
+	data, err := encode(stored)
+	if err != nil {
+		return err
+	}
+	if err := h.desk.Keychain.Set(ctx, listed.Name, string(data)); err != nil {
+		return err
+	}
+	return store(h.desk.indexFile(listed.Name), listed)
+}

@@ -1,0 +1,195 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// A Schedule is a set of answers for runs that nobody attends; [Flags.Schedule]
+// uses it. It holds no secret, and no timing: that is left to cron or systemd.
+type Schedule struct {
+	Name     string          `json:"name"`
+	Created  time.Time       `json:"created"`
+	Hosts    []ScheduledHost `json:"hosts"`
+	Networks []netip.Prefix  `json:"networks,omitempty"` // the narrowing that it was made under, if any
+}
+
+// A ScheduledHost is one answer of a [Schedule].
+type ScheduledHost struct {
+	ID          string            `json:"id"`
+	Typed       string            `json:"typed"`
+	Address     string            `json:"address"`     // where Typed led: user@host:port
+	SignIn      string            `json:"sign_in"`     // the name of the keychain's entry
+	Fingerprint string            `json:"fingerprint"` // the only host key to accept
+	Workdir     string            `json:"workdir,omitempty"`
+	JumpKeys    map[string]string `json:"jump_keys,omitempty"` // the same for each jump host, named as SignIn is
+}
+
+// CreateSchedule collects answers as [Desk.Collect] does, signs in with each,
+// saves the sign-ins in the keychain, and keeps the rest under name. It never
+// replaces a schedule.
+func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manifest, flags Flags) (Schedule, error) {
+	d, err := d.open(defaultID)
+	if err != nil {
+		return Schedule{}, err
+	}
+	path, err := d.scheduleFile(name)
+	if err != nil {
+		return Schedule{}, err
+	}
+	if exists(path) {
+		return Schedule{}, fault.BadArguments.Errorf("there is already a schedule %s", name).
+			Next("Pick another name, or remove it with hostlink schedule rm %s", name)
+	}
+	hops, err := d.keep(ctx, m, flags, mustKeep)
+	if err != nil {
+		return Schedule{}, err
+	}
+	if len(hops) == 0 {
+		return Schedule{}, fault.BadArguments.Errorf("the schedule would have no target host").Next("Name one with --intake")
+	}
+	schedule := Schedule{Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks}
+	for _, last := range hops {
+		host, err := last.schedule(ctx)
+		if err != nil {
+			return Schedule{}, err
+		}
+		schedule.Hosts = append(schedule.Hosts, host)
+	}
+	return schedule, store(path, schedule)
+}
+
+func (h *hop) schedule(ctx context.Context) (ScheduledHost, error) {
+	answer := h.answer()
+	info, err := targethost.Probe(ctx, answer.Link)
+	if err != nil {
+		return ScheduledHost{}, err
+	}
+	host := ScheduledHost{
+		ID: answer.ID, Typed: answer.Typed, Address: h.link.Address.String(), SignIn: h.entryName(),
+		Fingerprint: info.HostKey.Fingerprint, Workdir: h.link.Workdir, JumpKeys: map[string]string{},
+	}
+	for jump, met := h.before, info.Jump; jump != nil && met != nil; jump, met = jump.before, met.Jump {
+		host.JumpKeys[jump.entryName()] = met.HostKey.Fingerprint
+	}
+	return host, nil
+}
+
+// Schedules lists the schedules by name.
+func (d Desk) Schedules() ([]Schedule, error) {
+	home, err := d.HomeDir()
+	if err != nil {
+		return nil, err
+	}
+	return loadAll[Schedule](filepath.Join(home, "schedules"))
+}
+
+// RemoveSchedule removes a schedule. Its sign-ins stay in the keychain, where
+// other runs may use them.
+func (d Desk) RemoveSchedule(name string) error {
+	path, err := d.scheduleFile(name)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return storageFailed(err)
+	}
+	return noSchedule(name)
+}
+
+// scheduleFile folds the name's case, as some file systems would.
+func (d Desk) scheduleFile(name string) (string, error) {
+	if !regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`).MatchString(name) {
+		return "", fault.BadArguments.Errorf("that cannot be a schedule's name").
+			Next("Use up to 64 letters, digits, dots, dashes and underscores, and start with a letter or a digit")
+	}
+	home, err := d.HomeDir()
+	return filepath.Join(home, "schedules", strings.ToLower(name)+".json"), err
+}
+
+func noSchedule(name string) error {
+	return fault.NotFound.Errorf("there is no schedule %s", name).Next("See hostlink schedule list")
+}
+
+// scheduled returns a schedule's answers, and never asks.
+func (d Desk) scheduled(ctx context.Context, name string, m *manifest.Manifest) (Answers, error) {
+	d.Prompter = nil
+	path, err := d.scheduleFile(name)
+	if err != nil {
+		return nil, err
+	}
+	schedule, err := load[Schedule](path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, noSchedule(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := schedule.fits(m); err != nil {
+		return nil, err
+	}
+	if d.Policy, err = narrow(d.Policy, schedule.Networks); err != nil {
+		return nil, err
+	}
+	var answers Answers
+	for _, host := range schedule.Hosts {
+		last, err := d.resume(ctx, host)
+		if err != nil {
+			return nil, within("schedule "+name, err)
+		}
+		answers = append(answers, last.answer())
+	}
+	return answers, nil
+}
+
+// fits keeps an agent from getting a host that its manifest does not declare.
+func (s Schedule) fits(m *manifest.Manifest) error {
+	if m == nil {
+		return nil
+	}
+	const next = "Create a schedule with this manifest"
+	for _, host := range s.Hosts {
+		if _, declared := m.Host(host.ID); !declared {
+			return fault.BadArguments.Errorf("schedule %s has the host %s, which the manifest does not declare", s.Name, host.ID).Next(next)
+		}
+	}
+	for _, wanted := range m.Hosts {
+		if wanted.Required && !slices.ContainsFunc(s.Hosts, func(host ScheduledHost) bool { return host.ID == wanted.ID }) {
+			return fault.BadArguments.Errorf("schedule %s has no answer for the host %s", s.Name, wanted.ID).Next(next)
+		}
+	}
+	return nil
+}
+
+// resume follows the name again, since the user's ssh config also says where
+// the keys are, and insists that it leads where it did.
+func (d Desk) resume(ctx context.Context, host ScheduledHost) (*hop, error) {
+	last, err := d.route(ctx, request{id: host.ID, settings: Settings{Host: host.Typed, Fingerprint: host.Fingerprint, Workdir: host.Workdir}})
+	if err != nil {
+		return nil, err
+	}
+	for _, jump := range last.before.path() {
+		jump.link.HostKeys.Pin = host.JumpKeys[jump.entryName()]
+	}
+	unpinned := slices.ContainsFunc(last.path(), func(h *hop) bool { return h.link.HostKeys.Pin == "" })
+	if unpinned || last.entryName() != host.SignIn {
+		return nil, fault.BadAddress.Errorf("%s no longer leads to %s by the same way", host.Typed, host.Address).
+			Next("Put your ssh config back as it was, or create the schedule again")
+	}
+	if last.link.SignIn, err = last.saved(ctx); err != nil {
+		return nil, err
+	}
+	return last, last.signInJumps(ctx)
+}

@@ -1,0 +1,175 @@
+package intake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// maxSettings is ample for a dozen lines, and keeps the YAML parser's work small.
+const maxSettings = 16 << 10
+
+// Settings describes one host in a runner's own configuration. It holds no
+// secret. An empty field leaves that open, as a flag that is not given does.
+//
+//	host: box.example.com
+//	user: deploy
+//	identity_file: ~/.ssh/deploy
+//	fingerprint: SHA256:...
+//	workdir: /srv/app
+type Settings struct {
+	Host         string `json:"host"`           // [user@]host[:port]
+	User         string `json:"user,omitempty"` // for a Host that has none
+	Port         uint16 `json:"port,omitempty"` // likewise
+	IdentityFile string `json:"identity_file,omitempty"`
+	Fingerprint  string `json:"fingerprint,omitempty"`
+	Workdir      string `json:"workdir,omitempty"`
+
+	// The names of the variables that hold the secrets.
+	PasswordEnv     string `json:"password_env,omitempty"`
+	PassphraseEnv   string `json:"passphrase_env,omitempty"`
+	SudoPasswordEnv string `json:"sudo_password_env,omitempty"`
+}
+
+// LoadSettings reads a file with [ParseSettings]. A relative identity_file
+// starts at that file's folder.
+func LoadSettings(path string) (Settings, error) {
+	data, err := textfile.Read(path, maxFile)
+	if err != nil {
+		return Settings{}, ErrBadSettings.Errorf("the settings file cannot be read: %w", withoutPath(err)).Next("Check its path")
+	}
+	settings, err := ParseSettings(data)
+	if err != nil {
+		return Settings{}, within(path, err)
+	}
+	if key := settings.IdentityFile; key != "" && !filepath.IsAbs(key) && key[0] != '~' {
+		settings.IdentityFile = filepath.Join(filepath.Dir(path), key)
+	}
+	return settings, nil
+}
+
+// ParseSettings reads a block of YAML or JSON. Keys may also be spelled as in
+// identityFile or IdentityFile. An unknown key is refused, since a misspelt
+// fingerprint would otherwise pin nothing. Errors give a line's number and never
+// its text.
+func ParseSettings(data []byte) (Settings, error) {
+	pairs, err := parseBlock(data)
+	if err != nil {
+		return Settings{}, err
+	}
+	var s Settings
+	var port, version string
+	fields := map[string]*string{
+		"version": &version, "host": &s.Host, "user": &s.User, "port": &port, "identityfile": &s.IdentityFile,
+		"fingerprint": &s.Fingerprint, "workdir": &s.Workdir,
+		"passwordenv": &s.PasswordEnv, "passphraseenv": &s.PassphraseEnv, "sudopasswordenv": &s.SudoPasswordEnv,
+	}
+	var wrong error
+	for _, pair := range pairs {
+		wrong = cmp.Or(wrong, assign(fields, pair))
+	}
+	if n, _ := strconv.Atoi(version); n > formatVersion { // which may well have keys that we lack
+		return Settings{}, newer("the settings block", n)
+	}
+	number, err := strconv.ParseUint(cmp.Or(port, "22"), 10, 16)
+	switch {
+	case wrong != nil:
+		return Settings{}, wrong
+	case version != "" && version != "1":
+		return Settings{}, ErrBadSettings.Errorf("the version is not a whole number from 1").Next("Leave it out")
+	case err != nil || number == 0:
+		return Settings{}, ErrBadSettings.Errorf("the port is not a number from 1 to 65535").Next("Correct it, or leave it out")
+	case s.Host == "":
+		return Settings{}, ErrBadSettings.Errorf("the settings name no host").Next("Add a line such as host: box.example.com")
+	case port != "":
+		s.Port = uint16(number)
+	}
+	_, _, err = s.address()
+	return s, err
+}
+
+func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
+	const next = "Write one block of lines such as host: box.example.com"
+	if len(data) > maxSettings {
+		return nil, fault.TooLarge.Errorf("the settings are larger than %d bytes", maxSettings).Next("Check that it is the right file")
+	}
+	text, err := textfile.Decode(data)
+	var file *ast.File
+	if err == nil {
+		file, err = parser.ParseBytes(text, 0)
+	}
+	if err != nil {
+		where := ""
+		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+			where = fmt.Sprintf(" at line %d", syntax.GetToken().Position.Line)
+		}
+		return nil, ErrBadSettings.Errorf("the settings are not valid YAML or JSON%s", where).
+			Next("Check the indentation (spaces, not tabs), the quotes, and that no key comes twice")
+	}
+	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil || doc.Body.Type() == ast.DirectiveType })
+	if len(docs) == 1 {
+		if block, ok := docs[0].Body.(*ast.MappingNode); ok {
+			return block.Values, nil
+		}
+	}
+	return nil, ErrBadSettings.Errorf("the settings are not one block of keys and values").Next(next)
+}
+
+// assign takes a value as it was written, so that a user named 007 stays that.
+// A key that has been used stays in fields as nil.
+func assign(fields map[string]*string, pair *ast.MappingValueNode) error {
+	at := pair.Key.GetToken()
+	key := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(at.Value))
+	field, known := fields[key]
+	switch {
+	case !known:
+		return ErrBadSettings.Errorf("line %d has an unknown key", at.Position.Line).
+			Next("Use host, user, port, identity_file, fingerprint and workdir; a secret goes in a variable that password_env, passphrase_env or sudo_password_env names")
+	case field == nil:
+		return ErrBadSettings.Errorf("line %d repeats a key", at.Position.Line).Next("Keep one of the two")
+	}
+	fields[key] = nil
+	switch value := pair.Value.(type) {
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+		*field = strings.TrimSpace(value.GetToken().Value)
+	case *ast.LiteralNode:
+		*field = strings.TrimSpace(value.Value.Value)
+	case *ast.NullNode:
+	default:
+		return ErrBadSettings.Errorf("line %d has a value that is not plain text", at.Position.Line).Next("Put the value in quotes")
+	}
+	if key == "fingerprint" && *field == "" { // as a template leaves it when its variable is not set
+		return ErrBadSettings.Errorf("line %d has an empty fingerprint", at.Position.Line).Next("Fill it in, or remove the line")
+	}
+	return nil
+}
+
+// address joins Host, User and Port, and returns them as text too.
+func (s Settings) address() (string, targethost.Address, error) {
+	address, err := targethost.ParseAddress(s.Host)
+	if err != nil || s.User == "" && s.Port == 0 {
+		return strings.TrimSpace(s.Host), address, err
+	}
+	joined := targethost.Address{User: cmp.Or(address.User, s.User), Host: asTyped(address.Host, s.Host), Port: cmp.Or(address.Port, s.Port)}
+	if joined.User != cmp.Or(s.User, joined.User) || joined.Port != cmp.Or(s.Port, joined.Port) {
+		return "", address, ErrBadSettings.Errorf("the host has another user or port than the settings beside it").Next("Give each in one place")
+	}
+	address, err = targethost.ParseAddress(joined.String())
+	return joined.String(), address, err
+}
+
+func (s Settings) variables() []string {
+	return slices.DeleteFunc([]string{s.PasswordEnv, s.PassphraseEnv, s.SudoPasswordEnv}, func(name string) bool { return name == "" })
+}

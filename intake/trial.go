@@ -1,0 +1,118 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// An unknown host key is shown to the person before they type any secret, but
+// it is the run's own connection that must accept it, or the receipt would say
+// that the key had been on our list all along. So a trial only notes the
+// person's yes, and config gives it again.
+
+// config returns the hop as the run gets it.
+func (h *hop) config() targethost.Config {
+	config := h.link
+	if accepted := h.accepted; accepted != "" {
+		config.HostKeys.Ask = func(_ context.Context, offer knownhosts.Offer) (bool, error) {
+			return offer.Fingerprint == accepted, nil
+		}
+	} else if h.desk.Prompter != nil {
+		config.HostKeys.Ask = h.askHostKey
+	}
+	if h.before != nil {
+		config.Jump = new(h.before.config())
+	}
+	return config
+}
+
+// trial returns the hop for a connection that leaves our list as it is.
+func (h *hop) trial() targethost.Config {
+	config := h.link
+	config.Lazy = false
+	if h.accepted != "" {
+		config.HostKeys.Pin = h.accepted
+	}
+	if h.before != nil {
+		config.Jump = new(h.before.trial())
+	}
+	return config
+}
+
+// meet settles the host keys of the way to h, asking about those that are unknown.
+func (h *hop) meet(ctx context.Context) error {
+	for _, next := range h.path() {
+		if next.refusal != nil {
+			return next.refusal
+		}
+		if next.met {
+			continue
+		}
+		config := next.trial()
+		if h.desk.Prompter != nil {
+			config.HostKeys.Ask = next.noteHostKey
+		}
+		if _, err := targethost.Probe(ctx, config); err != nil && next.accepted == "" {
+			next.refusal = err
+			return err
+		}
+		next.met = true
+	}
+	return nil
+}
+
+func (h *hop) noteHostKey(ctx context.Context, offer knownhosts.Offer) (bool, error) {
+	yes, err := h.askHostKey(ctx, offer)
+	if yes {
+		h.accepted = offer.Fingerprint
+	}
+	return false, err
+}
+
+func (h *hop) askHostKey(ctx context.Context, offer knownhosts.Offer) (bool, error) {
+	h.desk.Prompter.Tell(fmt.Sprintf("The host key of %s is not known. It is %s %s.", h.name(), offer.Type, offer.Fingerprint))
+	return h.confirm(ctx, Question{
+		Topic: TopicHostKey, HostKey: offer,
+		Text: "Accept it only if it matches what the server's owner gave you. Accept? (yes/no)",
+	})
+}
+
+// try signs in once. A sudo password is tried too, as a wrong one that was saved
+// would count against the account at every run.
+func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
+	if h.before != nil { // so that a jump host's refusal is not taken for this one's
+		if err := h.meet(ctx); err != nil {
+			return err
+		}
+	}
+	config := h.trial()
+	config.SignIn, config.Workdir = signIn, ""
+	link, err := targethost.Connect(ctx, config)
+	if errors.Is(err, fault.HostKeyUnknown) && !h.met {
+		if err := h.meet(ctx); err != nil {
+			return err
+		}
+		return h.try(ctx, signIn)
+	}
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	for _, passed := range h.path() {
+		passed.met = true
+	}
+	if signIn.SudoPassword.Value == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, sudoLimit)
+	defer cancel()
+	if _, err := link.Run(ctx, targethost.Command{Line: "true", Sudo: true}); errors.Is(err, fault.SudoPasswordWrong) {
+		return err
+	}
+	return nil // sudo may well allow this account other commands than ours
+}
