@@ -2,6 +2,7 @@ package targethost
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"time"
@@ -54,6 +55,9 @@ type Config struct {
 	// several goroutines at once, may call [Link.Info], and must not block.
 	Observe func(Event)
 }
+
+// Format prints the address and nothing of the sign-in, whatever type holds it.
+func (c Config) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "config for %s", c.Address) }
 
 // Info says which server a link reached, and how. It holds no secret.
 type Info struct {

@@ -80,7 +80,7 @@ func (d *dialer) dial(ctx context.Context) (*handshake.Conn, error) {
 	switch {
 	case err == nil:
 		d.method = conn.Method
-	case errors.Is(err, handshake.ErrPasswordSpent):
+	case errors.Is(err, handshake.ErrPasswordSpent) && errors.Is(err, fault.SignInFailed):
 		d.refusal = err
 	}
 	return conn, err
@@ -144,7 +144,7 @@ func (d *dialer) handshake(ctx context.Context, credentials handshake.Credential
 		return conn, err
 	}
 	conn, err := d.firstHandshake(ctx, request, stop)
-	if errors.Is(err, fault.Unreachable) && d.info().HostKey.Source == knownhosts.Person {
+	if errors.Is(err, fault.Unreachable) && !errors.Is(err, handshake.ErrPasswordSpent) && d.info().HostKey.Source == knownhosts.Person {
 		return d.handshake(ctx, credentials, stop) // the server tired of waiting for the person
 	}
 	return conn, err

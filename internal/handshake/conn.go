@@ -31,6 +31,7 @@ const openingBytes = 16 << 10
 type wire struct {
 	net.Conn
 	received atomic.Int64
+	broken   atomic.Bool
 }
 
 func (w *wire) Read(p []byte) (int, error) {
@@ -39,5 +40,6 @@ func (w *wire) Read(p []byte) (int, error) {
 	}
 	n, err := w.Conn.Read(p)
 	w.received.Add(int64(n))
+	w.broken.Store(err != nil)
 	return n, err
 }

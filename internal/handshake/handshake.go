@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"strings"
@@ -36,7 +37,7 @@ type Request struct {
 func Do(ctx context.Context, request Request) (*Conn, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a := &attempt{Request: request, deadline: time.Now().Add(request.Limit)}
+	a := &attempt{Request: request, spent: silent{}, deadline: time.Now().Add(request.Limit)}
 	a.timer = time.AfterFunc(request.Limit, func() { cancel(fmt.Errorf("no answer within %s", request.Limit)) })
 	defer a.timer.Stop()
 
@@ -61,6 +62,7 @@ type attempt struct {
 	Request
 	timer    *time.Timer
 	deadline time.Time
+	spent    error // see offers.spent
 
 	mu         sync.Mutex
 	key        ssh.PublicKey // the one that CheckKey accepted
@@ -74,9 +76,15 @@ func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error)
 		User:              a.User,
 		HostKeyAlgorithms: a.KeyAlgorithms,
 		HostKeyCallback:   func(_ string, _ net.Addr, key ssh.PublicKey) error { return a.checkKey(ctx, key) },
-		AuthCallback:      offers.next,
+		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+			if w.broken.Load() || ctx.Err() != nil {
+				return nil, io.ErrUnexpectedEOF // no refusal, though the library reports it as one
+			}
+			return offers.next(state)
+		},
 	})
 	if err != nil {
+		a.spent = offers.spent()
 		return nil, offers.explain(err)
 	}
 	client := ssh.NewClient(conn, channels, requests)
@@ -122,6 +130,6 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return fault.From(err)
 	}
-	return fault.Unreachable.Errorf("no SSH connection to %s: %w", a.Address, a.Credentials.redact(err)).
+	return fault.Unreachable.Errorf("no SSH connection to %s: %w%w", a.Address, a.Credentials.redact(err), a.spent).
 		Next("Check the address and the port, and that the server is up")
 }

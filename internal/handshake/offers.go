@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"regexp"
 	"slices"
@@ -175,7 +176,7 @@ func (o *offers) explain(err error) error {
 	switch {
 	case o.refusal != nil:
 		return o.refusal
-	case coded || len(o.tried) == 0 || o.ctx.Err() != nil:
+	case coded || len(o.tried) == 0 || errors.Is(err, io.ErrUnexpectedEOF):
 		return err
 	}
 	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w", o.current, o.user, o.redact(err), o.spent()).

@@ -1,0 +1,174 @@
+package targethost_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+// loginShell returns a program that stands in for an account's shell.
+func loginShell(t *testing.T, script string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "shell")
+	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
+	return path
+}
+
+func TestRunGivesExactStreamsAndStatus(t *testing.T) {
+	link := connect(t, serve(t, hosttest.Options{}).Config())
+	data := make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	got := run(t, link, targethost.Command{Line: "tee copy; cat copy >&2", Stdin: bytes.NewReader(data)})
+	assert.True(t, got == result{0, string(data), string(data)}) //nolint:testifylint // a difference of megabytes helps nobody
+
+	for line, want := range map[string]result{
+		"":                           {},
+		"cat; exit 255":              {Status: 255},
+		"exec printf x":              {Stdout: "x"},
+		"exec >&- 2>&-; exit 4":      {Status: 4},
+		"echo a # note\necho b":      {Stdout: "a\nb\n"},
+		"echo a; kill -KILL 0":       {Status: 137, Stdout: "a\n"},
+		"exec sh -c 'kill -TERM $$'": {Status: 143},
+	} {
+		assert.Equal(t, want, run(t, link, targethost.Command{Line: line}), line)
+	}
+}
+
+func TestACallCostsOneChannelAndOneRequest(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	link := connect(t, server.Config())
+	for range 20 {
+		run(t, link, targethost.Command{Line: "true"})
+	}
+	assert.Equal(t, 20, server.Counts().Commands)
+	assert.LessOrEqual(t, server.Counts().Channels, 22)
+}
+
+func TestFolders(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	require.NoError(t, os.MkdirAll(filepath.Join(server.Dir(), "work", "-a 'b'"), 0o700))
+	config := server.Config()
+	config.Workdir = "~/work"
+	link := connect(t, config)
+	for dir, want := range map[string]string{"": server.Dir() + "/work", "-a 'b'": server.Dir() + "/work/-a 'b'", "~": server.Dir(), "/": "/"} {
+		assert.Equal(t, want+"\n", run(t, link, targethost.Command{Line: "pwd", Dir: dir}).Stdout)
+	}
+	_, err := link.Run(t.Context(), targethost.Command{Line: "touch ~/ran", Dir: "missing"})
+	require.ErrorIs(t, err, targethost.ErrNotFound)
+	assert.NoFileExists(t, filepath.Join(server.Dir(), "ran"))
+}
+
+func TestBadCommandIsNotSent(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	link := connect(t, server.Config())
+	for _, command := range []targethost.Command{
+		{Line: "a\x00b"}, {Env: map[string]string{"A;id": "x"}}, {Env: map[string]string{"A": "\x00"}}, {Dir: strings.Repeat("d", 9000)},
+	} {
+		_, err := link.Run(t.Context(), command)
+		require.ErrorIs(t, err, targethost.ErrBadArguments)
+	}
+	assert.Zero(t, server.Counts().Commands)
+}
+
+func TestCancelStopsTheCommandEvenWithNoChannelLeft(t *testing.T) {
+	link := connect(t, serve(t, hosttest.Options{MaxSessions: 1, NoSignals: true}).Config())
+	ctx, cancel := context.WithCancel(t.Context())
+	process, lines := start(ctx, t, link, targethost.Command{Line: "trap 'echo bye >note; exit' TERM; sleep 60 & echo ready; wait"})
+	lines()
+	cancel()
+	_, err := process.Wait()
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, "bye\n", run(t, link, targethost.Command{Line: "cat note"}).Stdout)
+}
+
+func TestCloseStopsRunningCommands(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	link := connect(t, server.Config())
+	process, lines := start(t.Context(), t, link, targethost.Command{Line: "trap 'touch stopped; exit' TERM; sleep 60 & echo ready; wait"})
+	lines()
+	require.NoError(t, link.Close())
+	_, err := process.Wait()
+	require.ErrorIs(t, err, targethost.ErrLinkLost)
+	assert.FileExists(t, filepath.Join(server.Dir(), "stopped"))
+	_, err = link.Run(t.Context(), targethost.Command{Line: "true"})
+	require.ErrorIs(t, err, targethost.ErrLinkLost)
+}
+
+func TestFailingReaderOrWriterStopsTheCommand(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	link, broken := connect(t, server.Config()), errors.New("broken")
+
+	_, err := link.Run(t.Context(), targethost.Command{Line: "cat && touch whole", Stdin: iotest.ErrReader(broken)})
+	require.ErrorIs(t, err, broken)
+	assert.NoFileExists(t, filepath.Join(server.Dir(), "whole"))
+
+	reader, writer := io.Pipe()
+	reader.CloseWithError(broken)
+	_, err = link.Run(t.Context(), targethost.Command{Line: "yes", Stdout: writer})
+	require.ErrorIs(t, err, broken)
+}
+
+func TestBinaryDialogueGetsItsLastByte(t *testing.T) {
+	link := connect(t, serve(t, hosttest.Options{}).Config())
+	reader, writer := io.Pipe()
+	_, err := link.Start(t.Context(), targethost.Command{Line: `printf 'a\370'; sleep 60`, Stdout: writer})
+	require.NoError(t, err)
+	got := make([]byte, 2)
+	_, err = io.ReadFull(reader, got)
+	require.NoError(t, err)
+	assert.Equal(t, "a\xf8", string(got))
+}
+
+func TestRouterGetsTheLineAsItIs(t *testing.T) {
+	router := loginShell(t, `case $2 in "show version") echo 15.2;; *) echo "% Invalid input";; esac`)
+	link := connect(t, serve(t, hosttest.Options{Shell: router}).Config())
+	assert.Equal(t, result{Stdout: "15.2\n"}, run(t, link, targethost.Command{Line: "show version"}))
+	_, err := link.Run(t.Context(), targethost.Command{Line: "show version", Dir: "/"})
+	require.ErrorIs(t, err, targethost.ErrUnsupported)
+}
+
+func TestShellWithoutAndAndGetsThePortableLine(t *testing.T) {
+	strict := loginShell(t, `case $2 in *"&&"*) echo "no such operator" >&2; exit 1;; esac; exec sh "$@"`)
+	link := connect(t, serve(t, hosttest.Options{Shell: strict}).Config())
+	assert.Equal(t, result{Stdout: "x\n"}, run(t, link, targethost.Command{Line: "echo x >>log && cat log"}))
+}
+
+func TestCommandWhoseOutputIsHiddenIsNotRunAgain(t *testing.T) {
+	server := serve(t, hosttest.Options{Shell: loginShell(t, `exec sh "$@" >/dev/null 2>&1`)})
+	_, err := connect(t, server.Config()).Run(t.Context(), targethost.Command{Line: "echo x >>log"})
+	require.ErrorContains(t, err, "start-up files")
+	log, err := os.ReadFile(filepath.Join(server.Dir(), "log"))
+	require.NoError(t, err)
+	assert.Equal(t, "x\n", string(log))
+}
+
+func TestRawLineReachesAForcedCommand(t *testing.T) {
+	server := serve(t, hosttest.Options{ForcedCommand: `echo "$SSH_ORIGINAL_COMMAND"; cat; exit 5`})
+	got := run(t, connect(t, server.Config()), targethost.Command{Line: "it's", Raw: true, Stdin: strings.NewReader("in")})
+	assert.Equal(t, result{Status: 5, Stdout: "it's\nin"}, got)
+}
+
+func TestPromptOfSudoRs(t *testing.T) {
+	bin := t.TempDir()
+	sudo := "#!/bin/sh\nprintf 'Lecture\\n[sudo: %s] Password: ' \"$4\" >&2; read -r p; echo \"$p\" >>got; shift 5; exec \"$@\"\n"
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "sudo"), []byte(sudo), 0o700))
+	server := serve(t, hosttest.Options{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
+	config, signIn := server.Config(), server.SignIn()
+	signIn.SudoPassword.Value = "let me in"
+	config.SignIn = signIn
+	got := run(t, connect(t, config), targethost.Command{Line: "cat got -", Sudo: true, Stdin: strings.NewReader("input")})
+	assert.Equal(t, result{Stdout: "let me in\ninput"}, got)
+}

@@ -1,0 +1,60 @@
+package targethost_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+func connect(t *testing.T, config targethost.Config) *targethost.Link {
+	t.Helper()
+	link, err := targethost.Connect(t.Context(), config)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, link.Close()) })
+	return link
+}
+
+type result struct {
+	Status         int
+	Stdout, Stderr string
+}
+
+func run(t *testing.T, link *targethost.Link, command targethost.Command) result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	status, err := link.Run(t.Context(), command)
+	require.NoError(t, err)
+	return result{status, stdout.String(), stderr.String()}
+}
+
+// start returns a process, and a function that waits for its next line.
+func start(ctx context.Context, t *testing.T, link *targethost.Link, command targethost.Command) (targethost.Process, func() string) {
+	t.Helper()
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = writer.Close(), reader.Close() })
+	command.Stdout = writer
+	process, err := link.Start(ctx, command)
+	require.NoError(t, err)
+	lines := bufio.NewScanner(reader)
+	return process, func() string {
+		require.True(t, lines.Scan())
+		return lines.Text()
+	}
+}
+
+func serve(t *testing.T, options hosttest.Options) *hosttest.Server {
+	t.Helper()
+	server, err := hosttest.Start(options)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, server.Close()) })
+	return server
+}

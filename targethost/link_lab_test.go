@@ -1,0 +1,27 @@
+//go:build lab
+
+package targethost_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+func TestLabLinkSurvivesACut(t *testing.T) {
+	link := connect(t, lab.Config(t, lab.Host{Far: true}))
+	sleep := sleeper()
+	process, lines := start(t.Context(), t, link, targethost.Command{Line: "echo ready; " + sleep, Supervised: true})
+	lines()
+
+	lab.Cut(t)
+	_, err := process.Wait()
+	require.ErrorIs(t, err, targethost.ErrLinkLost)
+
+	lab.Mend(t)
+	assert.Equal(t, "back\n", run(t, link, targethost.Command{Line: "echo back"}).Stdout)
+}
