@@ -1,0 +1,127 @@
+package approval
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/visible"
+)
+
+// settleTime is how long the input must be quiet before a question is shown.
+const settleTime = 100 * time.Millisecond
+
+// A Terminal is an [Approver] that asks a person one question at a time.
+//
+// An answer counts only for the question that it was meant for. Lines typed
+// before a question appears are dropped. After a question has lapsed, a late "y"
+// may still be on its way, so the next answer must carry its question's number.
+type Terminal struct {
+	in  *bufio.Scanner
+	out io.Writer
+	// turn holds a token while a question is open, and guards all below.
+	turn chan struct{}
+	// reading is the read under way, if any. It outlives a lapsed question.
+	reading chan typedLine
+	number  int
+	lapsed  bool
+}
+
+type typedLine struct {
+	text string
+	err  error
+}
+
+// NewTerminal returns a Terminal that asks on out and reads answers from in.
+// It starts a read only while a question is open. To end one that a lapsed
+// question left behind, close in.
+func NewTerminal(in io.Reader, out io.Writer) *Terminal {
+	return &Terminal{in: bufio.NewScanner(in), out: out, turn: make(chan struct{}, 1)}
+}
+
+// Approve waits for its turn, shows the request, and waits for an answer.
+func (t *Terminal) Approve(ctx context.Context, request Request) (Decision, error) {
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return Decision{}, ctx.Err()
+	}
+	if err := t.dropTypedAhead(ctx); err != nil {
+		return Decision{}, err
+	}
+	t.number++
+	decision, err := t.converse(ctx, request)
+	if t.lapsed = err != nil; t.lapsed {
+		_, _ = fmt.Fprintf(t.out, "\nRequest %d got no answer and is denied.\n", t.number)
+	}
+	return decision, err
+}
+
+func (t *Terminal) dropTypedAhead(ctx context.Context) error {
+	for {
+		quiet, cancel := context.WithTimeout(ctx, settleTime)
+		_, err := t.readLine(quiet)
+		settled := quiet.Err() != nil
+		cancel()
+		if settled {
+			return ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *Terminal) converse(ctx context.Context, request Request) (Decision, error) {
+	choices := "[y/N]"
+	if t.lapsed {
+		choices = fmt.Sprintf("Type \"y %d\" or \"n %[1]d\":", t.number)
+	}
+	// A long call can push its own start off the screen, so its size is given.
+	prompt := fmt.Sprintf("Allow this call of %d bytes on %s? %s ", len(request.Call), visible.Line(request.Host), choices)
+	for text := fmt.Sprintf("\nRequest %d\n%s%s", t.number, request, prompt); ; text = prompt {
+		if _, err := io.WriteString(t.out, text); err != nil {
+			return Decision{}, err
+		}
+		line, err := t.readLine(ctx)
+		if err != nil {
+			return Decision{}, err
+		}
+		word, number, _ := strings.Cut(strings.ToLower(strings.TrimSpace(line)), " ")
+		if (t.lapsed || number != "") && strings.TrimSpace(number) != strconv.Itoa(t.number) {
+			continue
+		}
+		switch word {
+		case "y", "yes":
+			return Decision{Allowed: true, By: "terminal"}, nil
+		case "", "n", "no":
+			return Decision{By: "terminal"}, nil
+		}
+	}
+}
+
+func (t *Terminal) readLine(ctx context.Context) (string, error) {
+	if t.reading == nil {
+		t.reading = make(chan typedLine, 1)
+		go func(result chan<- typedLine) {
+			if t.in.Scan() {
+				result <- typedLine{text: t.in.Text()}
+			} else {
+				result <- typedLine{err: fmt.Errorf("the terminal has no more input: %w", cmp.Or(t.in.Err(), io.EOF))}
+			}
+		}(t.reading)
+	}
+	select {
+	case line := <-t.reading:
+		t.reading = nil
+		return line.text, line.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
