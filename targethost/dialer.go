@@ -222,7 +222,7 @@ func (d *dialer) credentials(ctx context.Context) (handshake.Credentials, error)
 		d.signers = signers
 		d.mu.Unlock()
 	}
-	return handshake.Credentials{Signers: signers, AgentSocket: signIn.AgentSocket, Password: signIn.Password}, refusal
+	return handshake.Credentials{Signers: signers, AgentSocket: signIn.AgentSocket, AgentKeys: signIn.AgentKeys, Password: signIn.Password}, refusal
 }
 
 func (d *dialer) loadSignIn(ctx context.Context) (SignIn, error) {

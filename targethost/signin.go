@@ -3,6 +3,8 @@ package targethost
 import (
 	"context"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
@@ -10,10 +12,11 @@ import (
 // of the ssh-agent, then the password. It prints with its secrets redacted.
 type SignIn struct {
 	Keys         []Key
-	AgentSocket  string      // the ssh-agent to use; empty means none. It is never forwarded.
-	Password     mask.Secret // sent at most once a connection, and never again once refused
-	SudoPassword mask.Secret // empty means that sudo must not ask
-	Source       string      // where it came from, in words for the receipt
+	AgentSocket  string          // the ssh-agent to use; empty means none. It is never forwarded.
+	AgentKeys    []ssh.PublicKey // the only keys of the ssh-agent to offer; empty means all
+	Password     mask.Secret     // sent at most once a connection, and never again once refused
+	SudoPassword mask.Secret     // empty means that sudo must not ask
+	Source       string          // where it came from, in words for the receipt
 }
 
 // A Key is a private key in OpenSSH, PKCS#1, SEC 1 or PKCS#8 form.

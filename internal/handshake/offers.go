@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ var (
 type Credentials struct {
 	Signers     []ssh.Signer
 	AgentSocket string
+	AgentKeys   []ssh.PublicKey // the only ones of the agent to offer; empty means all
 	Password    mask.Secret
 }
 
@@ -133,9 +135,23 @@ func (o *offers) loadAgent() error {
 	context.AfterFunc(o.ctx, func() { _ = conn.Close() }) // the context ends with the handshake
 	signers, err := agent.NewClient(conn).Signers()
 	for _, signer := range signers {
-		o.keys = append(o.keys, keyOffer{signer, "ssh-agent"})
+		if o.mayOffer(signer.PublicKey()) {
+			o.keys = append(o.keys, keyOffer{signer, "ssh-agent"})
+		}
 	}
 	return err
+}
+
+func (o *offers) mayOffer(agentKey ssh.PublicKey) bool {
+	// The agent's own key type hides whether it is a certificate.
+	if parsed, err := ssh.ParsePublicKey(agentKey.Marshal()); err == nil {
+		if certificate, ok := parsed.(*ssh.Certificate); ok {
+			agentKey = certificate.Key
+		}
+	}
+	return len(o.AgentKeys) == 0 || slices.ContainsFunc(o.AgentKeys, func(key ssh.PublicKey) bool {
+		return bytes.Equal(key.Marshal(), agentKey.Marshal())
+	})
 }
 
 // answer gives the password to the first hidden question that asks for it, and
