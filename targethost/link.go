@@ -22,8 +22,10 @@ type Link struct {
 	pool     *pool.Pool
 	commands *remote.Runner
 
+	destinations destinations
+
 	mu       sync.Mutex
-	cleanUps []func()
+	cleanUps []*func()
 	closing  sync.Once
 }
 
@@ -106,7 +108,7 @@ func (l *Link) Close() error {
 		cleanUps := slices.Clone(l.cleanUps)
 		l.mu.Unlock()
 		for _, cleanUp := range slices.Backward(cleanUps) {
-			cleanUp()
+			(*cleanUp)()
 		}
 		l.commands.Stop()
 		if l.dialer.jump != nil {
@@ -120,11 +122,17 @@ func (l *Link) Close() error {
 // Format prints the link's address and nothing of its sign-in.
 func (l *Link) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "link to %s", l.dialer.address) }
 
-// onClose has Close call cleanUp while commands can still run.
-func (l *Link) onClose(cleanUp func()) {
+// onClose has Close call cleanUp while commands can still run, unless forget
+// was called first.
+func (l *Link) onClose(cleanUp func()) (forget func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.cleanUps = append(l.cleanUps, cleanUp)
+	l.cleanUps = append(l.cleanUps, &cleanUp)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.cleanUps = slices.DeleteFunc(l.cleanUps, func(other *func()) bool { return other == &cleanUp })
+	}
 }
 
 func (l *Link) observe(kind EventKind, detail string) {

@@ -24,6 +24,10 @@ type Conn struct {
 // server is alive.
 func (c *Conn) Received() int64 { return c.wire.received.Load() }
 
+// Broken reports whether the transport has failed. That is known before the
+// channels end, so it tells their loss from a clean end.
+func (c *Conn) Broken() bool { return c.wire.broken.Load() }
+
 // openingBytes covers what a server sends up to its first command.
 const openingBytes = 16 << 10
 

@@ -70,11 +70,20 @@ func New(ctx context.Context, config Config) *Pool {
 
 // Client returns the main connection, and makes it first if need be.
 func (p *Pool) Client(ctx context.Context) (*ssh.Client, error) {
+	main, err := p.Main(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return main.Client, nil
+}
+
+// Main is Client with what else is known of that connection.
+func (p *Pool) Main(ctx context.Context) (*handshake.Conn, error) {
 	if err := p.lockConnected(ctx); err != nil {
 		return nil, err
 	}
 	defer p.mu.Unlock()
-	return p.conns[0].Client, nil
+	return p.conns[0].Conn, nil
 }
 
 // RoundTrip returns the time of the quickest exchange with the server, or zero

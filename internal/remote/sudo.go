@@ -116,8 +116,7 @@ func (p *Process) sudoRefusal() error {
 	case says("must have a tty") && !onTerminal:
 		return errNeedsTerminal
 	case says("password is required", "authentication is required") && p.prompts == 0:
-		return fault.SudoPasswordNeeded.Errorf("sudo asks for a password, and the sign-in has none").
-			Next("Start the run with a sudo password (--host-sudo-password)")
+		return errNoPassword()
 	case says("incorrect password", "incorrect authentication"):
 		p.runner.sudoWrong.Store(true)
 		return errWrongPassword()

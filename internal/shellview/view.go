@@ -45,6 +45,7 @@ type View struct {
 	agent  *rendering
 	unread unread
 	fresh  bool // output has come since the last Take or Type
+	spoke  bool // that output was more than the echo of an Enter
 
 	log        *rendering
 	transcript transcript
@@ -74,6 +75,7 @@ func New(masker *mask.Masker, columns, rows int, transcript io.Writer) *View {
 func (v *View) Write(p []byte) (int, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.spoke = v.fresh && v.spoke || len(bytes.Trim(p, "\r\n")) > 0
 	v.lastOutput, v.fresh = time.Now(), true
 	end := bytes.LastIndexAny(p, "\r\n") + 1
 	if end > 0 || len(v.unfinished) == 0 {
@@ -99,6 +101,14 @@ func (v *View) Type(text string, keys []string) error {
 	v.transcript.typed(v.log.masker.String(text), keys)
 	v.fresh = false
 	return v.transcript.err
+}
+
+// Refused notes in the transcript that what Type was last given was not sent.
+func (v *View) Refused() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.transcript.endLine()
+	v.transcript.write([]byte("> refused, and not typed\n"))
 }
 
 // Take returns the text since the last Take, and how many bytes were dropped

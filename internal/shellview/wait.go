@@ -11,7 +11,7 @@ import (
 
 const (
 	quietAfterOutput = 500 * time.Millisecond
-	quietAfterTyping = 2 * time.Second // when not even an echo comes
+	quietAfterTyping = 2 * time.Second // when nothing comes but a new line, as while a password is checked
 	lookEvery        = 5 * time.Millisecond
 )
 
@@ -36,6 +36,8 @@ type Until struct {
 	Typed string
 	// AtPrompt reports whether the shell is at its prompt. It must not be nil.
 	AtPrompt func() bool
+	// OldPrompt lets a prompt count that has been taken already.
+	OldPrompt bool
 	// Limit is the longest time to wait.
 	Limit time.Duration
 }
@@ -86,7 +88,7 @@ func (v *View) watchDrops(watch func()) {
 func (v *View) look(w *waiter, atPrompt bool) (_ Reason, busy bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	atPrompt = atPrompt && v.fresh
+	atPrompt = atPrompt && (v.fresh || w.OldPrompt)
 	if atPrompt {
 		v.release()
 	}
@@ -100,7 +102,7 @@ func (v *View) look(w *waiter, atPrompt bool) (_ Reason, busy bool) {
 		w.match(slices.Concat(v.unread.start, v.unread.rest, pending))
 	}
 	waited, silence := time.Since(w.began), time.Since(v.lastOutput)
-	quiet := v.fresh && silence >= quietAfterOutput || w.Typed != "" && min(waited, silence) >= quietAfterTyping
+	quiet := v.fresh && v.spoke && silence >= quietAfterOutput || (v.fresh || w.Typed != "") && min(waited, silence) >= quietAfterTyping
 	switch {
 	case w.matched:
 		return Matched, false

@@ -16,7 +16,6 @@ type process struct {
 	name                  string
 	id, parent            int
 	group, session, front int // front is the foreground group of its terminal
-	born                  int // with id, tells it from a later process of the same number
 
 	root          bool
 	terminalInput bool   // it has the terminal open to read from
@@ -52,14 +51,14 @@ func ParseTable(output string) Table {
 
 // addStat reads "PID (NAME) STATE ...", where NAME may hold anything.
 func (t Table) addStat(line string) bool {
-	const state, parent, group, session, front, born = 0, 1, 2, 3, 5, 19
+	const state, parent, group, session, front, fewest = 0, 1, 2, 3, 5, 20
 	id, rest, _ := strings.Cut(line, " (")
 	end := strings.LastIndex(rest, ") ")
 	if end < 0 {
 		return false
 	}
 	fields := strings.Fields(rest[end+2:])
-	if len(fields) <= born {
+	if len(fields) < fewest {
 		return false
 	}
 	ok := true
@@ -70,7 +69,7 @@ func (t Table) addStat(line string) bool {
 	}
 	p := process{
 		name: rest[:end], id: number(id), parent: number(fields[parent]), group: number(fields[group]),
-		session: number(fields[session]), front: number(fields[front]), born: number(fields[born]),
+		session: number(fields[session]), front: number(fields[front]),
 	}
 	if ok && p.id > 1 && fields[state] != "Z" {
 		t.processes[p.id] = p
@@ -90,4 +89,18 @@ func (t Table) descends(p process, match func(process) bool) bool {
 		}
 	}
 	return false
+}
+
+// Sessions returns the ids of the shell's session, and of those that its
+// descendants lead, as sudo's use_pty makes them. A daemon that has left both
+// the session and its parent is in none of them.
+func (t Table) Sessions(shell Session) []int {
+	ids := []int{shell.ID}
+	inShell := func(p process) bool { return p.session == shell.ID }
+	for _, p := range t.processes {
+		if p.id == p.session && p.id != shell.ID && t.descends(p, inShell) {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids
 }

@@ -1,6 +1,6 @@
-// Package terminal is the server's side of an interactive shell: the script
-// that starts it, the marks that it prints, and what the server's process table
-// says about the programs on its terminal.
+// Package terminal runs an interactive shell on a server's terminal. Marks in
+// the output say when it is at its prompt, and the server's process table says
+// who asks for a password and what must end with the shell.
 package terminal
 
 import (
@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/remote"
 )
 
 // Marks are the control strings, which no terminal shows, by which one shell
@@ -41,8 +43,7 @@ PS1=$(printf '$ \033]TOKEN\007') exec sh -i`
 // Script returns the POSIX sh that becomes the interactive shell: bash where
 // there is one. It must run as the leader of the terminal's session.
 func (m Marks) Script() string {
-	quoted := "'" + strings.ReplaceAll(promptCommand, "'", `'\''`) + "'"
-	return strings.ReplaceAll("PROMPT_COMMAND="+quoted+"\n"+startScript, "TOKEN", m.token)
+	return strings.ReplaceAll("PROMPT_COMMAND="+remote.Quote(promptCommand)+"\n"+startScript, "TOKEN", m.token)
 }
 
 // A Session is a shell's place on the server.
@@ -75,3 +76,9 @@ var sudoPrompt = regexp.MustCompile(`\[sudo[]:][^\r\n]*: ?$`)
 // AtSudoPrompt reports whether output ends in what looks like sudo's prompt.
 // Any program can print that: see [Table.SudoAsks].
 func AtSudoPrompt(output []byte) bool { return sudoPrompt.Match(output) }
+
+var sudoRefusal = regexp.MustCompile(`^\W*(Sorry, try again|sudo(-rs)?: (\d+ incorrect password|Authentication failed))`)
+
+// SudoRefused reports whether output, which followed a password, starts with
+// sudo's word that it was wrong.
+func SudoRefused(output []byte) bool { return sudoRefusal.Match(output) }

@@ -2,8 +2,6 @@ package terminal
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -45,15 +43,10 @@ func TestSudoAsks(t *testing.T) {
 	}
 }
 
-func TestMembers(t *testing.T) {
-	ids := func(m Members) []int { return slices.Sorted(maps.Keys(m.born)) }
-	strangers := stat(5, "sshd", 1, 5, 5) + stat(40, "daemon", 1, 40, 40)
-	members := MembersOf(Session{ID: 10}, ParseTable(strangers+stat(10, "bash", 5, 10, 10)+
-		stat(11, "orphan", 1, 11, 10)+stat(20, "sudo", 10, 20, 10)+stat(21, "sudo", 20, 21, 21)))
-	assert.Equal(t, []int{10, 11, 20, 21}, ids(members))
-
-	reused := strings.Replace(stat(11, "new", 1, 11, 11), "777", "778", 1)
-	assert.Equal(t, []int{22}, ids(members.In(ParseTable(strangers+reused+stat(22, "late", 1, 22, 21)))))
+func TestSessions(t *testing.T) {
+	table := ParseTable(stat(5, "sshd", 1, 5, 5) + stat(40, "daemon", 1, 40, 40) + stat(10, "bash", 5, 10, 10) +
+		stat(20, "sudo", 1, 20, 10) + stat(21, "sudo", 20, 21, 21) + stat(22, "sleep", 21, 22, 21))
+	assert.Equal(t, []int{10, 21}, table.Sessions(Session{ID: 10}))
 }
 
 func TestMarks(t *testing.T) {
@@ -82,7 +75,7 @@ func FuzzParseTable(f *testing.F) {
 		if table.SudoAsks(session) == nil {
 			require.Contains(t, output, " (sudo) ")
 		}
-		for id := range MembersOf(session, table).born {
+		for _, id := range table.Sessions(session) {
 			require.Greater(t, id, 1, "kill gives 0 and below another meaning")
 		}
 	})

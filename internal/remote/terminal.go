@@ -1,0 +1,78 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+// The statuses with which a [Runner.TerminalLine] ends if it cannot enter the workdir.
+const (
+	StatusNoWorkdir     = 91
+	StatusClosedWorkdir = 92
+)
+
+// maxReport bounds what a script of ours may print: enough for a table of
+// 50,000 processes.
+const maxReport = 16 << 20
+
+// TerminalLine returns an exec line that runs script in the workdir, in place
+// of the login shell.
+func (r *Runner) TerminalLine(script string) string {
+	if r.config.Workdir != "" {
+		script = fmt.Sprintf("cd %s||{ [ -d %[1]s ]&&exit %d;exit %d;}\n%s",
+			pathWord(r.config.Workdir, `"$HOME"`), StatusClosedWorkdir, StatusNoWorkdir, script)
+	}
+	return Portable(script)
+}
+
+// Report runs a script of ours about another command, ahead of those that wait
+// for a channel, and returns what it prints.
+func (r *Runner) Report(ctx context.Context, script string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, stopLimit)
+	defer cancel()
+	var output report
+	process, err := r.start(ctx, Command{Line: script, Plain: true, Stdout: &output, control: true})
+	if err == nil {
+		_, err = process.Wait()
+	}
+	if err != nil {
+		return "", err
+	}
+	return output.text.String(), nil
+}
+
+type report struct{ text strings.Builder }
+
+func (r *report) Write(p []byte) (int, error) {
+	if r.text.Len()+len(p) > maxReport {
+		return 0, fault.TooLarge.Errorf("the server's answer is larger than %d MiB", maxReport>>20)
+	}
+	return r.text.Write(p)
+}
+
+// TerminalPassword returns the password to type at a sudo on a terminal.
+func (r *Runner) TerminalPassword() (mask.Secret, error) {
+	password := r.config.SudoPassword()
+	switch {
+	case r.sudoWrong.Load():
+		return mask.Secret{}, errWrongPassword()
+	case password.Value == "":
+		return mask.Secret{}, errNoPassword()
+	case strings.ContainsFunc(password.Value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
+		return mask.Secret{}, fault.SudoPasswordWrong.Errorf("the sudo password holds a control character, which a terminal would act on").
+			Next("Give it as one line of text")
+	}
+	return password, nil
+}
+
+// PasswordRefused records that a sudo on a terminal called the password wrong.
+func (r *Runner) PasswordRefused() { r.sudoWrong.Store(true) }
+
+func errNoPassword() error {
+	return fault.SudoPasswordNeeded.Errorf("sudo asks for a password, and the sign-in has none").
+		Next("Start the run with a sudo password (--host-sudo-password)")
+}

@@ -1,0 +1,96 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+// Type sends text as it is.
+func (s *Shell) Type(ctx context.Context, text string) error {
+	return s.press(ctx, func() (string, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.typedAt = time.Now()
+		return text, nil
+	})
+}
+
+// TypeSudoPassword sends the password if sudo is asking for it.
+func (s *Shell) TypeSudoPassword(ctx context.Context) error {
+	return s.press(ctx, func() (string, error) {
+		s.mu.Lock()
+		asking, shown := AtSudoPrompt(s.tail), s.shown
+		s.mu.Unlock()
+		if !asking {
+			return "", notAsking(errors.New("the terminal does not show sudo's prompt"))
+		}
+		table, err := s.config.Commands.Report(ctx, s.session.InspectScript())
+		if err != nil {
+			return "", errors.Join(notAsking(errors.New("the server could not be asked who is prompting")), err)
+		}
+		if err := ParseTable(table).SudoAsks(s.session); err != nil {
+			return "", notAsking(err)
+		}
+		password, err := s.config.Commands.TerminalPassword()
+		if err != nil {
+			return "", err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.shown != shown {
+			return "", notAsking(errors.New("the terminal moved on from sudo's prompt"))
+		}
+		s.tail, s.answer, s.typedAt = s.tail[:0], []byte{}, time.Now()
+		return "\x15" + password.Value + "\n", nil // Ctrl-U drops what was typed ahead
+	})
+}
+
+func notAsking(reason error) error {
+	return fault.SudoNotAsking.Errorf("the password was not typed: %w", reason).
+		Next("Run sudo -v alone and answer its prompt, or use host_run with sudo")
+}
+
+// press sends what choose returns, with nothing else typed in between.
+func (s *Shell) press(ctx context.Context, choose func() (string, error)) error {
+	select {
+	case s.keyboard <- struct{}{}:
+	case <-ctx.Done():
+		return fault.From(ctx.Err())
+	case <-s.life.Done():
+		return s.ended()
+	}
+	text, err := choose()
+	if err != nil {
+		<-s.keyboard
+		return err
+	}
+	sent := make(chan error, 1)
+	go func() { // a program that reads nothing can hold this up until the channel ends
+		_, err := io.WriteString(s.channel, text)
+		<-s.keyboard
+		sent <- err
+	}()
+	select {
+	case err = <-sent:
+	case <-ctx.Done():
+		return fault.From(ctx.Err())
+	case <-s.done: // perhaps of this very text
+		return s.err
+	}
+	if err != nil {
+		return s.ended()
+	}
+	return nil
+}
+
+// ended returns the error for typing at a shell that is ending.
+func (s *Shell) ended() error {
+	if _, err := s.Wait(); err != nil {
+		return err
+	}
+	return fault.NotFound.Errorf("the shell has ended").Next("Open a new one")
+}

@@ -1,0 +1,134 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/shellview"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// The terminal is wide so that programs cut little of what they list.
+const shellColumns, shellRows = 200, 50
+
+// A shell is a terminal on a server, and the agent's view of it.
+type shell struct {
+	id, host string
+	terminal *targethost.Shell
+	view     *shellview.View
+	turn     chan struct{} // holds a token while a call types or waits
+
+	ended  chan struct{} // closed when the fields below are set
+	status int
+	err    error
+}
+
+// watch completes the transcript once the shell has ended, whatever ended it.
+func (s *shell) watch(life context.Context, transcript io.Closer) {
+	defer close(s.ended)
+	defer context.AfterFunc(life, func() { _ = s.terminal.Close() })()
+	s.status, s.err = s.terminal.Wait()
+	if err := errors.Join(s.view.Close(), transcript.Close()); s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *shell) hasEnded() bool {
+	select {
+	case <-s.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// send types text and presses keys, each after the transcript has it. It returns
+// what was typed last, in so far as it may be echoed.
+func (s *shell) send(ctx context.Context, c *call, text string, keys []string, limit time.Duration) (string, error) {
+	if s.hasEnded() {
+		return "", nil
+	}
+	for {
+		plain := 0
+		typed := text
+		for ; plain < len(keys) && keys[plain] != sudoPasswordKey; plain++ {
+			stroke, _ := keystroke(keys[plain]) // checked before
+			typed += stroke
+		}
+		if err := s.typePlain(ctx, c, typed, text, keys[:plain], limit); err != nil || plain == len(keys) {
+			return typed, err
+		}
+		if typed != "" { // it may start the sudo that is to be answered
+			if _, err := s.view.Wait(ctx, shellview.Until{Typed: typed, AtPrompt: s.terminal.AtPrompt, Limit: limit}); err != nil {
+				return "", err
+			}
+		}
+		if err := s.typePassword(ctx); err != nil {
+			return "", err
+		}
+		if text, keys = "", keys[plain+1:]; len(keys) == 0 {
+			return "\r", nil
+		}
+	}
+}
+
+func (s *shell) typePlain(ctx context.Context, c *call, typed, text string, keys []string, limit time.Duration) error {
+	if typed == "" {
+		return nil
+	}
+	if err := s.view.Type(text, keys); err != nil {
+		return err
+	}
+	c.entry.BytesIn += int64(len(typed))
+	limited, cancel := context.WithTimeout(ctx, max(limit, time.Minute))
+	defer cancel()
+	err := s.terminal.Type(limited, typed)
+	switch {
+	case err != nil && ctx.Err() == nil && limited.Err() != nil:
+		return ErrFailed.Errorf("the terminal takes no more input, so only part of it may be typed").Next("Read its output, or close it")
+	case errors.Is(err, ErrNotFound), errors.Is(err, targethost.ErrLinkLost):
+		<-s.ended
+	}
+	return err
+}
+
+func (s *shell) typePassword(ctx context.Context) error {
+	if err := s.view.Type("", []string{sudoPasswordKey}); err != nil {
+		return err
+	}
+	err := s.terminal.TypeSudoPassword(ctx)
+	if err != nil {
+		s.view.Refused()
+	}
+	return err
+}
+
+// await waits, and returns the output. A shell that failed gives its error, and
+// keeps its last output for host_shell_close.
+func (s *shell) await(ctx context.Context, c *call, until shellview.Until) (shellResult, error) {
+	until.AtPrompt = s.terminal.AtPrompt
+	reason, err := s.view.Wait(ctx, until)
+	if err != nil {
+		return shellResult{}, err
+	}
+	if reason == shellview.Exited {
+		if <-s.ended; s.err != nil {
+			return shellResult{}, s.err
+		}
+	}
+	exited := s.hasEnded() && s.err == nil // known before the last output is taken
+	result := s.take(c)
+	result.Reason = masked(reason)
+	if exited {
+		result.Exited, result.ExitStatus, c.entry.ExitStatus = true, &s.status, &s.status
+	}
+	return result, nil
+}
+
+func (s *shell) take(c *call) shellResult {
+	text, dropped := s.view.Take()
+	c.entry.BytesOut = int64(len(text)) + dropped
+	return shellResult{Output: masked(text), Dropped: dropped}
+}
