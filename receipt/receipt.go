@@ -140,7 +140,10 @@ const Unfinished = "unfinished"
 type Approval struct {
 	Class   string `json:"class"`
 	Allowed bool   `json:"allowed"`
-	By      string `json:"by,omitempty"`
+	By      string `json:"by,omitempty"` // empty if nobody answered
+	Reason  string `json:"reason,omitempty"`
+	// Digest identifies the upload that was asked about, if the call is one.
+	Digest string `json:"digest,omitempty"`
 }
 
 // An Event is something that happened on a link outside any one call.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
 const (
@@ -88,7 +89,10 @@ func (a runArgs) request() request {
 	if len(a.Env) > 0 { // names alone: a value may be a secret that the run does not know
 		details = append(details, "env "+strings.Join(slices.Sorted(maps.Keys(a.Env)), " "))
 	}
-	return request{command: a.Command, detail: strings.Join(details, ", "), sudo: a.Sudo, env: len(a.Env) > 0}
+	return request{
+		command: a.Command, detail: strings.Join(details, ", "), sudo: a.Sudo,
+		shape: approval.Command{Line: a.Command, Dir: a.Cwd, Env: a.Env, Stdin: a.Stdin != "", Sudo: a.Sudo},
+	}
 }
 
 type runResult struct {

@@ -23,7 +23,7 @@ type masked string
 // encodeResult writes a tool's result as JSON. It masks every string that is not
 // of the type [masked], and sends a field that is not UTF-8 as its base64 twin.
 // A result is built of structs with json tags, slices, pointers, strings,
-// booleans, numbers and times; any other type fails the call.
+// maps of strings, booleans, numbers and times; any other type fails the call.
 func encodeResult[R any](masker *mask.Masker, result R) (json.RawMessage, error) {
 	e := &resultEncoder{masker: masker}
 	e.json = json.NewEncoder(&e.out)
@@ -60,6 +60,12 @@ func (e *resultEncoder) value(v reflect.Value) {
 			e.value(v.Index(i))
 		}
 		e.out.WriteByte(']')
+	case v.Type() == reflect.TypeFor[map[string]string]():
+		texts := map[string]string{}
+		for key, text := range v.Seq2() {
+			texts[e.text(key)] = e.text(text)
+		}
+		e.plain(texts)
 	default:
 		e.err = ErrFailed.Errorf("a result of type %s cannot be masked", v.Type()).Next("Report this as a bug")
 	}

@@ -32,6 +32,6 @@ func TestAResultIsMaskedAtEveryDepth(t *testing.T) {
 
 	_, err = encodeResult(hunter(), []byte(secret))
 	require.ErrorIs(t, err, ErrFailed)
-	_, err = encodeResult(hunter(), map[string]string{"a": secret})
+	_, err = encodeResult(hunter(), map[string]any{"a": secret})
 	require.ErrorIs(t, err, ErrFailed)
 }

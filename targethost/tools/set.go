@@ -16,6 +16,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
 // A Config is what a [Set] works with. Receipt and Dir are required.
@@ -27,6 +28,8 @@ type Config struct {
 	// Dir is the run's folder. The set makes scratch/ there for the agent's
 	// files, and until Close keeps long output, masked, in output/.
 	Dir string
+	// Name tells runs apart where they share an approver. It may be empty.
+	Name string
 	// StandIns are the secrets that the agent may use and not see.
 	StandIns []StandIn
 	// Gate may refuse a call that names a host. With nil, no call is refused.
@@ -41,6 +44,8 @@ type Config struct {
 type Host struct {
 	ID   string
 	Link *targethost.Link
+	// Approval says which calls wait for a person. With the zero value, none does.
+	Approval approval.Policy
 }
 
 // A Gate decides whether a call may go to a host. It returns [Allowed] or

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/hostlink-sdk/hostlink/internal/toolargs"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
 // A spec is the one way to write a tool of a [Set]. Its author says what the
@@ -40,7 +41,7 @@ const (
 	destroys effect = iota // the zero value asks the most
 	writes
 	reads // a write under sudo
-	runs  // classed by the request's command
+	runs  // classed by the request's shape
 	types // input to a shell, which cannot be classed
 )
 
@@ -48,7 +49,8 @@ const (
 type request struct {
 	command, path, detail string
 	sudo                  bool
-	env                   bool // variables are set, which can make any command run another
+	// shape is all of a command that decides its class, for a tool that runs one.
+	shape approval.Command
 }
 
 // common is the arguments that every tool takes.
@@ -128,6 +130,9 @@ func (t spec[A, R]) admit(ctx context.Context, c *call, form *toolargs.Form[A], 
 		if refusal != nil {
 			return refusal
 		}
+	}
+	if err := t.approve(ctx, c, *args); err != nil {
+		return err
 	}
 	if len(c.entry.StandIns) > 0 {
 		form.Rewrite(args, func(text string, _ bool) string { return c.inject(text) })

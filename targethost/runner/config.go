@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+// The failures of [Start] itself. Those of a link and of the receipt pass through.
+const (
+	ErrHostedRun    = fault.HostedRun
+	ErrBadArguments = fault.BadArguments
+	ErrUnknownHost  = fault.UnknownHost
+)
+
+// A Config describes one run. Only Answers and Dir are required.
+type Config struct {
+	// Manifest declares the hosts. With nil, each answer declares one.
+	Manifest *manifest.Manifest
+	// Answers name the servers. An optional host that has none is left out.
+	Answers intake.Answers
+	// Dir is the folder for scratch/ and receipts/. It is made if need be.
+	Dir string
+
+	// Hosted says that this runner is not on the person's own computer. A
+	// manifest with a target host is then refused.
+	Hosted bool
+	// Lazy makes every link connect at its first use. Otherwise each answer says.
+	Lazy bool
+	// SigningKey signs the receipt. With nil it is unsigned.
+	SigningKey ed25519.PrivateKey
+
+	// Approval says which calls wait for a person. With the zero value, none does.
+	Approval approval.Policy
+	// AskByHost takes the place of Approval.Ask for the hosts in it.
+	AskByHost map[string]approval.Classes
+	// Name tells runs apart where they share an approver. It may be empty.
+	Name string
+	// StandIns are the secrets that the agent may use and not see.
+	StandIns []tools.StandIn
+	// Gate may refuse a call to a host. With nil, no call is refused.
+	Gate tools.Gate
+
+	// Observe, unless nil, sees each call as it is logged, and must not block.
+	Observe func(receipt.Call)
+	// Warn, unless nil, hears what a person should know but need not stop the
+	// run, such as a secret that is too short to mask. Without it, the receipt's
+	// notes still say so.
+	Warn func(message string)
+}
+
+// Format names the run's folder, and so never its signing key.
+func (c Config) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "run in "+c.Dir) }
+
+// answered returns the answers in the manifest's order, once config is found sound.
+func (c Config) answered() (intake.Answers, error) {
+	if c.Manifest == nil {
+		var ids []string
+		for _, answer := range c.Answers {
+			ids = append(ids, answer.ID)
+		}
+		implied, err := manifest.FromIDs(ids...)
+		if err != nil {
+			return nil, err
+		}
+		c.Manifest = &implied
+	}
+	if err := c.Manifest.CheckHosted(c.Hosted); err != nil {
+		return nil, err
+	}
+	if c.Dir == "" {
+		return nil, ErrBadArguments.Errorf("the run has no folder").Next("Set Dir")
+	}
+	if err := c.checkNames(); err != nil {
+		return nil, err
+	}
+	var answers intake.Answers
+	for _, host := range c.Manifest.Hosts {
+		before := len(answers)
+		for _, answer := range c.Answers {
+			if answer.ID == host.ID {
+				answers = append(answers, answer)
+			}
+		}
+		if found := len(answers) - before; found > 1 || found == 0 && host.Required {
+			return nil, ErrBadArguments.Errorf("the host %s has %d answers", host.ID, found).Next("Name one server for it")
+		}
+	}
+	return answers, nil
+}
+
+// checkNames refuses a misspelt host, which could leave the real one unguarded.
+func (c Config) checkNames() error {
+	named := slices.Sorted(maps.Keys(c.AskByHost))
+	for _, answer := range c.Answers {
+		named = append(named, answer.ID)
+	}
+	for _, standIn := range c.StandIns {
+		named = append(named, standIn.Hosts...)
+	}
+	for _, id := range named {
+		if err := manifest.CheckID(id); err != nil {
+			return err
+		}
+		if _, declared := c.Manifest.Host(id); !declared {
+			return ErrUnknownHost.Errorf("the manifest declares no target host %s", id).
+				Next("Add it, or use one of [%s]", strings.Join(c.Manifest.IDs(), ", "))
+		}
+	}
+	return nil
+}
+
+func (c Config) host(id string, link *targethost.Link) tools.Host {
+	policy := c.Approval
+	if ask, special := c.AskByHost[id]; special {
+		policy.Ask = ask
+	}
+	return tools.Host{ID: id, Link: link, Approval: policy}
+}

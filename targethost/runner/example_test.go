@@ -1,0 +1,37 @@
+package runner_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+)
+
+func Example() {
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "run")
+	defer os.RemoveAll(dir)
+	server, err := hosttest.Start(hosttest.Options{Env: []string{"GREETING=hello"}})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer server.Close()
+	answers := intake.Answers{{ID: "server", Link: server.Config()}} // or from intake.Desk.Collect
+
+	run, err := runner.Start(ctx, runner.Config{Answers: answers, Dir: dir})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer run.Close() // ends the links and completes the receipt
+	result, err := run.Tools().Call(ctx, "host_run", json.RawMessage(`{"command":"echo $GREETING"}`))
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(string(result))
+	// Output: {"exit_status":0,"stdout":"hello\n","stderr":""}
+}

@@ -1,0 +1,101 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// A host carries what happens on one link into the receipt.
+type host struct {
+	answer intake.Answer
+	link   atomic.Pointer[targethost.Link] // nil until Connect returns
+}
+
+// unreached returns the host's entry in a new receipt.
+func (h *host) unreached() receipt.Host {
+	entry := receipt.Host{ID: h.answer.ID}
+	entry.Hop, entry.Jumps = h.hops(*planned(&h.answer.Link))
+	return entry
+}
+
+func planned(config *targethost.Config) *targethost.Info {
+	if config == nil {
+		return nil
+	}
+	return &targethost.Info{Address: config.Address.WithDefaults(), Jump: planned(config.Jump)}
+}
+
+func (h *host) connect(ctx context.Context, recorder *receipt.Recorder) error {
+	config := h.answer.Link
+	config.Observe = func(event targethost.Event) {
+		// Nobody waits here to hear of a failure. The recorder keeps the facts
+		// and the counts, and writes them again at Close.
+		_ = recorder.Event(h.answer.ID, receipt.EventKind(event.Kind), event.Detail)
+		if link := h.link.Load(); link != nil && event.Kind == targethost.Connected {
+			_ = h.reached(recorder, link)
+		}
+		if observe := h.answer.Link.Observe; observe != nil {
+			observe(event)
+		}
+	}
+	link, err := targethost.Connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	h.link.Store(link)
+	if config.Lazy {
+		return nil
+	}
+	return h.reached(recorder, link)
+}
+
+func (h *host) reached(recorder *receipt.Recorder, link *targethost.Link) error {
+	server, jumps := h.hops(link.Info())
+	return recorder.Reached(h.answer.ID, server, jumps)
+}
+
+func (h *host) hops(info targethost.Info) (server receipt.Hop, jumps []receipt.Hop) {
+	for jump := info.Jump; jump != nil; jump = jump.Jump {
+		jumps = append(jumps, hop(*jump))
+	}
+	slices.Reverse(jumps)
+	server = hop(info)
+	server.Server = cmp.Or(typedName(h.answer.Typed), server.Server)
+	return server, jumps
+}
+
+// typedName returns the host part of an address, in the letter case that it was
+// typed in. What is no address gives "", since it may hold a password.
+func typedName(typed string) string {
+	address, err := targethost.ParseAddress(typed)
+	if err != nil {
+		return ""
+	}
+	rest := typed[strings.LastIndex(typed, "@")+1:]
+	for size := len(address.Host); len(rest) >= size; rest = rest[1:] {
+		if strings.EqualFold(rest[:size], address.Host) {
+			return rest[:size]
+		}
+	}
+	return address.Host
+}
+
+func hop(info targethost.Info) receipt.Hop {
+	key := info.HostKey
+	hop := receipt.Hop{
+		Account: info.Address.User, Server: info.Address.Host, Port: info.Address.Port,
+		HostKey: receipt.HostKey{Type: key.Type, Fingerprint: key.Fingerprint, AcceptedIn: string(key.Source)},
+		SignIn:  receipt.SignIn{Method: info.Method, Source: info.Source},
+	}
+	if info.IP.IsValid() {
+		hop.Address = info.IP.String()
+	}
+	return hop
+}

@@ -1,0 +1,78 @@
+package tools_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+func TestAPersonSeesTheCallThatWouldRun(t *testing.T) {
+	t.Parallel()
+	var asked []approval.Request
+	r := newRun(t, setup{config: func(c *tools.Config) {
+		c.Name = "nightly"
+		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "s3cret-of-the-db"}, Hosts: []string{"server"}}}
+		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
+			func(_ context.Context, request approval.Request) (approval.Decision, error) {
+				asked = append(asked, request)
+				return approval.Decision{Allowed: !strings.Contains(request.Call, "rm "), By: "ops"}, nil
+			})}
+	}})
+	r.call("host_run", object{"command": "ls"})
+	require.Empty(t, asked)
+
+	_, err := r.Call(t.Context(), "host_run", json.RawMessage(`{"command":"ls","command":"t\u006fuch kept","intent":"mark it","env":{"P":"[secret:pg]"}}`))
+	require.NoError(t, err)
+	assert.Equal(t, []approval.Request{{
+		Run: "nightly", Host: "server", Tool: "host_run", Class: approval.Write, Intent: "mark it",
+		Call: `{"intent":"mark it","command":"touch kept","env":{"P":"[secret:pg]"}}`,
+	}}, asked)
+
+	r.fails("approval_denied", "host_run", object{"command": "rm kept"})
+	assert.FileExists(t, filepath.Join(r.server.Dir(), "kept"))
+	log := r.log("server")
+	assert.Nil(t, log[0].Approval)
+	assert.Equal(t, &receipt.Approval{Class: "write", Allowed: true, By: "ops"}, log[1].Approval)
+	assert.Equal(t, &receipt.Approval{Class: "destructive", By: "ops"}, log[2].Approval)
+
+	r.call("host_run", object{"command": "ls", "env": object{"PATH": "."}})
+	assert.Len(t, asked, 3, "a variable can turn a read into anything")
+}
+
+func TestAnApprovalDoesNotOutlastTheGate(t *testing.T) {
+	t.Parallel()
+	var shut error
+	r := newRun(t, setup{config: func(c *tools.Config) {
+		c.Gate = func(context.Context, string) (tools.Decision, error) { return tools.Allowed, shut }
+		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskAll, Approver: approval.ApproverFunc(
+			func(context.Context, approval.Request) (approval.Decision, error) {
+				shut = errors.New("the host key changed meanwhile")
+				return approval.Decision{Allowed: true}, nil
+			})}
+	}})
+	r.fails("failed", "host_run", object{"command": "touch ran"})
+	assert.NoFileExists(t, filepath.Join(r.server.Dir(), "ran"))
+}
+
+func TestCloseEndsAWaitForApproval(t *testing.T) {
+	t.Parallel()
+	var queue approval.Queue
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Hosts[0].Approval = approval.Policy{Ask: approval.AskAll, Approver: &queue} }})
+	go func() { _, _ = r.try("host_run", object{"command": "ls"}) }()
+	for range queue.Watch(t.Context()) {
+		break
+	}
+	require.NoError(t, r.Close())
+	assert.Equal(t, "approval_denied", r.log("server")[0].Error)
+}
