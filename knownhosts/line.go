@@ -52,7 +52,9 @@ func readFile(path string) (string, error) {
 		return "", ErrFile.Errorf("cannot check host keys against %s: %w", path, err).
 			Next("Make it a readable known_hosts file, or move it away")
 	}
-	return string(text), nil
+	// ssh would miss lines, revocations too, that end in CR alone or were pasted
+	// from a page with no-break spaces.
+	return strings.ReplaceAll(strings.ReplaceAll(string(text), "\r", "\n"), "\u00a0", " "), nil
 }
 
 // lines yields all but comments, blank lines and lines with an unknown marker.
@@ -95,7 +97,7 @@ func splitLine(raw string) (l line, ok bool) {
 }
 
 func cutField(text string) (field, rest string) {
-	const space = " \t\r"
+	const space = " \t"
 	text = strings.TrimLeft(text, space)
 	if end := strings.IndexAny(text, space); end >= 0 {
 		return text[:end], text[end:]

@@ -38,7 +38,7 @@ func (d *document) parse(data []byte) (ast.Node, bool) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
-		d.syntaxError(err)
+		d.syntaxError(err, string(text))
 		return nil, false
 	}
 	var root ast.Node
@@ -62,7 +62,7 @@ func (d *document) parse(data []byte) (ast.Node, bool) {
 
 // syntaxError leaves out the source that the parser quotes, which may hold a
 // secret.
-func (d *document) syntaxError(err error) {
+func (d *document) syntaxError(err error, text string) {
 	line, cause := 0, "it cannot be parsed"
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		cause = syntax.GetMessage()
@@ -76,6 +76,9 @@ func (d *document) syntaxError(err error) {
 	cause, _, _ = strings.Cut(cause, `"`)
 	cause, _, _ = strings.Cut(cause, ": ")
 	d.found.errorf(line, "this is not valid YAML (%s)", strings.TrimSpace(cause))
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		d.found.errorf(1+strings.Count(before, "\n"), "this line has a no-break space, which YAML does not take for a space")
+	}
 }
 
 func (d *document) withinLimits(tokens token.Tokens) bool {

@@ -35,7 +35,7 @@ func (p Policy) Resolve(ctx context.Context, host string) (netip.Addr, error) {
 			return netip.Addr{}, err
 		}
 		return addr.Unmap(), nil
-	case !isName(name):
+	case !isName(host):
 		// The text is not repeated: it may be a password typed in the wrong place.
 		return netip.Addr{}, ErrBadAddress.Errorf("the host is neither a name nor an IP address").
 			Next("Write it like box.example.com or 10.0.0.5, with an international name in its xn-- form")
@@ -74,10 +74,12 @@ func (p Policy) lookUp(ctx context.Context, host string) (netip.Addr, error) {
 	return addrs[max(first4, 0)].Unmap(), nil
 }
 
-// isName reports whether name, in lower case, is fit to look up. A last label
-// that is a number marks a mistyped address, which resolvers read differently.
-func isName(name string) bool {
-	if len(name) > maxName || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+// isName reports whether host is fit to look up. A last label that is a number
+// marks a mistyped address, which resolvers read differently.
+func isName(host string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+	name := strings.TrimSuffix(host, ".")
+	if len(name) > maxName || strings.Trim(name, allowed) != "" {
 		return false
 	}
 	labels := strings.Split(name, ".")
