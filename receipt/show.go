@@ -133,19 +133,19 @@ func (p *page) calls(dir, id, heading string) error {
 
 // request quotes the agent's words, so that they cannot pass for an outcome.
 func request(call Call) string {
-	text := call.Tool
+	parts := []string{call.Tool}
 	if call.Sudo {
-		text += " sudo"
+		parts = append(parts, "sudo")
 	}
 	for _, words := range []string{call.Command, call.Path, call.Detail} {
 		if words != "" {
-			text += " " + strconv.Quote(words)
+			parts = append(parts, strconv.Quote(words))
 		}
 	}
 	if call.Intent != "" {
-		text += " for " + strconv.Quote(call.Intent)
+		parts = append(parts, "for", strconv.Quote(call.Intent))
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 func outcome(call Call) string {

@@ -7,6 +7,7 @@
 //	base64   a string that may also arrive as NAME_base64, and so hold any bytes
 //	payload  a string, or a map of strings, that reaches the server as data and
 //	         never in a command line
+//	unsent   a string that never reaches the server
 package toolargs
 
 import (
@@ -40,9 +41,9 @@ type Form[A any] struct {
 }
 
 type field struct {
-	name, kind              string
-	index                   []int
-	required, twin, payload bool
+	name, kind                      string
+	index                           []int
+	required, twin, payload, unsent bool
 }
 
 // For returns the form of A. It panics unless A is a struct that JSON can hold,
@@ -80,6 +81,7 @@ func (f *Form[A]) add(schema *jsonschema.Schema, name string, from reflect.Struc
 		required: slices.Contains(schema.Required, name),
 		twin:     slices.Contains(options, "base64"),
 		payload:  slices.Contains(options, "payload"),
+		unsent:   slices.Contains(options, "unsent"),
 	}
 	f.fields, f.names = append(f.fields, added), append(f.names, name)
 	if added.twin {
@@ -175,10 +177,13 @@ func take(given map[string]json.RawMessage, name string) json.RawMessage {
 	return value
 }
 
-// Rewrite replaces each string in args, and each value in its maps of strings,
-// with what change returns.
+// Rewrite replaces each string in args that may be sent, and each value in its
+// maps of strings, with what change returns.
 func (f *Form[A]) Rewrite(args *A, change func(text string, payload bool) string) {
 	for _, field := range f.fields {
+		if field.unsent {
+			continue
+		}
 		value := reflect.ValueOf(args).Elem().FieldByIndex(field.index)
 		if value.Kind() == reflect.String {
 			value.SetString(change(value.String(), field.payload))

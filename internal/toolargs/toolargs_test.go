@@ -12,7 +12,7 @@ import (
 )
 
 type shared struct {
-	Host string `json:"host,omitempty"`
+	Host string `json:"host,omitempty" tool:"unsent"`
 }
 
 type args struct {
@@ -36,10 +36,10 @@ func TestSchema(t *testing.T) {
 func TestDecode(t *testing.T) {
 	form := toolargs.For[args]()
 	for raw, want := range map[string]args{
-		`{"host":"h","path":"p","content":"","limit":null}`:  {shared: shared{"h"}, Path: "p"},
-		`{"path":"p","content_base64":"/wA="}`:               {Path: "p", Content: "\xff\x00"},
-		`{"path":"p","content":"","content_base64":"/wA="}`:  {Path: "p", Content: "\xff\x00"},
-		`{"path":"p","content":"text","content_base64":""} `: {Path: "p", Content: "text"},
+		`{"host":"h","path":"p","content":"","limit":null}`: {shared: shared{"h"}, Path: "p"},
+		`{"path":"p","content_base64":"/wA="}`:              {Path: "p", Content: "\xff\x00"},
+		`{"path":"p","content":"","content_base64":"/wA="}`: {Path: "p", Content: "\xff\x00"},
+		`{"path":"p","content":"text","content_base64":""}`: {Path: "p", Content: "text"},
 	} {
 		got, err := form.Decode([]byte(raw))
 		require.NoError(t, err, raw)
@@ -74,7 +74,7 @@ func TestRewrite(t *testing.T) {
 		}
 		return text + "."
 	})
-	assert.Equal(t, args{shared: shared{"."}, Path: "p.", Content: "C", Env: map[string]string{"k": "V"}}, got)
+	assert.Equal(t, args{Path: "p.", Content: "C", Env: map[string]string{"k": "V"}}, got)
 }
 
 func FuzzDecode(f *testing.F) {

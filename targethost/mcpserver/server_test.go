@@ -10,6 +10,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -202,6 +204,19 @@ func TestAStreamOutlivesBadLines(t *testing.T) {
 	<-f.began
 	require.NoError(t, out.Close())
 	<-f.ended
+}
+
+func TestAClientThatStopsReadingDoesNotHoldServe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in, toServer := io.Pipe()
+		unread, out := io.Pipe()
+		defer toServer.Close()
+		defer unread.Close()
+		go func() { _, _ = io.WriteString(toServer, hello+"\n") }()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		require.NoError(t, mcpserver.New(nil, mcpserver.Options{}).Serve(ctx, in, out))
+	})
 }
 
 func TestTheLimitOverHTTP(t *testing.T) {

@@ -8,10 +8,14 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
+
+// grace is how long a session that has ended may take over its calls and answers.
+const grace = 10 * time.Second
 
 // streamKey holds, in a call's context, the context of its stream. The SDK
 // passes values on to a call, but not a cancellation.
@@ -19,18 +23,28 @@ type streamKey struct{}
 
 // Serve answers one client, a line of JSON for each message, until in ends, ctx
 // ends or the server is closed. It then cancels that client's calls and waits
-// for them. Each of these ends returns nil. A line that is too long or is no
+// up to 10 seconds for them. Each of these ends returns nil. A line that is too long or is no
 // message gets an error for an answer, and the session goes on.
 //
-// Serve closes neither stream. If it returns before in has ended, one goroutine
-// stays in a read of in until that read returns.
+// Serve closes neither stream. A read or a write that is blocked when it returns
+// keeps its goroutine until the caller closes that stream.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 	conn := &stream{in: bufio.NewReaderSize(in, 64<<10), out: out, incoming: make(chan jsonrpc.Message)}
 	conn.life, conn.end = context.WithCancelCause(ctx)
-	err := s.mcp.Run(context.WithValue(ctx, streamKey{}, conn.life), conn)
+	served := make(chan error, 1)
+	go func() { served <- s.mcp.Run(context.WithValue(ctx, streamKey{}, conn.life), conn) }()
+	var err error
+	select {
+	case err = <-served:
+	case <-conn.life.Done():
+		select {
+		case err = <-served:
+		case <-time.After(grace): // a client that reads no more must not keep the run from closing
+		}
+	}
 	if ctx.Err() != nil || errors.Is(context.Cause(conn.life), io.EOF) {
 		return nil
 	}

@@ -16,7 +16,7 @@ func Example() {
 	ctx := context.Background()
 	dir, _ := os.MkdirTemp("", "run")
 	defer os.RemoveAll(dir)
-	server, err := hosttest.Start(hosttest.Options{Env: []string{"GREETING=hello"}})
+	server, err := hosttest.Start(hosttest.Options{})
 	if err != nil {
 		log.Panic(err)
 	}
@@ -28,7 +28,7 @@ func Example() {
 		log.Panic(err)
 	}
 	defer run.Close() // ends the links and completes the receipt
-	result, err := run.Tools().Call(ctx, "host_run", json.RawMessage(`{"command":"echo $GREETING"}`))
+	result, err := run.Tools().Call(ctx, "host_run", json.RawMessage(`{"command":"echo hello"}`))
 	if err != nil {
 		log.Panic(err)
 	}

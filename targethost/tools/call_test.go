@@ -105,8 +105,9 @@ func TestConcurrentCallsKeepTheirOwnAnswers(t *testing.T) {
 	for i := range 40 {
 		callers.Go(func() {
 			result, err := r.try("host_run", object{"command": fmt.Sprint("printf ", i)})
-			assert.NoError(t, err)
-			assert.Equal(t, fmt.Sprint(i), result["stdout"])
+			if assert.NoError(t, err) {
+				assert.Equal(t, fmt.Sprint(i), result["stdout"])
+			}
 		})
 	}
 	callers.Wait()
@@ -148,7 +149,7 @@ func TestStandIns(t *testing.T) {
 	assert.Equal(t, []any{"[secret:pg]"}, hosts[0].(object)["stand_ins"])
 	assert.NotContains(t, hosts[1], "stand_ins")
 
-	result := r.call("host_run", object{"host": "db", "command": `{ cat; echo "$P"; } | tee got`, "stdin": "a=[secret:pg] ", "env": object{"P": "[secret:pg]"}})
+	result := r.call("host_run", object{"host": "db", "command": `{ cat; echo "$P"; } | tee got`, "intent": "use [secret:pg]", "stdin": "a=[secret:pg] ", "env": object{"P": "[secret:pg]"}})
 	assert.Equal(t, "a=[masked:pg] [masked:pg]\n", result["stdout"])
 	got, err := os.ReadFile(filepath.Join(r.servers["db"].Dir(), "got"))
 	require.NoError(t, err)

@@ -55,8 +55,8 @@ type request struct {
 
 // common is the arguments that every tool takes.
 type common struct {
-	Host   string `json:"host,omitempty"`
-	Intent string `json:"intent,omitempty"`
+	Host   string `json:"host,omitempty" tool:"unsent"`
+	Intent string `json:"intent,omitempty" tool:"unsent"`
 }
 
 func (c common) shared() common { return c }

@@ -1,0 +1,50 @@
+package tools_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+// The agent uses a secret by its stand-in, and never sees the value.
+func Example() {
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "run")
+	defer os.RemoveAll(dir)
+	server, err := hosttest.Start(hosttest.Options{})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer server.Close()
+
+	run, err := runner.Start(ctx, runner.Config{
+		Answers:  intake.Answers{{ID: "db", Link: server.Config()}},
+		Dir:      dir,
+		StandIns: []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "correct horse"}, Hosts: []string{"db"}}},
+	})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer run.Close()
+	for _, arguments := range []string{
+		`{"command":"echo using $PGPASSWORD","env":{"PGPASSWORD":"[secret:pg]"}}`,
+		`{"command":"uptime","host":"web"}`,
+	} {
+		result, err := run.Tools().Call(ctx, "host_run", json.RawMessage(arguments))
+		if err != nil {
+			result, _ = json.Marshal(tools.FailureOf(err))
+		}
+		fmt.Println(string(result))
+	}
+	// Output:
+	// {"exit_status":0,"stdout":"using [masked:pg]\n","stderr":""}
+	// {"code":"unknown_host","message":"this run has no host named web. Set host to one of db."}
+}
