@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -157,8 +158,9 @@ func TestCloseLeavesNothing(t *testing.T) {
 	require.NoError(t, hold.Close())
 
 	require.NoError(t, srv.Close())
+	_ = alive.SetReadDeadline(time.Now().Add(patience)) // macOS has none on a FIFO
 	_, err = io.ReadAll(alive)
-	require.NoError(t, err)
+	require.NoError(t, err, "a process survived")
 	assert.NoDirExists(t, filepath.Dir(srv.Dir()))
 	require.NoError(t, survivor.Signal(ssh.SIGTERM))
 	assert.Equal(t, "TERM", requireExit(t, survivor.Wait()).Signal())
