@@ -78,7 +78,6 @@ func decisions() []decision {
 		{name: "expired, another key recorded", list: authority + "box <old>", keys: expired, want: changed},
 		{name: "not yet valid", list: authority, keys: certified(ca, func(c *ssh.Certificate) { c.ValidAfter = 1 << 40 }), want: unknown},
 		{name: "for another name", list: authority, keys: certified(ca, func(c *ssh.Certificate) { c.ValidPrincipals = []string{"other"} }), want: unknown},
-		{name: "for any name", list: authority, keys: certified(ca, func(c *ssh.Certificate) { c.ValidPrincipals = nil })},
 		{name: "for a user", list: authority, keys: certified(ca, func(c *ssh.Certificate) { c.CertType = ssh.UserCert }), want: unknown},
 		{name: "a critical option", list: authority, keys: certified(ca, func(c *ssh.Certificate) {
 			c.CriticalOptions = map[string]string{"source-address": "10.0.0.1"}

@@ -149,7 +149,7 @@ func TestLimits(t *testing.T) {
 		strings.Repeat("- ", 10_000):                                          "nested",
 		stairs.String():                                                       "nested",
 		strings.Repeat("k", 1000) + ": v":                                     "key is longer",
-		"? " + strings.Repeat("k", 1000) + "\n: v\n":                          "key is longer",
+		"? " + strings.Repeat("k", 1000) + " # note\n: v\n":                   "key is longer",
 		"intake: [&a {<<: *a}]":                                               "aliases",
 		bomb("l%[1]d: &l%[1]d {<<: [*l%[2]d, *l%[2]d]}\n") + "intake: [*l40]": "aliases",
 		"a: &a " + strings.Repeat("x", 200_000) + "\ncapabilities: {exec: [" + strings.Repeat("*a,", 5000) + "]}": "aliases",

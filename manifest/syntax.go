@@ -87,18 +87,18 @@ func (d *document) withinLimits(tokens token.Tokens) bool {
 		return false
 	}
 	var indents []int // the columns of the open blocks
-	brackets := 0
+	brackets, previous := 0, &token.Token{Position: &token.Position{}}
 	for _, t := range tokens {
 		opener := t
 		switch t.Type {
+		case token.CommentType:
+			continue
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
 			brackets = max(brackets-1, 0)
 		case token.MappingValueType:
-			if t.Prev != nil {
-				opener = t.Prev
-			}
+			opener = previous
 			fallthrough
 		case token.SequenceEntryType, token.MappingKeyType:
 			if brackets == 0 {
@@ -113,6 +113,7 @@ func (d *document) withinLimits(tokens token.Tokens) bool {
 			d.found.errorf(t.Position.Line, "a key is longer than %d bytes", maxKey)
 			return false
 		}
+		previous = t
 	}
 	return true
 }
