@@ -64,8 +64,9 @@ func needlesOf(value string) []needle.Needle {
 		}
 		needles = append(needles, needle.Needle{Text: key.Body, Base64: true, Outline: true})
 	}
-	// A value is no less secret once its line ends have changed.
-	if trimmed := strings.Trim(value, "\r\n"); maskable(trimmed) {
+	// A value is no less secret once it has been saved with other line ends, or
+	// without its byte order mark.
+	if trimmed := strings.Trim(value, "\r\n\ufeff"); maskable(trimmed) {
 		value = trimmed
 	}
 	unix := strings.ReplaceAll(value, "\r\n", "\n")

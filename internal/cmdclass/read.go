@@ -58,12 +58,15 @@ func reads(command string, args []string) bool {
 			if !allowed {
 				return false
 			}
-			// What looks like an option is checked as one, even in a value's place.
-			if wantsValue && len(args) > 0 && (!isOption(args[0]) || isOffset(args[0])) {
+			if wantsValue && len(args) > 0 {
+				// Programs differ on whether this is the value or the next option.
+				if isOption(args[0]) && !isOffset(args[0]) {
+					return false
+				}
 				args = args[1:]
 			}
 		case u.subcommands:
-			return !strings.Contains(arg, " ") && reads(command+" "+arg, args)
+			return arg != "" && !strings.Contains(arg, " ") && reads(command+" "+arg, args)
 		case u.operands == 0 || !strings.HasPrefix(arg, u.operandPrefix):
 			return false
 		default:

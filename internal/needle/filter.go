@@ -18,8 +18,12 @@ type table [1 << tableBits / 64]uint64
 func (t *table) add(hash uint32)      { t[hash>>(38-tableBits)] |= 1 << (hash & 63) }
 func (t *table) has(hash uint32) bool { return t[hash>>(38-tableBits)]&(1<<(hash&63)) != 0 }
 
-func hashGram(gram uint32) uint32     { return gram * 0x9e3779b1 }
-func hashPrefix(prefix uint64) uint32 { return uint32(prefix * 0x9e3779b97f4a7c15 >> 32) }
+func hashGram(gram uint32) uint32 { return gram * 0x9e3779b1 }
+
+// hashPrefix hashes the lowest prefixSize bytes of prefix.
+func hashPrefix(prefix uint64) uint32 {
+	return uint32(prefix & (1<<(8*prefixSize) - 1) * 0x9e3779b97f4a7c15 >> 32)
+}
 
 // A filter rules out nearly every place in the data without looking at a
 // pattern. It knows each way in which a pattern's first bytes can be written,
@@ -32,7 +36,6 @@ type filter struct {
 // way that symbols allow.
 func (f *filter) add(a *alphabet, symbols []symbol, wrapped bool, prefix uint64, size int) {
 	if size >= prefixSize {
-		prefix &= 1<<(8*prefixSize) - 1
 		f.prefixes.add(hashPrefix(prefix))
 		for offset := range stride {
 			f.grams.add(hashGram(uint32(prefix >> (8 * offset))))
@@ -102,15 +105,15 @@ func (f *filter) mayStart(data []byte, at int) bool {
 	return f.prefixes.has(hashPrefix(uint64(low) | uint64(high)<<32))
 }
 
-// mayStartColoured is mayStart for the data without its escape sequences.
-func (f *filter) mayStartColoured(data []byte, at int) bool {
-	var visible [prefixSize]byte
-	for i := range visible {
+// visiblePrefix returns the first bytes of data[at:] that are in no escape sequence.
+func visiblePrefix(data []byte, at int) uint64 {
+	var prefix uint64
+	for size := range prefixSize {
 		if at = skipEscapes(data, at); at == len(data) {
-			return false
+			break
 		}
-		visible[i] = data[at]
+		prefix |= uint64(data[at]) << (8 * size)
 		at++
 	}
-	return f.mayStart(visible[:], 0)
+	return prefix
 }

@@ -124,25 +124,33 @@ func (s *Set) candidates(data []byte, limit int, visit func(p *pattern, body int
 			}
 		}
 	}
-	// An escape sequence among a match's first bytes hides it from the grams.
-	for from := 0; from < len(prefixes); {
-		text := bytes.IndexByte(prefixes[from:], escape)
+	s.coloured(data[:min(len(data), limit+s.reach)], len(prefixes), try)
+}
+
+// coloured tries the places from which a prefix runs into an escape sequence that
+// starts before data[limit]. The sequence hides such a prefix from the grams.
+func (s *Set) coloured(data []byte, limit int, try func(body int)) {
+	var (
+		runEnd int    // of the sequences that follow each other here
+		after  uint64 // the bytes that show after them
+	)
+	for at := 0; at < limit; at++ {
+		text := bytes.IndexByte(data[at:limit], escape)
 		if text < 0 {
 			return
 		}
-		at := from + text
-		if escapeSize(data[at:]) > 0 {
-			s.beforeEscape(data, at, try)
+		if at += text; escapeSize(data[at:]) == 0 {
+			continue
 		}
-		from = at + 1
-	}
-}
-
-// beforeEscape tries the places from which a prefix runs into data[at].
-func (s *Set) beforeEscape(data []byte, at int, try func(body int)) {
-	for body := at - 1; body >= 0 && body > at-prefixSize && data[body] != escape; body-- {
-		if s.filter.mayStartColoured(data, body) {
-			try(body)
+		if at >= runEnd {
+			runEnd = skipEscapes(data, at)
+			after = visiblePrefix(data, runEnd)
+		}
+		prefix := after
+		for body := at - 1; body >= 0 && body > at-prefixSize && data[body] != escape; body-- {
+			if prefix = prefix<<8 | uint64(data[body]); s.filter.prefixes.has(hashPrefix(prefix)) {
+				try(body)
+			}
 		}
 	}
 }

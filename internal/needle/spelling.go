@@ -93,7 +93,7 @@ func spellBase64(digit string) []string {
 
 func spellCharacter(char string) []string {
 	all := []string{char, html.EscapeString(char)}
-	for _, format := range []string{"%%%02X", "%%%02x", "%%25%02X", `\x%02x`, `\x%02X`, `\%03o`} {
+	for _, format := range []string{"%%%02X", "%%%02x", "%%25%02X", `\x%02x`, `\x%02X`, `\%03o`, `$'\%03o'`} {
 		var escaped []byte
 		for _, b := range []byte(char) {
 			escaped = fmt.Appendf(escaped, format, b)
@@ -126,13 +126,13 @@ func idioms(r rune) []string {
 	case '!':
 		return []string{`'\!'`, `"'!'"`}
 	case '\n':
-		return []string{"\r\n", "\r\r\n", `\n`, `\r\n`, `\\n`, `\\r\\n`, "%0D%0A", "%0d%0a", `'$'\n''`}
+		return []string{"\r\n", "\r\r\n", `\n`, `\r\n`, `\\n`, `\\r\\n`, "%0D%0A", "%0d%0a", `$'\n'`, `'$'\n''`}
 	case escape:
 		return []string{`\e`, `\E`}
 	}
 	if i := strings.IndexRune("\a\b\t\v\f\r", r); i >= 0 {
 		letter := `\` + "abtvfr"[i:i+1]
-		return []string{letter, `'$'` + letter + `''`}
+		return []string{letter, `$'` + letter + `'`, `'$'` + letter + `''`}
 	}
 	return nil
 }

@@ -1,0 +1,113 @@
+package mask_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+// passwords returns secrets of 6 to 25 characters, the first of them the shortest.
+func passwords(count int) []mask.Secret {
+	const characters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_!@#$"
+	random := rand.New(rand.NewPCG(1, 2))
+	secrets := make([]mask.Secret, count)
+	for i := range secrets {
+		secrets[i].Name = fmt.Sprint(i)
+		for range 6 + i%20 {
+			secrets[i].Value += string(characters[random.IntN(len(characters))])
+		}
+	}
+	return secrets
+}
+
+func sourceCode(tb testing.TB) []byte {
+	tb.Helper()
+	var code []byte
+	for _, name := range must(filepath.Glob("../internal/*/*.go")) {
+		code = append(code, must(os.ReadFile(name))...)
+	}
+	require.NotEmpty(tb, code)
+	return bytes.Repeat(code, 1+1<<20/len(code))
+}
+
+func BenchmarkWriter(b *testing.B) {
+	code, random := sourceCode(b), make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	for _, count := range []int{1, 4, 50} {
+		secrets := passwords(count)
+		var nearMisses, pairs []string
+		for _, secret := range secrets {
+			nearMisses = append(nearMisses, secret.Value[:len(secret.Value)-1]+" ")
+			pairs = append(pairs, secret.Value, secret.String())
+		}
+		m, replacer, text := mask.New(secrets...), strings.NewReplacer(pairs...), string(code)
+		b.Run(fmt.Sprint(count, "/Replacer"), func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				must(replacer.WriteString(io.Discard, text))
+			}
+		})
+		for _, input := range []struct {
+			name string
+			data []byte
+		}{
+			{"source", code},
+			{"random", random},
+			{"near misses", bytes.Repeat([]byte(strings.Join(nearMisses, "")), 100_000/count)},
+			{"escapes", bytes.Repeat([]byte("\x1b[m"), 300_000)},
+			{"coloured", []byte(strings.ReplaceAll(text, "err", colour("err")))},
+		} {
+			b.Run(fmt.Sprint(count, "/", input.name), func(b *testing.B) {
+				b.SetBytes(int64(len(input.data)))
+				w := m.Writer(io.Discard)
+				for b.Loop() {
+					must(w.Write(input.data))
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	for _, kind := range []string{"ed25519", "rsa"} {
+		secrets := append(passwords(2), mask.Secret{Name: "key", Value: keyFiles(newKey(kind))["OpenSSH"]})
+		b.Run(kind+"/New", func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				mask.New(secrets...)
+			}
+		})
+		m, output := mask.New(secrets...), []byte(" 06:19:15 up 12 days,  3:04,  1 user,  load average: 0.08, 0.03, 0.01\n")
+		b.Run(kind+"/Writer", func(b *testing.B) {
+			for b.Loop() {
+				w := m.Writer(io.Discard)
+				must(w.Write(output))
+				must(0, w.Close())
+			}
+		})
+	}
+}
+
+func TestAllocations(t *testing.T) {
+	m, code := mask.New(passwords(50)...), sourceCode(t)[:100_000]
+	text, w := string(code), m.Writer(io.Discard)
+	assert.Equal(t, 1, int(testing.AllocsPerRun(5, func() { m.String(text) })), "String")
+	assert.Zero(t, testing.AllocsPerRun(5, func() { m.Bytes(code) }), "Bytes")
+	must(w.Write(code))
+	assert.Zero(t, testing.AllocsPerRun(5, func() { must(w.Write(code)) }), "a long stream")
+	assert.Equal(t, 1, int(testing.AllocsPerRun(5, func() {
+		w := m.Writer(io.Discard)
+		must(w.Write(code[:100]))
+		must(0, w.Close())
+	})), "a short stream")
+}
