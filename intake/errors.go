@@ -15,6 +15,7 @@ const (
 	ErrUnsupported         = fault.Unsupported // a ProxyCommand, say
 	ErrNewerFormat         = fault.NewerFormat
 	ErrCancelled           = fault.Cancelled
+	ErrTooLarge            = fault.TooLarge
 
 	// ErrBadSettings means that a block of host settings is wrong.
 	ErrBadSettings fault.Code = "bad_settings"

@@ -53,7 +53,7 @@ type hostFlag struct {
 func (f Flags) hostFlags() []hostFlag {
 	return []hostFlag{
 		{"--host-settings", f.Settings, func(s *Settings, v string) (err error) { *s, err = LoadSettings(v); return err }},
-		{"--intake", f.Server, func(s *Settings, v string) error { s.Host, s.User, s.Port = v, "", 0; return nil }},
+		{"--intake", f.Server, (*Settings).override},
 		{"--host-key", f.Key, func(s *Settings, v string) error { s.IdentityFile = v; return nil }},
 		{"--host-password", f.Password, func(s *Settings, v string) error { s.PasswordEnv = v; return nil }},
 		{"--host-passphrase", f.Passphrase, func(s *Settings, v string) error { s.PassphraseEnv = v; return nil }},

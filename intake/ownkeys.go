@@ -47,9 +47,8 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 	if withAgent {
 		held := agentKeys(ctx, h.setup.AgentSocket)
 		if h.setup.IdentitiesOnly {
-			if slices.ContainsFunc(held, func(key ssh.PublicKey) bool { return !isAmong(identities, key) }) {
-				held = nil // the link would offer them all
-			}
+			held = slices.DeleteFunc(held, func(key ssh.PublicKey) bool { return !isAmong(identities, key) })
+			signIn.AgentKeys = held
 		}
 		if len(held) > 0 {
 			signIn.AgentSocket = h.setup.AgentSocket

@@ -159,15 +159,25 @@ func assign(fields map[string]*string, pair *ast.MappingValueNode) error {
 // address joins Host, User and Port, and returns them as text too.
 func (s Settings) address() (string, targethost.Address, error) {
 	address, err := targethost.ParseAddress(s.Host)
-	if err != nil || s.User == "" && s.Port == 0 {
-		return strings.TrimSpace(s.Host), address, err
+	if err != nil {
+		return "", address, err
 	}
 	joined := targethost.Address{User: cmp.Or(address.User, s.User), Host: asTyped(address.Host, s.Host), Port: cmp.Or(address.Port, s.Port)}
 	if joined.User != cmp.Or(s.User, joined.User) || joined.Port != cmp.Or(s.Port, joined.Port) {
 		return "", address, ErrBadSettings.Errorf("the host has another user or port than the settings beside it").Next("Give each in one place")
 	}
+	if joined.User == address.User && joined.Port == address.Port {
+		return strings.TrimSpace(s.Host), address, nil
+	}
 	address, err = targethost.ParseAddress(joined.String())
 	return joined.String(), address, err
+}
+
+// override takes a server from a flag, and keeps the user and port that it leaves out.
+func (s *Settings) override(server string) error {
+	address, err := targethost.ParseAddress(server)
+	s.Host, s.User, s.Port = server, cmp.Or(address.User, s.User), cmp.Or(address.Port, s.Port)
+	return err
 }
 
 func (s Settings) variables() []string {

@@ -1,0 +1,70 @@
+package intake_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+)
+
+const goldenPin = "SHA256:LXEWQrcmsEQBYnyp+6wy9chTD7GQPMTbAiWHF5IaSIE"
+
+func goldenWorld(t *testing.T) *world {
+	t.Helper()
+	w := newComputer(t)
+	require.NoError(t, os.CopyFS(w.desk.Home, os.DirFS("testdata/home")))
+	require.NoError(t, os.CopyFS(w.desk.UserHome, os.DirFS("testdata/handoff")))
+	entry, err := os.ReadFile("testdata/keychain-entry.json")
+	require.NoError(t, err)
+	w.keychain["admin@box.test:22"] = string(entry)
+	return w
+}
+
+func TestVersion1StillOpens(t *testing.T) {
+	w := goldenWorld(t)
+	handed, err := intake.ReadHandoff(w.desk.UserHome)
+	require.NoError(t, err)
+	for _, answer := range []intake.Answer{w.collect(nightly), handed[0]} {
+		link, signIn := answer.Link, w.signIn(answer)
+		assert.Equal(t, "admin@box.test:22 [10.0.0.0/8] /srv login sudo "+goldenPin,
+			fmt.Sprintf("%s %s %s %s %s %s", link.Address, link.Policy.Networks, link.Workdir, signIn.Password.Value, signIn.SudoPassword.Value, link.HostKeys.Pin))
+	}
+	assert.Equal(t, "10.0.0.7", handed[0].Link.IP.String())
+
+	listed, err := w.desk.SignIns()
+	require.NoError(t, err)
+	assert.True(t, listed[0].Sudo)
+	assert.Equal(t, "login", w.signIn(w.collect(intake.Flags{Server: one("admin@box.test")})).Password.Value)
+
+	w.env["P"] = "x"
+	p := w.expect(turn{intake.TopicServer, "box.test"})
+	w.collect(intake.Flags{Password: one("P")})
+	assert.Equal(t, one("admin@box.test"), p.asked[0].Choices)
+}
+
+func TestNewerAndDamagedFilesAreRefused(t *testing.T) {
+	for content, code := range map[string]error{
+		`{"data":7,"version":2}`:       intake.ErrNewerFormat,
+		`{"version":1,"data":{hunter2`: intake.ErrStorage,
+		`{}`:                           intake.ErrStorage,
+	} {
+		w := goldenWorld(t)
+		w.keychain["admin@box.test:22"] = content
+		_, entry := w.desk.Collect(t.Context(), nil, nightly)
+		for _, name := range []string{"schedules/nightly.json", "signins/other.json"} {
+			require.NoError(t, os.WriteFile(filepath.Join(w.desk.Home, name), []byte(content), 0o600))
+		}
+		_, schedule := w.desk.Collect(t.Context(), nil, nightly)
+		_, index := w.desk.SignIns()
+		_, handoff := intake.ReadHandoff(filepath.Dir(w.write("answers.json", content)))
+		for _, err := range []error{entry, schedule, index, handoff} {
+			require.ErrorIs(t, err, code)
+			assert.NotContains(t, err.Error(), "hunter2")
+		}
+	}
+}

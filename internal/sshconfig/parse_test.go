@@ -1,0 +1,56 @@
+package sshconfig
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func reader(home string) Reader {
+	return Reader{Home: home, LookupEnv: func(name string) (string, bool) { return "/env/" + name, true }}
+}
+
+func TestLookup(t *testing.T) {
+	if _, err := exec.LookPath("ssh"); err != nil {
+		t.Skip("ssh is not installed")
+	}
+	home := filepath.Join(t.TempDir(), "100%d")
+	require.NoError(t, os.MkdirAll(filepath.Join(home, ".ssh"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(home, ".ssh", "config"), []byte(`Host other	box
+	HostName %h.example.com
+	Port=2200
+	IdentityFile "~/my keys/%r@%h:%p-%n%%"
+	IdentityFile ${KEYS}/id
+	CertificateFile %d/%k
+	IdentityAgent ~/.ssh/%h.sock
+	UserKnownHostsFile "/a b/c" ~/.ssh/%h
+	GlobalKnownHostsFile none
+	ProxyJump a@one:22,ssh://two
+Match exec "true" user admin
+	IdentitiesOnly yes
+`), 0o600))
+
+	host, err := reader(home).Lookup(t.Context(), "admin", "box", 0)
+	require.NoError(t, err)
+	assert.Equal(t, Host{
+		User: "admin", Name: "box.example.com", Port: 2200, IdentitiesOnly: true,
+		IdentityFiles:    []string{home + "/my keys/admin@box.example.com:2200-box%", "/env/KEYS/id"},
+		CertificateFiles: []string{home + "/box"},
+		AgentSocket:      home + "/.ssh/box.example.com.sock",
+		KnownHostsFiles:  []string{"/a b/c", home + "/.ssh/box.example.com"},
+		Jumps:            []string{"a@one:22", "two"},
+	}, host)
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("hostname a\nport 22\nidentityfile ~/%h${X}%\nuserknownhostsfile /a b ~/c\nproxyjump a,b\n")
+	f.Fuzz(func(t *testing.T, out string) {
+		if host, err := reader("/home").parse(out, "box"); err == nil {
+			require.NotEmpty(t, host.Name)
+		}
+	})
+}
