@@ -1,0 +1,114 @@
+package broker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"net/netip"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
+)
+
+// maxAnswer has room for the largest output in base64.
+const maxAnswer = 128 << 10
+
+// carry takes a job's grant to its gate. It returns the report for the broker in
+// any case, the number of the authority that the gate holds, and the whole error.
+func (c Connector) carry(ctx context.Context, j job) (*report, uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, grant.Lifetime)
+	defer cancel()
+	rep := &report{Request: j.Request, Target: j.Target, GrantID: j.GrantID}
+	link, err := c.connect(ctx, j)
+	if err != nil {
+		rep.Failure = fault.Unreachable
+		if code := codeOf(err); code == fault.HostKeyChanged || code == fault.HostKeyRevoked {
+			rep.Failure = fault.HostKeyChanged
+		}
+		return rep, 0, err
+	}
+	defer link.Close()
+	authority, err := present(ctx, link, j, rep)
+	if err != nil {
+		rep.Failure = codeOf(explain(codeOf(err)))
+		if rep.Failure == fault.HostKeyChanged { // that is not for the server to say
+			rep.Failure = ErrControl
+		}
+	}
+	return rep, authority, err
+}
+
+// connect opens a link for one job, so each grant meets a host key check of its own.
+func (c Connector) connect(ctx context.Context, j job) (*targethost.Link, error) {
+	config, ok := c.Targets[j.Target]
+	if !ok {
+		return nil, ErrNotFound.Errorf("the connector has no target %q", j.Target).Next("Add it to the connector's targets")
+	}
+	config.Lazy, config.HostKeys.Ask = false, nil
+	config.HostKeys.Pin = cmp.Or(config.HostKeys.Pin, j.HostKey)
+	link, err := targethost.Connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if met := link.Info().HostKey.Fingerprint; j.HostKey != "" && met != j.HostKey {
+		_ = link.Close() // the key is the failure to report
+		return nil, fault.HostKeyChanged.Errorf("the server has the host key %s, and %s was confirmed", met, j.HostKey).
+			Next("Check the server, run the doctor, and have an owner confirm the key")
+	}
+	return link, nil
+}
+
+// present gives the gate the grant and completes rep with its answer.
+func present(ctx context.Context, link *targethost.Link, j job, rep *report) (authority uint64, err error) {
+	secrets, err := link.Secrets(ctx, "target")
+	if err != nil {
+		return 0, err
+	}
+	var output boundedBuffer
+	command := targethost.Command{Line: grant.Command, Raw: true, Stdin: strings.NewReader(j.Grant + "\n"), Stdout: &output, Stderr: io.Discard}
+	if _, err := link.Run(ctx, command); err != nil {
+		return 0, fault.Unreachable.Errorf("the gate gave no whole answer: %s", fault.From(err).Message())
+	}
+	answer, err := grant.ParseAnswer(output.data.Bytes())
+	if err != nil {
+		return 0, err
+	}
+	if answer.Grant != j.GrantID {
+		return 0, ErrControl.Errorf("the gate answered another grant").Next("Check the server")
+	}
+	info := link.Info()
+	rep.HostKey = info.HostKey.Fingerprint
+	rep.Output = mask.New(secrets...).Bytes(answer.Output)
+	rep.Names = findNames(rep.Output, namesOf(info, answer.Hostname))
+	rep.ExitStatus, rep.Truncated, rep.TimedOut = answer.ExitStatus, answer.Truncated, answer.TimedOut
+	return answer.Authority, nil
+}
+
+// namesOf returns the accounts and host names of a link and its jump hosts, each
+// host also without its domain.
+func namesOf(info targethost.Info, hostname string) []string {
+	names, hosts := []string{}, []string{hostname}
+	for hop := &info; hop != nil; hop = hop.Jump {
+		names, hosts = append(names, hop.Address.User), append(hosts, hop.Address.Host)
+	}
+	for _, host := range hosts {
+		if _, err := netip.ParseAddr(host); err != nil { // the broker masks addresses
+			short, _, _ := strings.Cut(host, ".")
+			names = append(names, host, short)
+		}
+	}
+	return names
+}
+
+type boundedBuffer struct{ data bytes.Buffer }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.data.Len()+len(p) > maxAnswer {
+		return 0, fault.TooLarge.Errorf("the server sent more than any gate does")
+	}
+	return b.data.Write(p)
+}

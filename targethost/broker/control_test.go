@@ -1,0 +1,184 @@
+package broker
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
+)
+
+func requireControl(t *testing.T, err error) {
+	t.Helper()
+	require.EqualError(t, err, explain(ErrControl).Error())
+}
+
+func TestAFailingAuditStopsEverything(t *testing.T) {
+	w := readyWorld(t)
+	done := w.running()
+	require.NoError(t, w.report(done))
+	running, queued := w.running(), w.create("host.load")
+	w.block("audit/shop", func(log *bolt.Bucket) []byte { return binary.BigEndian.AppendUint64(nil, log.Sequence()+1) })
+
+	_, err := w.Create(w.agent, "k", queued.Query)
+	requireControl(t, err)
+	_, err = w.connector.send(t.Context(), message{Verb: verbWork})
+	requireControl(t, err)
+	assert.Equal(t, Queued, w.poll(queued.ID).State)
+	requireControl(t, w.report(running))
+	assert.Nil(t, w.poll(running.Request).Result)
+
+	read := Action{Kind: ShowTranscript, Subject: done.Request}
+	requireControl(t, w.SendCode(t.Context(), w.owner, read))
+	words := "read the transcript of " + done.Request + ": host.load on web"
+	outcome, err := w.Perform(w.owner, read, w.codes.issue(w.owner, words).Code.Value)
+	requireControl(t, err)
+	assert.Zero(t, outcome)
+}
+
+func TestAFailingControlWithholdsTheResult(t *testing.T) {
+	for name, fail := range map[string]func(*world, *report){
+		"transcript": func(w *world, rep *report) {
+			w.block("transcripts", func(*bolt.Bucket) []byte { return []byte("shop/" + rep.Request) })
+		},
+		"secrets to mask": func(w *world, _ *report) {
+			w.config.Secrets = func(context.Context, string) ([]mask.Secret, error) {
+				return nil, fault.NotFound.Errorf("/etc/private is missing")
+			}
+		},
+		"names to mask": func(_ *world, rep *report) { rep.Names = [][2]int{{0, 99}} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := readyWorld(t)
+			rep := w.running()
+			fail(w, rep)
+			requireControl(t, w.report(rep))
+			w.requireEnd(rep.Request, Failed, ErrControl)
+			assert.Equal(t, "request.queued request.running grant.used request.failed", w.kinds(rep.Request))
+		})
+	}
+}
+
+func TestNoGrantWithoutASignature(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := readyWorld(t)
+		require.NoError(t, w.update("shop", "test", func(l *ledger) error {
+			l.project.Seed[len(l.project.Seed)-1]++
+			return l.saveProject("spoiled")
+		}))
+		id := w.create("host.load").ID
+		assert.Nil(t, w.send(message{Verb: verbWork}).Job)
+		w.requireEnd(id, Failed, ErrControl)
+	})
+}
+
+func TestOnlyTheGrantsCarrierReportsAndOnlyOnce(t *testing.T) {
+	w := readyWorld(t)
+	rep := w.running()
+	m := message{Verb: verbResult, Report: rep}
+	_, err := w.stranger().sendAs(t.Context(), newSeed(), m)
+	require.ErrorIs(t, err, ErrConnectorRefused)
+	other := w.enrolled("dc2")
+	_, err = other.send(t.Context(), m)
+	require.ErrorIs(t, err, ErrNotFound)
+	_, err = other.send(t.Context(), message{Verb: verbVerify, Target: "web"})
+	require.ErrorIs(t, err, ErrNotFound)
+	require.ErrorIs(t, w.report(&report{Request: rep.Request, GrantID: "other"}), ErrNotFound)
+
+	require.NoError(t, w.report(rep))
+	require.ErrorIs(t, w.report(rep), ErrNotFound)
+	assert.Equal(t, &Evidence{Label: untrusted, Output: "0.42\n"}, w.poll(rep.Request).Result)
+}
+
+func TestAConnectorsWordsReachNobody(t *testing.T) {
+	w := readyWorld(t)
+	rep := w.running()
+	rep.Failure = "dial 10.0.0.9"
+	require.NoError(t, w.report(rep))
+	w.requireEnd(rep.Request, Failed, ErrControl)
+	assert.NotContains(t, fmt.Sprint(w.events()), "10.0.0.9")
+}
+
+func TestEveryChangeVoidsWhatIsOutstanding(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*world) error
+		want   error
+	}{
+		"policy":    {func(w *world) error { w.editPolicy(func(p *Policy) { p.Limits.Seconds++ }); return nil }, grant.ErrPolicy},
+		"project":   {func(w *world) error { return errors.Join(w.Disable("shop"), w.Enable("shop")) }, ErrOff},
+		"target":    {func(w *world) error { return w.RevokeTarget(w.owner, "web") }, grantRevoked},
+		"connector": {func(w *world) error { return w.RevokeConnector(w.owner, "dc1") }, grantRevoked},
+		"identity": {func(w *world) error {
+			token, err := w.InviteConnector(w.owner, "dc1")
+			return errors.Join(err, w.connector.Enrol(w.t.Context(), token))
+		}, grantRevoked},
+		"host key in a probe": {func(w *world) error { w.probe(otherKey); return nil }, fault.HostKeyChanged},
+		"host key in a result": {func(w *world) error {
+			rep := w.running()
+			rep.HostKey = otherKey
+			return w.report(rep)
+		}, fault.HostKeyChanged},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := readyWorld(t)
+			running, queued, waiting := w.running(), w.create("host.load"), w.create("host.memory")
+			require.NoError(t, c.change(w))
+			_ = w.report(running) // which a revoked connector cannot even send
+			for _, id := range []string{running.Request, queued.ID, waiting.ID} {
+				w.requireEnd(id, Failed, c.want)
+			}
+		})
+	}
+}
+
+func TestEvidence(t *testing.T) {
+	w := newWorld(t)
+	w.config.Secrets = func(context.Context, string) ([]mask.Secret, error) {
+		return []mask.Secret{{Name: "dsn", Value: "hunter2@db1:10.0.0.7/shop"}}, nil
+	}
+	for output, want := range map[string]string{
+		"DB1 db10 xdb1 /home/db1/x":                     "[masked:name] db10 xdb1 /home/[masked:name]/x",
+		"hunter2@db1:10.0.0.7/shop":                     "[masked:dsn]",
+		"10.0.0.7:22 0.0.0.0:80 127.0.0.1:53":           "[masked:address]:22 0.0.0.0:80 127.0.0.1:53",
+		"[fd00::7]:22 [::]:22 [::1]:1 [fe80::1]%e0:5":   "[[masked:address]]:22 [::]:22 [::1]:1 [[masked:address]]%e0:5",
+		"[::ffff:10.0.0.7]:22 12:03:44 0.42 1-02:03:04": "[[masked:address]]:22 12:03:44 0.42 1-02:03:04",
+		"a\x1b[2J\xff\u202e\nb":                         `a\x1b[2J\xff\u202e` + "\nb",
+	} {
+		evidence, err := w.evidence(t.Context(), "shop", &report{Output: []byte(output), Names: findNames([]byte(output), []string{"db1"})}, 256)
+		require.NoError(t, err)
+		assert.Equal(t, &Evidence{Label: untrusted, Output: want}, evidence)
+	}
+	evidence, err := w.evidence(t.Context(), "shop", &report{Output: []byte(strings.Repeat("10.0.0.7\n", 20))}, 256)
+	require.NoError(t, err)
+	assert.Equal(t, &Evidence{Label: untrusted, Output: strings.Repeat("[masked:address]\n", 15), Truncated: true}, evidence)
+}
+
+func TestVersion1StillOpens(t *testing.T) {
+	w := newWorld(t)
+	require.NoError(t, w.Close())
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	require.NoError(t, os.Chmod(dir+"/observation.db.key", 0o600))
+	w.open(Config{Dir: dir, Notifier: w})
+	w.connector.IdentityFile = dir + "/identity.json"
+
+	events := w.events()
+	id := events[len(events)-1].Request
+	assert.Equal(t, "0.42\n", w.poll(id).Result.Output)
+	assert.Equal(t, "0.42\n", w.perform(Action{Kind: ShowTranscript, Subject: id}).Text)
+	require.NoError(t, w.report(w.running()))
+
+	require.NoError(t, os.WriteFile(w.connector.IdentityFile, []byte(`{"version":2}`), 0o600))
+	require.ErrorIs(t, w.connector.Run(t.Context()), fault.NewerFormat)
+}

@@ -1,0 +1,81 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+// Why a call is refused.
+const (
+	ErrBadArguments                = fault.BadArguments
+	ErrNotFound                    = fault.NotFound
+	ErrRemediation                 = grant.ErrRemediation
+	ErrControl                     = grant.ErrControl // the audit, a transcript, a signature, the masking or the notifier failed
+	ErrOff              fault.Code = "observation_off"
+	ErrForbidden        fault.Code = "forbidden" // by scope, by policy, or for want of a person
+	ErrConflict         fault.Code = "conflict"
+	ErrBadCode          fault.Code = "bad_code"
+	ErrBusy             fault.Code = "too_many_requests"
+	ErrTargetDisabled   fault.Code = "target_disabled"
+	ErrConnectorOffline fault.Code = "connector_offline"
+	ErrConnectorRefused fault.Code = "connector_refused"
+)
+
+// Codes that only a request's Failure carries.
+const (
+	approvalExpired fault.Code = "approval_expired"
+	grantRevoked    fault.Code = "grant_revoked"
+)
+
+// explain returns the fixed words for a way in which a request can end. Whatever
+// a connector or a server says, only these reach the requester.
+func explain(code fault.Code) *fault.Error {
+	const again = "Make a new request"
+	switch code {
+	case ErrConnectorOffline:
+		return code.Errorf("the target's connector is offline").Next("Ask an operator to start it, then make a new request")
+	case fault.HostKeyChanged:
+		return code.Errorf("the target's host key changed, so it is disabled").Next("Ask an owner to check the server and confirm it again")
+	case fault.Unreachable:
+		return code.Errorf("the connector could not work the target").Next("Ask an operator to run the connector's doctor")
+	case fault.Unsupported:
+		return code.Errorf("the target lacks the program for this operation").Next("Choose another operation")
+	case fault.ApprovalDenied:
+		return code.Errorf("the request was denied").Next("Ask the project's owner before you try again")
+	case approvalExpired:
+		return code.Errorf("nobody approved the request in time").Next("%s when an approver is at hand", again)
+	case grant.ErrExpired:
+		return code.Errorf("the grant expired before a result came").Next("%s; if this repeats, ask an operator to check the clocks", again)
+	case grant.ErrPolicy:
+		return code.Errorf("the project's policy changed").Next(again)
+	case grant.ErrAuthority:
+		return code.Errorf("the target's authority does not cover the request").Next("Ask an owner to have the current authority applied")
+	case grantRevoked:
+		return code.Errorf("the request's connector or target was changed or revoked").Next("List the targets before you try again")
+	case ErrOff:
+		return code.Errorf("observation is off for this project").Next("Ask an operator to enable it")
+	}
+	return ErrControl.Errorf("a safety control failed, so the action was stopped").Next("Ask an operator to read the gateway's and the connector's logs")
+}
+
+func failure(code fault.Code) *tools.Failure { return new(tools.FailureOf(explain(code))) }
+
+// safe lets the broker's own refusals through. Any other error may name a path or
+// a host, so it goes to the log and the caller learns only that a control failed.
+func (b *Broker) safe(err error) error {
+	if err == nil {
+		return nil
+	}
+	own := []fault.Code{
+		ErrBadArguments, ErrNotFound, ErrRemediation, ErrOff, ErrForbidden, ErrConflict, ErrBadCode,
+		ErrBusy, ErrTargetDisabled, ErrConnectorOffline, ErrConnectorRefused, fault.HostKeyChanged,
+	}
+	if coded := fault.From(err); slices.Contains(own, fault.Code(coded.Code())) {
+		return coded
+	}
+	b.config.Logger.Error("an observation control failed", "error", err)
+	return explain(ErrControl)
+}

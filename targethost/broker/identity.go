@@ -1,0 +1,91 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+const identityVersion = 1
+
+// An identity is the content of a connector's IdentityFile.
+type identity struct {
+	Version int    `json:"version"`
+	Seed    []byte `json:"seed,omitempty"` // of its Ed25519 key
+	Next    []byte `json:"next,omitempty"` // of a key that the broker may or may not have taken
+}
+
+// Enrol makes the connector a new identity and registers it, with a token from
+// [Broker.InviteConnector]. If it had one, this is a rotation: the old key stops
+// working and its unfinished requests end. After any failure, call it again.
+func (c Connector) Enrol(ctx context.Context, token mask.Secret) error {
+	id, err := readIdentity(c.IdentityFile)
+	if err != nil {
+		return err
+	}
+	if id.Next == nil {
+		id.Next = newSeed()
+		if err := id.write(c.IdentityFile); err != nil {
+			return err
+		}
+	} else if _, err := c.sendAs(ctx, id.Next, message{Verb: verbHello}); err == nil {
+		return identity{Seed: id.Next}.write(c.IdentityFile) // an earlier try worked, and its reply was lost
+	}
+	next, err := keyFromSeed(id.Next)
+	if err != nil {
+		return err
+	}
+	signer := id.Seed
+	if signer == nil {
+		signer = id.Next
+	}
+	m := message{Verb: verbEnrol, Token: strings.TrimSpace(token.Value), NewKey: fingerprint(next)}
+	if _, err := c.sendAs(ctx, signer, m); err != nil {
+		return err
+	}
+	return identity{Seed: id.Next}.write(c.IdentityFile)
+}
+
+// readIdentity takes a file that does not exist for an empty identity.
+func readIdentity(path string) (identity, error) {
+	var id identity
+	data, err := textfile.Read(path, 4096)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return id, nil
+	case err != nil:
+		return id, fault.BadKey.Errorf("cannot read the connector's identity: %w", err).Next("Run as the user who enrolled it")
+	}
+	err = json.Unmarshal(data, &id)
+	switch {
+	case id.Version > identityVersion:
+		return id, fault.NewerFormat.Errorf("%s is of version %d, and this release reads version %d", path, id.Version, identityVersion).Next("Upgrade hostlink")
+	case err != nil || id.Version < 1:
+		return id, fault.BadKey.Errorf("%s is not a connector's identity", path).Next("Restore it, or name another file")
+	}
+	return id, nil
+}
+
+func (id identity) write(path string) error {
+	id.Version = identityVersion
+	data, err := json.Marshal(id)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = atomicfile.Write(path, append(data, '\n'))
+	}
+	if err != nil {
+		return fault.Failed.Errorf("cannot save the connector's identity: %w", err).Next("Make its folder writable, and enrol again")
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package broker
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
+)
+
+func TestPreviewChecksAllAndStoresNothing(t *testing.T) {
+	w := readyWorld(t)
+	w.editPolicy(func(p *Policy) { p.Operations = []string{"host.load", "service.status"} })
+	require.NoError(t, w.AddTarget(w.owner, "db", "dc1"))
+	before := w.events()
+	for query, want := range map[Query]error{
+		{Target: "web", Operation: "service.restart"}:                             ErrRemediation,
+		{Target: "web", Operation: "host.memory"}:                                 ErrForbidden,
+		{Target: "web", Operation: "uptime"}:                                      ErrBadArguments,
+		{Target: "web", Operation: "service.status"}:                              ErrBadArguments,
+		{Target: "web", Operation: "host.load", Reason: strings.Repeat("x", 257)}: ErrBadArguments,
+		{Target: "mail", Operation: "host.load"}:                                  ErrNotFound,
+		{Target: "db", Operation: "host.load"}:                                    ErrTargetDisabled,
+	} {
+		_, err := w.Preview(w.agent, query)
+		require.ErrorIs(t, err, want)
+		_, err = w.Create(w.agent, "key", query)
+		require.ErrorIs(t, err, want)
+	}
+	preview, err := w.Preview(w.agent, Query{Target: "web", Operation: "service.status", Parameters: grant.Parameters{Service: "nginx"}})
+	require.NoError(t, err)
+	assert.True(t, preview.NeedsApproval)
+	assert.Equal(t, before, w.events())
+}
+
+func TestIdempotency(t *testing.T) {
+	w, query := readyWorld(t), Query{Target: "web", Operation: "host.load", Reason: "Latin-1 \xe9"}
+	first, err := w.Create(w.agent, "k", query)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	w.open(w.config)
+	again, err := w.Create(w.agent, "k", query)
+	require.NoError(t, err)
+	assert.Equal(t, first, again)
+	others, err := w.Create(w.owner, "k", query)
+	require.NoError(t, err)
+	assert.NotEqual(t, first.ID, others.ID)
+
+	query.Operation = "host.memory"
+	_, err = w.Create(w.agent, "k", query)
+	require.ErrorIs(t, err, ErrConflict)
+	_, err = w.Create(w.agent, "", query)
+	require.ErrorIs(t, err, ErrBadArguments)
+}
+
+func TestCallersAreKeptApart(t *testing.T) {
+	w := readyWorld(t)
+	id := w.create("host.memory").ID
+	colleague, foreigner, reader := w.agent, w.owner, w.agent
+	colleague.Name, foreigner.Project, reader.Scopes = "other", "bank", []Scope{ScopeRead}
+
+	_, err := w.Targets(foreigner)
+	require.ErrorIs(t, err, ErrOff)
+	require.NoError(t, w.Enable("bank"))
+	for _, caller := range []Caller{colleague, foreigner} {
+		_, err = w.Poll(t.Context(), caller, id, 0)
+		require.ErrorIs(t, err, ErrNotFound)
+		list, err := w.Unfinished(caller)
+		require.NoError(t, err)
+		assert.Empty(t, list)
+	}
+	_, err = w.Cancel(w.owner, id)
+	require.ErrorIs(t, err, ErrNotFound)
+
+	only := func(_ any, err error) error { return err }
+	for i, err := range []error{
+		only(w.Targets(Caller{})), only(w.Preview(reader, Query{})), only(w.Create(reader, "k", Query{})), only(w.Cancel(reader, id)),
+		only(w.SetPolicy(w.agent, Policy{})), only(w.Audit(w.agent, 0)), only(w.Deny(w.agent, id)), only(w.Connectors(w.agent)),
+		only(w.InviteConnector(w.agent, "dc2")), w.RevokeConnector(w.agent, "dc1"), w.AddTarget(w.agent, "db", "dc1"),
+		w.RevokeTarget(w.agent, "web"), w.DeleteTranscript(w.agent, id), w.SendCode(t.Context(), w.agent, Action{}),
+	} {
+		require.ErrorIs(t, err, ErrForbidden, "call %d", i)
+	}
+}
+
+func TestPolicyEdits(t *testing.T) {
+	w := readyWorld(t)
+	id := w.create("host.memory").ID
+	w.editPolicy(func(p *Policy) { p.Operations = append(p.Operations, "host.load") })
+	assert.Equal(t, AwaitingApproval, w.poll(id).State, "an edit that changes nothing")
+
+	limits := grant.Limits{Seconds: 1, Bytes: 256}
+	for want, policy := range map[error]Policy{
+		ErrRemediation:  {Operations: []string{"service.restart"}, Limits: limits},
+		ErrBadArguments: {Unattended: []string{"host.load"}, Limits: limits},
+		ErrConflict:     {Revision: 1, Limits: limits},
+	} {
+		_, err := w.SetPolicy(w.owner, policy)
+		require.ErrorIs(t, err, want)
+	}
+}
+
+func TestEachStateHasAnEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := readyWorld(t)
+		running, queued, waiting := w.running(), w.create("host.load"), w.create("host.memory")
+		request, err := w.Poll(t.Context(), w.agent, waiting.ID, time.Hour)
+		require.NoError(t, err)
+		assert.Equal(t, AwaitingApproval, request.State)
+
+		time.Sleep(15 * time.Minute)
+		require.NoError(t, w.report(running))
+		w.requireEnd(running.Request, Expired, grant.ErrExpired)
+		w.requireEnd(queued.ID, Expired, ErrConnectorOffline)
+		w.requireEnd(waiting.ID, Expired, approvalExpired)
+		assert.Equal(t, "request.queued request.running request.expired grant.used", w.kinds(running.Request))
+		_, err = w.Preview(w.agent, queued.Query)
+		require.ErrorIs(t, err, ErrConnectorOffline)
+	})
+}
+
+func TestCancelAndDeny(t *testing.T) {
+	w := readyWorld(t)
+	rep := w.running()
+	_, err := w.Cancel(w.agent, rep.Request)
+	require.NoError(t, err)
+	require.NoError(t, w.report(rep))
+	assert.Equal(t, Cancelled, w.poll(rep.Request).State)
+	assert.Nil(t, w.poll(rep.Request).Result)
+
+	id := w.create("host.memory").ID
+	_, err = w.Deny(w.owner, id)
+	require.NoError(t, err)
+	w.requireEnd(id, Denied, fault.ApprovalDenied)
+	require.ErrorIs(t, w.SendCode(t.Context(), w.owner, Action{Kind: Approve, Subject: id}), ErrConflict)
+}
+
+func TestUnfinishedRequestsAreBounded(t *testing.T) {
+	w := readyWorld(t)
+	for range maxPerRequester {
+		w.create("host.memory")
+	}
+	query := Query{Target: "web", Operation: "host.load"}
+	_, err := w.Create(w.agent, "k", query)
+	require.ErrorIs(t, err, ErrBusy)
+	_, err = w.Create(w.owner, "k", query)
+	require.NoError(t, err)
+}
+
+func TestTools(t *testing.T) {
+	w := readyWorld(t)
+	call := func(name, arguments string) string {
+		for _, tool := range w.Tools(w.agent) {
+			if tool.Name == name {
+				result, err := tool.Call(t.Context(), json.RawMessage(arguments))
+				if err != nil {
+					return err.Error()
+				}
+				return string(result)
+			}
+		}
+		return "no such tool"
+	}
+	assert.JSONEq(t, `{"targets":[{"name":"web","state":"enabled","connector":"dc1","online":true,"probed":true,"confirmed":true,"authority":1}]}`,
+		call("observe_targets", "{}"))
+	assert.Contains(t, call("observe_operations", "{}"), `"remediation":true,"allowed":false`)
+	assert.Contains(t, call("observe_preview", `{"target":"web","operation":"host.processes","parameters":{"limit":3}}`), `"needs_approval":true`)
+	assert.Contains(t, call("observe_preview", `{"target":"web","operation":"host.load","parameters":{"command":"id"}}`), "bad_arguments")
+	var request Request
+	require.NoError(t, json.Unmarshal([]byte(call("observe_request", `{"target":"web","operation":"host.load","idempotency_key":"k"}`)), &request))
+	assert.Contains(t, call("observe_poll", `{"id":"`+request.ID+`"}`), `"state":"queued"`)
+	assert.Contains(t, call("observe_cancel", `{"id":"`+request.ID+`"}`), `"state":"cancelled"`)
+}
