@@ -21,6 +21,7 @@ type Link struct {
 	dialer   *dialer
 	pool     *pool.Pool
 	commands *remote.Runner
+	files    Files
 
 	destinations destinations
 
@@ -81,6 +82,7 @@ func newLink(ctx context.Context, config Config) (*Link, error) {
 		IsRoot:       d.address.User == "root",
 		SudoPassword: d.sudoPassword,
 	})
+	l.files = l.newFiles()
 	return l, nil
 }
 

@@ -41,7 +41,7 @@ func (p *Pool) adopt(client *handshake.Conn) (*conn, error) {
 	if bytes.Contains(client.ServerVersion(), []byte("dropbear")) {
 		// Dropbear closes an unused channel when any command ends, and drops
 		// the connection if an exec request races that.
-		p.capacity = 1
+		p.limit(1)
 	}
 	p.conns = append(p.conns, c)
 	ended := make(chan struct{})

@@ -50,6 +50,7 @@ type Pool struct {
 	roundTrip    time.Duration
 
 	waiters     []*waiter
+	crowded     chan struct{}
 	capacity    int       // the channels that the server allows on one connection
 	peak        int       // the most channels that were wanted at once
 	dialing     int       // extra connections under way
@@ -63,7 +64,7 @@ type attempt struct {
 
 // New returns a pool whose dials carry the values of ctx, and outlive it.
 func New(ctx context.Context, config Config) *Pool {
-	p := &Pool{config: config, capacity: usualCapacity, peak: 1}
+	p := &Pool{config: config, capacity: usualCapacity, peak: 1, crowded: make(chan struct{})}
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	return p
 }

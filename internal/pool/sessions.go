@@ -13,6 +13,7 @@ import (
 
 const (
 	usualCapacity = 10 // OpenSSH's MaxSessions
+	fewChannels   = 3
 	waitLimit     = 5 * time.Minute
 	minPatience   = 50 * time.Millisecond
 )
@@ -118,6 +119,18 @@ func (p *Pool) supply() {
 	}
 }
 
+// limit notes that the server allows at most n channels on a connection.
+func (p *Pool) limit(n int) {
+	if p.capacity > fewChannels && n <= fewChannels {
+		close(p.crowded)
+	}
+	p.capacity = min(p.capacity, n)
+}
+
+// Crowded is closed once the server has proved to allow so few channels that
+// none should be held idle.
+func (p *Pool) Crowded() <-chan struct{} { return p.crowded }
+
 func (c *conn) takeSpare() *Channel {
 	channel := c.spares[0]
 	c.spares = c.spares[1:]
@@ -144,7 +157,7 @@ func (p *Pool) openSpare(c *conn) {
 			Next("Check the account's MaxSessions"))
 		return
 	default:
-		p.capacity = min(p.capacity, c.open+c.opening)
+		p.limit(c.open + c.opening)
 	}
 	p.supply()
 }

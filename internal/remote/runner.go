@@ -89,7 +89,7 @@ func (r *Runner) Stop() {
 
 // Start returns once the command runs. The end of ctx stops it.
 func (r *Runner) Start(ctx context.Context, command Command) (*Process, error) {
-	if err := command.check(); err != nil {
+	if err := command.Check(); err != nil {
 		return nil, err
 	}
 	command.folders = folders(r.config.Workdir, command.Dir)
@@ -261,7 +261,8 @@ func (r *Runner) run(ctx context.Context, p *Process) (*Process, error) {
 	return p, nil
 }
 
-func (c Command) check() error {
+// Check refuses a command that no shell can take.
+func (c Command) Check() error {
 	if strings.ContainsRune(c.Line+c.Dir, 0) {
 		return fault.BadArguments.Errorf("the command or its folder holds a NUL byte, which no shell can take").
 			Next("Send binary data as the command's input")

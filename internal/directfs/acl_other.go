@@ -1,0 +1,6 @@
+//go:build unix && !linux
+
+package directfs
+
+// hasACL reports false: these systems show access lists only through libc.
+func (local) hasACL(string) bool { return false }

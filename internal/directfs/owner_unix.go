@@ -1,0 +1,17 @@
+//go:build unix
+
+package directfs
+
+import (
+	"context"
+	"io/fs"
+	"syscall"
+)
+
+func (l local) owner(_ context.Context, name string, info fs.FileInfo) (uid, gid int, sole bool) {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return -1, -1, false
+	}
+	return int(stat.Uid), int(stat.Gid), stat.Nlink == 1 && !l.hasACL(name)
+}

@@ -1,0 +1,112 @@
+// Package filesys is the one interface to a machine's files, [Backend], and
+// what stands above every implementation of it: the checks of a request, the
+// wording of a failure, editing, and the [io/fs.FS] view.
+package filesys
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"io/fs"
+	"time"
+)
+
+// A Backend reaches the files of one machine. Names are separated by slashes;
+// "~" at the start is the account's home, and other relative names start in
+// the backend's working folder.
+//
+// A backend reports causes ([fs.ErrNotExist], [ErrFolder] and so on) and leaves
+// the wording to [Explain]. If the machine lacks what it needs, it fails with
+// fault.Unsupported before it has had any effect.
+type Backend interface {
+	// Stat describes name, following a symbolic link.
+	Stat(ctx context.Context, name string) (Info, error)
+	// List describes a folder's entries in any order, not following links.
+	List(ctx context.Context, dir string) ([]Info, error)
+	// Read copies part of a regular file to w, whatever size the file reports.
+	Read(ctx context.Context, name string, part Range, w io.Writer) error
+	// Write stages what fill writes, and changes name only if fill returns nil.
+	// It follows links and makes missing folders. An existing file keeps its
+	// mode, owner and hard links: by a rename where that can be done, else by
+	// copying the staged content in, whose failure is a [*StagedError].
+	Write(ctx context.Context, name string, how Change, fill func(io.Writer) error) error
+	// Rename moves from onto to, which must not be a folder.
+	Rename(ctx context.Context, from, to string) error
+	// Remove deletes a file, a link or an empty folder, or with all a full one.
+	Remove(ctx context.Context, name string, all bool) error
+	// Mkdir makes a folder, and those above it, unless it is there.
+	Mkdir(ctx context.Context, dir string, perm fs.FileMode) error
+	// Readlink returns a symbolic link's target.
+	Readlink(ctx context.Context, name string) (string, error)
+	// Symlink makes name a link to target, in place of a file or another link.
+	Symlink(ctx context.Context, target, name string) error
+}
+
+// A Packer is a [Backend] that can send a whole folder as one stream.
+type Packer interface {
+	// Pack visits all below dir, each folder before what it holds. The content
+	// is nil for a regular file that has to be read by itself.
+	Pack(ctx context.Context, dir string, visit func(entry Entry, content io.Reader) error) error
+}
+
+// An Unpacker is a [Backend] that can take a whole folder as one stream.
+type Unpacker interface {
+	// Unpack stages the entries that fill adds, and if fill returns nil puts
+	// each below dir as Write, Mkdir or Symlink would.
+	Unpack(ctx context.Context, dir string, perm fs.FileMode, fill func(add func(Entry, []byte) error) error) error
+}
+
+// Info describes a file.
+type Info struct {
+	Name    string
+	Size    int64
+	Mode    fs.FileMode
+	ModTime time.Time
+}
+
+// An Entry is a file in a tree. Its Name is a path from the tree's top.
+type Entry struct {
+	Info
+	Target string // of a symbolic link
+}
+
+// A Range is part of a file. The zero value is all of it.
+type Range struct {
+	Offset int64
+	Length int64 // zero is up to the end
+	Likely int64 // the expected number of bytes, if known; it only picks the way
+}
+
+// A Change says how a file is written. The zero value replaces its content.
+type Change struct {
+	Mode    fs.FileMode // zero keeps an existing file's mode
+	NewMode fs.FileMode // for a new file if Mode is zero; zero follows the umask
+	ModTime time.Time   // zero is now
+	Append  bool
+	IfSum   string // if set, the hex SHA-256 that the old content must have
+	Likely  int64  // the expected number of bytes, if known; it only picks the way
+}
+
+// TempName returns a hidden name for staged content that no one can foresee.
+func TempName() string { return ".hostlink-" + rand.Text() }
+
+// grace is how long a cancelled change has to clear its staged content away.
+const grace = 3 * time.Second
+
+// Lingering returns a context that ends a little after ctx, or at stop.
+func Lingering(ctx context.Context) (_ context.Context, stop func()) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unhook := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(grace):
+			cancel()
+		case <-late.Done():
+		}
+	})
+	return late, func() { unhook(); cancel() }
+}
+
+// WriterFunc is a function as an [io.Writer].
+type WriterFunc func([]byte) (int, error)
+
+func (f WriterFunc) Write(p []byte) (int, error) { return f(p) }

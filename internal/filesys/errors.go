@@ -1,0 +1,127 @@
+package filesys
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"syscall"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+// Changed is the code for an edit of a file that changed in the meantime.
+const Changed fault.Code = "file_changed"
+
+// The causes that a backend reports, beside those of io/fs.
+var (
+	ErrFolder    = errors.New("it is a folder")
+	ErrNotFolder = errors.New("a file stands where a folder is needed")
+	ErrNotEmpty  = errors.New("the folder is not empty")
+	ErrSpecial   = errors.New("it is a device, a pipe or a socket, not a regular file")
+	ErrNoSpace   = errors.New("the disk is full or the quota is used up")
+	ErrChanged   = errors.New("it changed in the meantime")
+	ErrOutside   = errors.New("it leads outside the folder that the copy is confined to")
+)
+
+// A StagedError is a failure after the old content was touched. All of the new
+// content is in the file Staged.
+type StagedError struct {
+	Staged string
+	Cause  error
+}
+
+func (e *StagedError) Error() string { return e.Cause.Error() }
+func (e *StagedError) Unwrap() error { return e.Cause }
+
+// Cause returns the cause that a system's error text ends with, or nil.
+func Cause(text string) error {
+	text = strings.ToLower(text)
+	for ending, cause := range map[string]error{
+		"no such file or directory": fs.ErrNotExist,
+		"permission denied":         fs.ErrPermission,
+		"operation not permitted":   fs.ErrPermission,
+		"read-only file system":     syscall.EROFS,
+		"no space left on device":   ErrNoSpace,
+		"quota exceeded":            ErrNoSpace,
+		"not a directory":           ErrNotFolder,
+		"is a directory":            ErrFolder,
+		"directory not empty":       ErrNotEmpty,
+	} {
+		if strings.HasSuffix(text, ending) {
+			return cause
+		}
+	}
+	return nil
+}
+
+// Explain words a backend's failure to verb the file name. A failure that has a
+// code already, and nil, pass as they are.
+func Explain(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if staged, ok := errors.AsType[*StagedError](err); ok {
+		code, _, cause := classify(staged.Cause)
+		return code.Errorf("%s had to be written in place, and may now be incomplete: %w", name, cause).
+			Next("All of the new content is in %s; copy that over it", staged.Staged)
+	}
+	if _, coded := errors.AsType[*fault.Error](err); coded {
+		return err
+	}
+	code, next, cause := classify(err)
+	return code.Errorf("cannot %s %s: %w", verb, name, cause).Next("%s", next)
+}
+
+// ExplainWrite is [Explain] for a write, and says what became of the file.
+func ExplainWrite(name string, err error) error {
+	if _, staged := errors.AsType[*StagedError](err); staged {
+		return Explain("write", name, err)
+	}
+	explained := Explain("write", name, err)
+	_, worded := errors.AsType[*fault.Error](err)
+	switch {
+	case errors.Is(explained, fault.NoSpace) && !worded:
+		return fault.NoSpace.Errorf("cannot write %s: %w; the old file, if any, is whole", name, ErrNoSpace).
+			Next("Free some space and try again")
+	case errors.Is(explained, fault.LinkLost):
+		return fault.LinkLost.Errorf("the link was lost while writing %s; the file is whole, with its old content unless all of the new had arrived", name).
+			Next("Read it to see which, and write it again if need be")
+	}
+	return explained
+}
+
+func classify(err error) (code fault.Code, next string, cause error) {
+	if coded, ok := errors.AsType[*fault.Error](err); ok {
+		return fault.Code(coded.Code()), "", err
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err // its path may be that of a temporary file
+	}
+	if known := Cause(err.Error()); known != nil {
+		err = known
+	}
+	for _, kind := range []struct {
+		cause error
+		code  fault.Code
+		next  string
+	}{
+		{fs.ErrNotExist, fault.NotFound, "Check the path by listing its folder"},
+		{fs.ErrPermission, fault.PermissionDenied, "Check its owner and mode; on the server, sudo may help"},
+		{syscall.EROFS, fault.PermissionDenied, "Choose a place that is mounted for writing"},
+		{ErrNoSpace, fault.NoSpace, "Free some space and try again"},
+		{ErrFolder, fault.BadArguments, "Give the path of a file"},
+		{ErrNotFolder, fault.BadArguments, "Check each part of the path"},
+		{ErrNotEmpty, fault.BadArguments, "Delete it recursively to delete all that it holds"},
+		{ErrSpecial, fault.BadArguments, "Use a command for it"},
+		{ErrChanged, Changed, "Read it again, then repeat the edit"},
+		{ErrOutside, fault.OutsideScratch, "Use a path that stays inside it"},
+		{context.Canceled, fault.Cancelled, "Try again"},
+		{context.DeadlineExceeded, fault.Cancelled, "Allow more time"},
+	} {
+		if errors.Is(err, kind.cause) {
+			return kind.code, kind.next, err
+		}
+	}
+	return fault.Failed, "Mend that and try again", err
+}

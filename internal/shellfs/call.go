@@ -1,0 +1,219 @@
+package shellfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/remote"
+)
+
+// The exit statuses of the scripts.
+const (
+	exitUnsupported = 90
+	exitFolder      = 91
+	exitSpecial     = 92
+	exitNotFolder   = 93
+	exitChanged     = 95
+	exitStaged      = 96
+	exitCutShort    = 97
+)
+
+// maxSaid bounds what a script says beside content: paths and complaints.
+const maxSaid = 16 << 10
+
+// A call is a script that is running.
+type call struct {
+	input      *input
+	records    chan string // what it says, unless its output goes elsewhere
+	complaints bytes.Buffer
+	kill       context.CancelFunc
+
+	done chan struct{}
+	err  error // read after done
+}
+
+// start runs command in the background. If takesInput, the script's input is
+// what is written to the call, up to closeInput.
+func (b *Backend) start(ctx context.Context, command remote.Command, takesInput bool) *call {
+	ctx, kill := context.WithCancel(ctx)
+	c := &call{kill: kill, done: make(chan struct{}), records: make(chan string, 4)}
+	command.Plain, command.Sudo = true, b.config.Sudo
+	command.Stderr = filesys.WriterFunc(func(p []byte) (int, error) {
+		c.complaints.Write(p[:min(len(p), maxSaid-c.complaints.Len())])
+		return len(p), nil
+	})
+	if command.Stdout == nil {
+		command.Stdout = c.recorder()
+	}
+	c.input = &input{open: make(chan struct{}), closed: make(chan struct{})}
+	if takesInput {
+		command.Stdin = c.input
+	}
+	go func() {
+		defer close(c.done)
+		defer kill()
+		defer c.closeInput()
+		process, err := b.config.Runner.Start(ctx, command)
+		if c.err = err; err != nil {
+			return
+		}
+		status, err := process.Wait()
+		if c.err = err; err == nil && status != 0 {
+			c.err = c.failure(status)
+		}
+	}()
+	return c
+}
+
+// recorder returns a writer that sends on each text that a NUL ends.
+func (c *call) recorder() io.Writer {
+	var partial []byte
+	return filesys.WriterFunc(func(p []byte) (int, error) {
+		partial = append(partial, p...)
+		for {
+			record, rest, ended := bytes.Cut(partial, []byte{0})
+			if len(record) > maxSaid || ended && len(c.records) == cap(c.records) {
+				return 0, errGarbled
+			}
+			if !ended {
+				return len(p), nil
+			}
+			c.records <- string(record)
+			partial = rest
+		}
+	})
+}
+
+var errGarbled = errors.New("the server's answer makes no sense")
+
+// hear returns the next thing that the script says.
+func (c *call) hear(ctx context.Context) (string, error) {
+	select {
+	case record := <-c.records:
+		return record, nil
+	case <-c.done:
+		return "", c.early()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// early returns the failure of a script that has ended before its time.
+func (c *call) early() error {
+	if err := c.wait(); err != nil {
+		return err
+	}
+	return errGarbled
+}
+
+// Write sends input. If the script takes no more, it returns the reason.
+func (c *call) Write(p []byte) (int, error) {
+	select {
+	case <-c.input.open:
+		if n, err := c.input.write(p); err == nil {
+			return n, nil
+		}
+	case <-c.done:
+	}
+	return 0, c.early()
+}
+
+func (c *call) closeInput() { c.input.closing.Do(func() { close(c.input.closed) }) }
+
+// wait ends the input, and returns how the script ends.
+func (c *call) wait() error {
+	c.closeInput()
+	<-c.done
+	return c.err
+}
+
+func (c *call) failure(status int) error {
+	cause, last := c.complaint()
+	switch {
+	case status == exitUnsupported:
+		return fault.Unsupported.Errorf("the server has no stat program")
+	case status == exitFolder:
+		return filesys.ErrFolder
+	case status == exitSpecial:
+		return filesys.ErrSpecial
+	case status == exitNotFolder:
+		return filesys.ErrNotFolder
+	case status == exitChanged && cause == nil:
+		return filesys.ErrChanged
+	case cause != nil:
+	case status == exitCutShort:
+		cause = errors.New("the content did not arrive whole")
+	default:
+		cause = fmt.Errorf("the server says %s (status %d)", last, status)
+	}
+	if status != exitStaged {
+		return cause
+	}
+	staged := &filesys.StagedError{Cause: cause}
+	for len(c.records) > 0 {
+		staged.Staged = <-c.records
+	}
+	return staged
+}
+
+// complaint returns the first known cause among the script's complaints, and the
+// last of them. A line that was cut off is left out: masking would not know a
+// part of a secret.
+func (c *call) complaint() (cause error, last string) {
+	last = "nothing"
+	for line := range strings.Lines(c.complaints.String()) {
+		line, whole := strings.CutSuffix(line, "\n")
+		if !whole || line == "" {
+			continue
+		}
+		last = line
+		if cause == nil {
+			cause = filesys.Cause(line)
+		}
+		// Some shells shorten this one.
+		if cause == nil && strings.HasSuffix(strings.ToLower(line), "no such file") {
+			cause = fs.ErrNotExist
+		}
+	}
+	return cause, last
+}
+
+// An input lends the runner's writer to the call, so that content reaches the
+// channel without passing through a pipe.
+type input struct {
+	open, closed chan struct{}
+	closing      sync.Once
+
+	mu sync.Mutex
+	to io.Writer // from open to closed
+}
+
+func (in *input) WriteTo(w io.Writer) (int64, error) {
+	in.to = w
+	close(in.open)
+	<-in.closed
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.to = nil
+	return 0, nil
+}
+
+func (in *input) write(p []byte) (int, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.to == nil {
+		return 0, io.ErrClosedPipe
+	}
+	return in.to.Write(p)
+}
+
+// Read makes an input an [io.Reader]; [io.Copy] takes WriteTo instead.
+func (in *input) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }

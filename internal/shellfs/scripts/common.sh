@@ -1,0 +1,31 @@
+# What every script starts with. Paths start with / or ./, so none passes for an
+# option. call.go gives the exit statuses from 90 up their meaning.
+LC_ALL=C TZ=UTC0
+export LC_ALL TZ
+unset TAR_OPTIONS POSIXLY_CORRECT
+command -v stat >/dev/null || exit 90
+
+# facts GNU-FORMAT BSD-FORMAT ARGUMENT... runs whichever stat is here.
+flag=-c
+[ -e /proc/self/stat ] || stat -c %s / >/dev/null 2>&1 || flag=-f
+facts() {
+	if [ $flag = -c ]; then format=$1; else format=$2; fi
+	shift 2
+	stat $flag "$format" "$@"
+}
+
+# regular ends the script if $p is there and is no regular file.
+regular() {
+	[ ! -d "$p" ] || exit 91
+	[ -f "$p" ] || [ ! -e "$p" ] || exit 92
+}
+
+# folder ends the script unless $p is a folder.
+folder() {
+	[ ! -d "$p" ] || return 0
+	[ ! -e "$p" ] || exit 93
+	facts %s %z -L "$p" >/dev/null
+	exit 1
+}
+
+say() { printf '%s\000' "$1"; }

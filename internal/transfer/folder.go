@@ -1,0 +1,195 @@
+package transfer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/filesys"
+)
+
+const (
+	// maxPacked is the largest file that joins a stream to the destination. The
+	// stream states a size first, so the filtered content waits in memory.
+	maxPacked = 4 << 20
+	// atOnce is how many files travel together when each goes by itself.
+	atOnce   = 8
+	maxDepth = 256
+)
+
+type visitor = func(entry filesys.Entry, content io.Reader) error
+
+// folder copies a tree: as one stream if either side can, and otherwise, or if
+// the stream fails, file by file, which also finds the file at fault.
+func (c *copier) folder(ctx context.Context, top filesys.Info) error {
+	if dest, ok := c.Dest.(filesys.Unpacker); ok {
+		if err := c.send(ctx, dest, top); final(err) {
+			return filesys.ExplainWrite(c.To, err)
+		}
+	}
+	if err := c.Dest.Mkdir(ctx, c.To, perm(top)); err != nil {
+		return filesys.Explain("make", c.To, err)
+	}
+	// A folder of size zero is one like /proc, whose files misstate their sizes.
+	if source, ok := c.Source.(filesys.Packer); ok && top.Size > 0 {
+		err := c.receive(ctx, func(visit visitor) error { return source.Pack(ctx, c.From, visit) })
+		if final(err) {
+			return filesys.Explain("read", c.From, err)
+		}
+	}
+	return c.receive(ctx, func(visit visitor) error { return c.walk(ctx, "", visit) })
+}
+
+// send streams the tree to dest. Large files follow by themselves.
+func (c *copier) send(ctx context.Context, dest filesys.Unpacker, top filesys.Info) error {
+	var later []filesys.Entry
+	var content bytes.Buffer
+	packed := 0
+	err := dest.Unpack(ctx, c.To, perm(top), func(add func(filesys.Entry, []byte) error) error {
+		return c.walk(ctx, "", c.vetted(func(entry filesys.Entry, _ io.Reader) error {
+			content.Reset()
+			if entry.Mode.IsRegular() {
+				if entry.Size > maxPacked {
+					later = append(later, entry)
+					return nil
+				}
+				if err := c.pour(ctx, filesys.Join(c.From, entry.Name), entry.Info, nil, &content); err != nil {
+					return err
+				}
+				packed++
+			}
+			entry.Mode = entry.Mode.Type() | perm(entry.Info)
+			return add(entry, content.Bytes())
+		}))
+	})
+	if err != nil {
+		return err
+	}
+	c.count(packed, 0)
+	return c.placeAll(ctx, later)
+}
+
+// receive writes each entry that scan visits.
+func (c *copier) receive(ctx context.Context, scan func(visitor) error) error {
+	c.result = Result{}
+	var files, links []filesys.Entry
+	err := scan(c.vetted(func(entry filesys.Entry, content io.Reader) error {
+		switch {
+		case entry.Mode.Type() == fs.ModeSymlink:
+			links = append(links, entry)
+		case entry.Mode.IsRegular() && content == nil:
+			files = append(files, entry)
+		default:
+			return c.place(ctx, entry, content)
+		}
+		return nil
+	}))
+	if err != nil {
+		return err
+	}
+	if err := c.placeAll(ctx, files); err != nil {
+		return err
+	}
+	// Links come last, so that nothing of this copy is written through one.
+	return c.placeAll(ctx, links)
+}
+
+func (c *copier) placeAll(ctx context.Context, entries []filesys.Entry) error {
+	group, early := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, entry := range entries {
+		if early.Err() != nil {
+			break
+		}
+		if entry.Size <= maxPacked {
+			group.Go(func() error { return c.place(early, entry, nil) })
+		} else if err := c.place(early, entry, nil); err != nil { // it fills the link alone
+			group.Go(func() error { return err })
+			break
+		}
+	}
+	return cmp.Or(group.Wait(), filesys.Explain("copy", c.From, ctx.Err()))
+}
+
+func (c *copier) place(ctx context.Context, entry filesys.Entry, content io.Reader) error {
+	to := filesys.Join(c.To, entry.Name)
+	switch entry.Mode.Type() {
+	case fs.ModeDir:
+		return filesys.Explain("make", to, c.Dest.Mkdir(ctx, to, perm(entry.Info)))
+	case fs.ModeSymlink:
+		return filesys.Explain("link", to, c.Dest.Symlink(ctx, entry.Target, to))
+	default:
+		return c.file(ctx, filesys.Join(c.From, entry.Name), to, entry.Info, content)
+	}
+}
+
+// walk visits all below the folder dir of the source, by listing it.
+func (c *copier) walk(ctx context.Context, dir string, visit visitor) error {
+	if strings.Count(dir, "/") >= maxDepth {
+		return fault.TooLarge.Errorf("%s is more than %d folders deep", c.From, maxDepth).Next("Copy it as an archive")
+	}
+	infos, err := filesys.List(ctx, c.Source, filesys.Join(c.From, cmp.Or(dir, ".")))
+	if err != nil {
+		return err
+	}
+	for _, info := range infos {
+		entry := filesys.Entry{Info: info}
+		entry.Name = path.Join(dir, info.Name)
+		if from := filesys.Join(c.From, entry.Name); info.Mode.Type() == fs.ModeSymlink {
+			if entry.Target, err = c.Source.Readlink(ctx, from); err != nil {
+				return filesys.Explain("read", from, err)
+			}
+		}
+		if err = visit(entry, nil); err == nil && info.Mode.IsDir() {
+			err = c.walk(ctx, entry.Name, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// vetted returns a visitor that passes on only the entries fit to be copied.
+func (c *copier) vetted(visit visitor) visitor {
+	folders := map[string]bool{".": true}
+	return func(entry filesys.Entry, content io.Reader) error {
+		name := entry.Name
+		// An entry lies in a real folder of this tree: never in a link.
+		if !filepath.IsLocal(name) || name != path.Clean(name) || name != filepath.ToSlash(name) || !folders[path.Dir(name)] || folders[name] {
+			return filesys.Hostile(name)
+		}
+		if err := c.admit(name, entry.Target); err != nil {
+			return err
+		}
+		switch kind := entry.Mode.Type(); {
+		case kind == fs.ModeDir:
+			folders[name] = true
+		case kind == fs.ModeSymlink && (!c.Wary || staysInside(name, entry.Target)):
+		case kind != 0:
+			c.result.Skipped = append(c.result.Skipped, name)
+			return nil
+		}
+		return visit(entry, content)
+	}
+}
+
+// staysInside reports whether a link leads into its own tree, wherever the
+// tree's other links that pass this check lead. It may climb only at its
+// start: ".." after a link would climb from an unknown place.
+func staysInside(name, target string) bool {
+	rest := target + "/"
+	for strings.HasPrefix(rest, "../") {
+		rest = rest[len("../"):]
+	}
+	return !strings.Contains("/"+rest, "/../") && !path.IsAbs(target) && target == filepath.ToSlash(target) &&
+		filepath.VolumeName(target) == "" && filepath.IsLocal(path.Join(path.Dir(name), target))
+}
