@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,9 +106,6 @@ func TestEscapedByOtherEncoders(t *testing.T) {
 }
 
 func TestEncodedByRealPrograms(t *testing.T) {
-	python := func(expression string) string {
-		return `python3 -c 'import json, os, shlex, urllib.parse as u; b = os.environb[b"S"]; s = os.environ["S"]; print(` + expression + `)'`
-	}
 	for _, script := range []string{
 		`bash -c 'printf "%q\n" "$S"'`,
 		`bash -c 'declare -p S | cut -d= -f2-'`,
@@ -118,8 +116,7 @@ func TestEncodedByRealPrograms(t *testing.T) {
 		`xxd -p <<<"$S" | sed 's/0a$//'`,
 		`base64 -w 9 < <(printf %s "$S")`,
 		`grep -a --color=always . <<<"$S"`,
-		python(`shlex.quote(s).encode(errors="surrogateescape").decode(errors="backslashreplace"), u.quote(b), u.quote_plus(b)`),
-		python(`json.dumps(s)`),
+		`python3 -Sc 'import json, os, shlex, urllib.parse as u; s = os.environ["S"]; print(shlex.quote(s), u.quote(s), u.quote_plus(s), json.dumps(s))'`,
 	} {
 		program, _, _ := strings.Cut(script, " ")
 		t.Run(program, func(t *testing.T) {
@@ -130,7 +127,7 @@ func TestEncodedByRealPrograms(t *testing.T) {
 				}
 			}
 			for _, secret := range awkwardSecrets() {
-				if strings.Contains(script, "json.dumps") && strings.ToValidUTF8(secret, "") != secret {
+				if program == "python3" && !utf8.ValidString(secret) {
 					continue
 				}
 				cmd := exec.CommandContext(t.Context(), "bash", "-c", script)

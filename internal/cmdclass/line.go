@@ -9,8 +9,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxLine bounds the parser's recursion, which is as deep as a line is long.
-const maxLine = 64 << 10
+// These bound the parser's stack, which can grow with each character, and by
+// kilobytes with each bracket.
+const (
+	maxLine     = 64 << 10
+	maxBrackets = 4096
+)
 
 // A Line is a parsed command line.
 type Line struct {
@@ -18,9 +22,9 @@ type Line struct {
 	file *syntax.File // nil if it does not parse
 }
 
-// Parse reads text as bash would. Text that is too long counts as not parsing.
+// Parse reads text as bash would. Text past the limits counts as not parsing.
 func Parse(text string) Line {
-	if len(text) > maxLine {
+	if len(text) > maxLine || strings.Count(text, "(")+strings.Count(text, "[") > maxBrackets {
 		return Line{}
 	}
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(text), "")

@@ -130,7 +130,7 @@ func (w wrapper) option(arg string) (name, value string, attached bool) {
 // shellDestroys judges a shell's arguments. A script in a file is a program like
 // any other, but one that comes from its input is as unknown as a computed name.
 func shellDestroys(args []word, depth int) bool {
-	var letters string
+	var fromArgument, fromInput bool
 	for ; len(args) > 0; args = args[1:] {
 		switch text := args[0].text; {
 		case args[0].computed:
@@ -139,14 +139,15 @@ func shellDestroys(args []word, depth int) bool {
 			return false
 		case strings.HasPrefix(text, "--"):
 		case strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+"):
-			letters += text
+			fromArgument = fromArgument || strings.Contains(text, "c")
+			fromInput = fromInput || strings.Contains(text, "s")
 			if strings.ContainsAny(text, "oO") && len(args) > 1 {
 				args = args[1:]
 			}
-		case strings.Contains(letters, "c"):
+		case fromArgument:
 			return scriptDestroys(args[:1], depth)
 		default:
-			return strings.Contains(letters, "s") || strings.HasPrefix(text, "/dev/")
+			return fromInput || strings.HasPrefix(text, "/dev/")
 		}
 	}
 	return true
