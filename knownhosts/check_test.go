@@ -113,13 +113,13 @@ func TestEitherListMakesAKeyChanged(t *testing.T) {
 		{UserFiles: []string{right}, OwnFile: wrong, Ask: neverAsk},
 		{UserFiles: []string{wrong}, OwnFile: right, Ask: neverAsk},
 	} {
-		_, err := verify(t.Context(), v, edKey)
+		err := verify(t.Context(), v, edKey)
 		require.ErrorIs(t, err, knownhosts.ErrChanged)
 		for _, fact := range []string{fingerprint(edKey), fingerprint(oldKey), wrong + ":2"} {
 			require.ErrorContains(t, err, fact)
 		}
 	}
-	_, err := verify(t.Context(), knownhosts.Verifier{UserFiles: []string{wrong, right}}, edKey)
+	err := verify(t.Context(), knownhosts.Verifier{UserFiles: []string{wrong, right}}, edKey)
 	require.NoError(t, err, "the user's files are one list")
 }
 
@@ -162,9 +162,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
 	} {
 		v := knownhosts.Verifier{UserFiles: []string{list(t, saved)}}
-		_, err := verify(t.Context(), v, edKey)
+		err := verify(t.Context(), v, edKey)
 		require.NoError(t, err, name)
-		_, err = verify(t.Context(), v, oldKey)
+		err = verify(t.Context(), v, oldKey)
 		require.ErrorContains(t, err, ":3 revokes", name)
 	}
 }
@@ -178,12 +178,12 @@ func TestAListThatCannotBeReadIsARefusal(t *testing.T) {
 	for _, path := range unreadable {
 		for _, v := range []knownhosts.Verifier{{UserFiles: []string{path}}, {OwnFile: path}} {
 			v.Pin = fingerprint(edKey)
-			_, err := verify(t.Context(), v, edKey)
+			err := verify(t.Context(), v, edKey)
 			require.ErrorIs(t, err, knownhosts.ErrFile)
 		}
 	}
 	absent := []string{filepath.Join(t.TempDir(), "none"), filepath.Join(list(t, ""), "none"), os.DevNull}
-	_, err := verify(t.Context(), knownhosts.Verifier{UserFiles: absent, Ask: sayYes}, edKey)
+	err := verify(t.Context(), knownhosts.Verifier{UserFiles: absent, Ask: sayYes}, edKey)
 	require.NoError(t, err)
 }
 
@@ -202,10 +202,10 @@ func FuzzList(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		require.NoError(t, os.WriteFile(path, []byte("@revoked * "+keyText(edKey)+"\n"+text), 0o600))
 		v := knownhosts.Verifier{UserFiles: []string{path}}
-		_, err := verify(t.Context(), v, edKey)
+		err := verify(t.Context(), v, edKey)
 		require.Error(t, err)
 		require.NotErrorIs(t, err, knownhosts.ErrUnknown)
-		_, err = verify(t.Context(), v, stranger)
+		err = verify(t.Context(), v, stranger)
 		require.Error(t, err)
 	})
 }

@@ -38,13 +38,15 @@ func newEd25519() ssh.Signer {
 
 // The server's three keys, a key that it does not have, and two authorities.
 var (
-	edKey    = newEd25519()
-	ecKey    = signer(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)))
-	rsaKey   = signer(must(rsa.GenerateKey(rand.Reader, 1024))) // small, as 50 test processes each make one
-	allKeys  = []ssh.Signer{rsaKey, ecKey, edKey}
-	oldKey   = newEd25519()
-	ca       = newEd25519()
-	secondCA = newEd25519()
+	edKey   = newEd25519()
+	ecKey   = signer(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)))
+	rsaKey  = signer(must(rsa.GenerateKey(rand.Reader, 1024))) // small, as 50 test processes each make one
+	allKeys = []ssh.Signer{rsaKey, ecKey, edKey}
+	oldKey  = newEd25519()
+	ca      = newEd25519()
+
+	secondCAKey = must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	secondCA    = signer(secondCAKey)
 )
 
 func keyText(s ssh.Signer) string {
@@ -129,12 +131,12 @@ func connect(ctx context.Context, v knownhosts.Verifier, addr net.Addr, host str
 }
 
 // verify judges one key of box, with no handshake.
-func verify(ctx context.Context, v knownhosts.Verifier, key ssh.Signer) (knownhosts.Trust, error) {
+func verify(ctx context.Context, v knownhosts.Verifier, key ssh.Signer) error {
 	check, err := v.Begin(ctx, "box", 22)
-	if err != nil {
-		return knownhosts.Trust{}, err
+	if err == nil {
+		_, err = check.Verify(ctx, key.PublicKey())
 	}
-	return check.Verify(ctx, key.PublicKey())
+	return err
 }
 
 func sayYes(context.Context, knownhosts.Offer) (bool, error) { return true, nil }

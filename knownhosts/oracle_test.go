@@ -1,6 +1,7 @@
 package knownhosts_test
 
 import (
+	"encoding/pem"
 	"fmt"
 	"os"
 	"os/exec"
@@ -110,6 +111,20 @@ func TestDecidesAsSSHDoes(t *testing.T) {
 			})
 		})
 	}
+}
+
+// ssh-keygen documents such a certificate as valid for every host.
+func TestACertificateWithNoNamesVouchesForNoHost(t *testing.T) {
+	need(t, "ssh-keygen")
+	authority, key := list(t, string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(secondCAKey, ""))))), list(t, "<ed>")
+	if output, err := exec.Command("ssh-keygen", "-s", authority, "-h", "-I", "test", key).CombinedOutput(); err != nil {
+		t.Skipf("this ssh-keygen makes no such certificate: %s", output)
+	}
+	cert, _, _, _, err := ssh.ParseAuthorizedKey(must(os.ReadFile(key + "-cert.pub")))
+	require.NoError(t, err)
+	v := knownhosts.Verifier{UserFiles: []string{list(t, "@cert-authority * <ca2>")}}
+	require.NoError(t, verify(t.Context(), v, certified(secondCA, nil)[0]))
+	require.ErrorIs(t, verify(t.Context(), v, must(ssh.NewCertSigner(cert.(*ssh.Certificate), edKey))), knownhosts.ErrUnknown)
 }
 
 func askSSH(t *testing.T, port int, options []string) error {

@@ -43,7 +43,7 @@ func TestSSHReadsTheOwnList(t *testing.T) {
 
 func TestANewerListIsRefused(t *testing.T) {
 	v := knownhosts.Verifier{OwnFile: list(t, "# hostlink known_hosts, version 2\nbox <ed>\n")}
-	_, err := verify(t.Context(), v, edKey)
+	err := verify(t.Context(), v, edKey)
 	require.ErrorIs(t, err, knownhosts.ErrNewerFormat)
 	require.ErrorContains(t, err, "version 2")
 	_, err = v.Forget(t.Context(), "box", 22)
@@ -89,7 +89,7 @@ func TestAKeyRecordedWhileThePersonReadsWins(t *testing.T) {
 	v.Ask = func(ctx context.Context, _ knownhosts.Offer) (bool, error) {
 		return true, other.Accept(ctx, "box", 22, oldKey.PublicKey())
 	}
-	_, err := verify(t.Context(), v, edKey)
+	err := verify(t.Context(), v, edKey)
 	require.ErrorIs(t, err, knownhosts.ErrChanged)
 }
 

@@ -19,7 +19,7 @@ func TestAttachedNetworks(t *testing.T) {
 		require.NoError(t, err)
 		return &net.IPNet{IP: ip, Mask: network.Mask}
 	}
-	list := func() ([]attachment, error) {
+	list := func() ([]attachment, error) { //nolint:unparam // checkRemote fixes the signature
 		return append(
 			attachments([]net.Addr{
 				network("192.168.1.20/24"), network("10.9.0.0/31"), network("2001:db8::20/64"), &net.IPAddr{IP: net.IPv4(10, 8, 0, 1)},
