@@ -65,10 +65,13 @@ func (m Marks) Started(output []byte) (session Session, rest []byte, ok bool) {
 	return Session{ID: id, Device: string(fields[2])}, rest[len(fields[0]):], id > 1
 }
 
+// A line editor may follow the prompt with sequences that clear the rest of the
+// row or ask where the cursor is.
+var trailingSequences = regexp.MustCompile(`(\x1b\[[0-9;?]*[A-Za-z])+$`)
+
 // AtPrompt reports whether output ends in the shell's prompt.
 func (m Marks) AtPrompt(output []byte) bool {
-	// BusyBox asks where the cursor is after its prompt.
-	return bytes.HasSuffix(bytes.TrimSuffix(output, []byte("\x1b[6n")), []byte("\x1b]"+m.token+"\a"))
+	return bytes.HasSuffix(trailingSequences.ReplaceAll(output, nil), []byte("\x1b]"+m.token+"\a"))
 }
 
 var sudoPrompt = regexp.MustCompile(`\[sudo[]:][^\r\n]*: ?$`)

@@ -56,6 +56,9 @@ func notAsking(reason error) error {
 
 // press sends what choose returns, with nothing else typed in between.
 func (s *Shell) press(ctx context.Context, choose func() (string, error)) error {
+	if s.life.Err() != nil {
+		return s.ended()
+	}
 	select {
 	case s.keyboard <- struct{}{}:
 	case <-ctx.Done():

@@ -1,0 +1,173 @@
+package targethost_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/termtext"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+// A console is a shell, and the text that it has shown since it was last typed at.
+type console struct {
+	*targethost.Shell
+	t     *testing.T
+	mu    sync.Mutex
+	shown []byte
+}
+
+func openConsole(t *testing.T, link *targethost.Link) *console {
+	t.Helper()
+	c := &console{t: t}
+	var err error
+	c.Shell, err = link.Shell(t.Context(), targethost.Terminal{Output: c})
+	require.NoError(t, err)
+	c.await("the prompt", c.AtPrompt)
+	return c
+}
+
+func (c *console) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shown = append(c.shown, p...)
+	return len(p), nil
+}
+
+func (c *console) text() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var text strings.Builder
+	w := termtext.NewWriter(&text, termtext.Terminal{})
+	_, _ = w.Write(c.shown)
+	_ = w.Close()
+	return text.String()
+}
+
+func (c *console) await(what string, done func() bool) {
+	c.t.Helper()
+	if !assert.Eventually(c.t, done, 10*time.Second, time.Millisecond) {
+		c.t.Fatalf("no sign of %s in %q", what, c.shown)
+	}
+}
+
+// enter types a line, and waits until the text ends in ending.
+func (c *console) enter(line, ending string) {
+	c.t.Helper()
+	c.mu.Lock()
+	c.shown = nil
+	c.mu.Unlock()
+	require.NoError(c.t, c.Type(c.t.Context(), line+"\r"))
+	c.await(ending, func() bool { return strings.Contains(c.text(), "\n") && strings.HasSuffix(c.text(), ending) })
+}
+
+// run types a line, and returns what it printed.
+func (c *console) run(line string) string {
+	c.t.Helper()
+	c.enter(line, "")
+	c.await("the prompt", c.AtPrompt)
+	_, text, _ := strings.Cut(c.text(), "\n")
+	return text[:strings.LastIndexByte(text, '\n')+1]
+}
+
+// living counts the server's processes that were started as "sleep seconds".
+func living(t *testing.T, link *targethost.Link, seconds string) string {
+	t.Helper()
+	line := `for f in /proc/[0-9]*/cmdline; do tr '\0' ' ' <$f; echo; done 2>/dev/null | grep -c '^sleep ` + seconds + ` $'`
+	return strings.TrimSpace(run(t, link, targethost.Command{Line: line}).Stdout)
+}
+
+func TestShell(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	require.NoError(t, os.Mkdir(filepath.Join(server.Dir(), "it's here"), 0o700))
+	config := server.Config()
+	config.Workdir = "it's here"
+	c := openConsole(t, connect(t, config))
+
+	assert.Equal(t, "it's here cat 24 80\n", c.run(`echo "${PWD##*/}" $PAGER $(stty size)`))
+	c.enter(`printf 'Name: '; read name`, "\nName: ")
+	assert.False(t, c.AtPrompt())
+	c.run("Zoe!")
+	assert.Equal(t, "Zoe!\n", c.run(`echo $name`))
+
+	require.NoError(t, c.Type(t.Context(), "echo last; exit 7\r"))
+	status, err := c.Wait()
+	require.NoError(t, err)
+	assert.Equal(t, 7, status)
+	assert.Contains(t, c.text(), "\nlast\n")
+	require.ErrorIs(t, c.Type(t.Context(), "x"), targethost.ErrNotFound)
+	assert.NoError(t, c.Close())
+}
+
+func TestShellEndsItsProcesses(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /proc")
+	}
+	server := serve(t, hosttest.Options{})
+	witness := connect(t, server.Config())
+	for name, end := range map[string]func(*targethost.Link, *console) error{
+		"Close":      func(_ *targethost.Link, c *console) error { return c.Close() },
+		"Link.Close": func(link *targethost.Link, _ *console) error { return link.Close() },
+		"exit":       func(_ *targethost.Link, c *console) error { return c.Type(t.Context(), "exit\r") },
+	} {
+		link := connect(t, server.Config())
+		c := openConsole(t, link)
+		c.run(`sleep 7301 & (trap '' HUP; sleep 7301 &)`)
+		c.await("both children", func() bool { return living(t, witness, "7301") == "2" })
+		require.NoError(t, end(link, c), name)
+		_, err := c.Wait()
+		require.NoError(t, err, name)
+		assert.Equal(t, "0", living(t, witness, "7301"), name)
+	}
+}
+
+func TestShellTypesNoPasswordForAnImitation(t *testing.T) {
+	c := openConsole(t, connect(t, serve(t, hosttest.Options{}).Config()))
+	require.ErrorIs(t, c.TypeSudoPassword(t.Context()), targethost.ErrSudoNotAsking)
+	c.enter(`stty -echo; printf '[sudo] password: '; read x; stty echo`, "password: ")
+	require.ErrorIs(t, c.TypeSudoPassword(t.Context()), targethost.ErrSudoNotAsking)
+	require.NoError(t, c.Type(t.Context(), "mine\r"))
+	c.await("the prompt", c.AtPrompt)
+	assert.Equal(t, "mine\n", c.run("echo $x"))
+}
+
+func TestShellSaysThatItWasLost(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	link := connect(t, server.Config())
+	c := openConsole(t, link)
+	server.DropConnections()
+	_, err := c.Wait()
+	require.ErrorIs(t, err, targethost.ErrLinkLost)
+	require.ErrorIs(t, c.Type(t.Context(), "x"), targethost.ErrLinkLost)
+	assert.False(t, c.AtPrompt())
+}
+
+func TestShellThatCannotStart(t *testing.T) {
+	config := serve(t, hosttest.Options{}).Config()
+	config.Workdir = "absent"
+	_, err := connect(t, config).Shell(t.Context(), targethost.Terminal{})
+	require.ErrorIs(t, err, targethost.ErrNotFound)
+
+	_, err = connect(t, serve(t, hosttest.Options{SFTPOnly: true}).Config()).Shell(t.Context(), targethost.Terminal{})
+	assert.ErrorIs(t, err, targethost.ErrUnsupported)
+}
+
+func TestShellEndsWithItsOutput(t *testing.T) {
+	full := errors.New("full")
+	reader, writer := io.Pipe()
+	require.NoError(t, reader.CloseWithError(full))
+	shell, err := connect(t, serve(t, hosttest.Options{}).Config()).Shell(t.Context(), targethost.Terminal{Output: writer})
+	require.NoError(t, err)
+	_, err = shell.Wait()
+	assert.ErrorIs(t, err, full)
+}

@@ -1,0 +1,139 @@
+package tools_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// A testShell is a shell of a run, with waits long enough for a busy machine.
+type testShell struct {
+	*testRun
+	id string
+}
+
+func (r *testRun) shell(host string) testShell {
+	r.tb.Helper()
+	s := testShell{r, r.call("host_shell_open", object{"host": host})["shell"].(string)}
+	s.enter(":", "")
+	return s
+}
+
+// enter types a line, and waits for the pattern or else the prompt.
+func (s testShell) enter(line, pattern string) (output string, result object) {
+	s.tb.Helper()
+	if pattern == "" {
+		pattern = "nothing prints this"
+	}
+	result = s.call("host_shell_send", object{"shell": s.id, "text": line, "keys": []string{"enter"}, "wait_for": pattern, "wait_seconds": 30})
+	return result["output"].(string), result
+}
+
+func (s testShell) transcript() string {
+	s.tb.Helper()
+	data, err := os.ReadFile(filepath.Join(s.dir, "receipts", "host-"+s.id+".log"))
+	require.NoError(s.tb, err)
+	return string(data)
+}
+
+func TestShellConversation(t *testing.T) {
+	s := newRun(t, setup{}).shell("server")
+	output, result := s.enter(`printf 'Name: '; read n; echo "hi $n"`, "Name: ")
+	assert.Equal(t, "matched", result["reason"])
+	assert.True(t, strings.HasSuffix(output, "\nName: "), output)
+	assert.Equal(t, "timeout", s.call("host_shell_read", object{"shell": s.id, "wait_seconds": 0.05})["reason"])
+
+	output, result = s.enter("Zoe", "")
+	assert.Equal(t, "prompt", result["reason"])
+	assert.Contains(t, output, "Zoe\nhi Zoe\n")
+	assert.Equal(t, object{"output": "", "reason": "prompt"}, s.call("host_shell_read", object{"shell": s.id}))
+
+	assert.Equal(t, "quiet", s.call("host_shell_send", object{"shell": s.id, "text": "sleep 100\n"})["reason"])
+	assert.Equal(t, "prompt", s.call("host_shell_send", object{"shell": s.id, "keys": []string{"ctrl-c"}, "wait_for": "never"})["reason"])
+
+	output, _ = s.enter(`i=0; while [ $i -lt 1000 ]; do i=$((i+1)); printf '\r%d%%' $i; done; echo`, "")
+	assert.Contains(t, output, "echo\n1000%\n")
+
+	_, result = s.enter("exit 3", "")
+	assert.Subset(t, result, object{"reason": "exited", "exited": true, "exit_status": 3.0})
+	_, result = s.enter("anyone?", "")
+	assert.Equal(t, true, result["exited"])
+	assert.Empty(t, s.Shells())
+
+	s.call("host_shell_close", object{"shell": s.id})
+	s.fails("not_found", "host_shell_read", object{"shell": s.id})
+	assert.Contains(t, s.transcript(), "| Name: \n> \"Zoe\" <enter>\n| Zoe\n| hi Zoe\n")
+}
+
+func TestShellShowsNoSecret(t *testing.T) {
+	s := newRun(t, setup{}).shell("server")
+	head, tail := s.password[:4], s.password[4:]
+	content := s.password + "\n" + head + "X\b" + tail + "\n" + head + "\x1b[1m" + tail + "\n"
+	require.NoError(t, os.WriteFile(filepath.Join(s.server.Dir(), "leak"), []byte(content), 0o600))
+
+	result := s.call("host_shell_send", object{"shell": s.id, "text": "cat leak\n", "wait_for": `\Q` + s.password[2:9]})
+	assert.Equal(t, "prompt", result["reason"], "part of a secret must not match")
+	assert.Contains(t, result["output"], strings.Repeat("[masked:server.password]\n", 3))
+
+	s.enter("# "+s.password, "")
+	s.fails("masked_content", "host_shell_send", object{"shell": s.id, "text": "[masked:server.password]\n"})
+	s.fails("sudo_not_asking", "host_shell_send", object{"shell": s.id, "keys": []string{"sudo-password"}})
+	require.NoError(t, s.Close())
+	assert.Contains(t, s.transcript(), "> <sudo-password>\n> refused")
+	s.leavesNo(tail)
+}
+
+func TestShellCountsWhatItDrops(t *testing.T) {
+	s := newRun(t, setup{}).shell("server")
+	output, result := s.enter("seq 50000", "")
+	assert.LessOrEqual(t, len(output), 32<<10)
+	assert.Contains(t, output, "\n1\n2\n")
+	assert.Contains(t, output, "\n50000\n")
+	assert.Greater(t, result["dropped_bytes"], 200_000.0)
+	assert.Contains(t, s.transcript(), "\n| 25000\n")
+}
+
+func TestEightShellsAHost(t *testing.T) {
+	r := newRun(t, setup{hosts: []string{"a", "b"}})
+	var opens sync.WaitGroup
+	for range 10 {
+		opens.Go(func() { _, _ = r.try("host_shell_open", object{"host": "a"}) })
+	}
+	opens.Wait()
+	require.Len(t, r.Shells()["a"], 8)
+	r.fails("too_large", "host_shell_open", object{"host": "a"})
+
+	other := r.shell("b")
+	r.fails("not_found", "host_shell_read", object{"host": "a", "shell": other.id})
+	r.call("host_shell_close", object{"shell": r.Shells()["a"][0]})
+	r.shell("a")
+}
+
+func TestShellArguments(t *testing.T) {
+	s := newRun(t, setup{}).shell("server")
+	for cause, args := range map[string]object{
+		"nothing to type":       {},
+		"no key named":          {"text": "touch typed\n", "keys": []string{"f13"}},
+		"no regular expression": {"text": "touch typed\n", "wait_for": "[Y/n"},
+		"wait_seconds":          {"text": "touch typed\n", "wait_seconds": -1},
+	} {
+		args["shell"] = s.id
+		assert.Contains(t, s.fails("bad_arguments", "host_shell_send", args), cause)
+	}
+	s.fails("too_large", "host_shell_send", object{"shell": s.id, "text": strings.Repeat("x", 1<<20+1)})
+	s.enter(":", "")
+	assert.NoFileExists(t, filepath.Join(s.server.Dir(), "typed"))
+}
+
+func TestALostShellSaysSo(t *testing.T) {
+	s := newRun(t, setup{}).shell("server")
+	s.server.DropConnections()
+	s.fails("link_lost", "host_shell_read", object{"shell": s.id, "wait_for": "never"})
+	s.fails("link_lost", "host_shell_send", object{"shell": s.id, "text": "x"})
+	s.call("host_shell_close", object{"shell": s.id})
+}
