@@ -141,7 +141,7 @@ func TestWithoutAKeychain(t *testing.T) {
 	p := w.expect(byPassword, turn{intake.TopicPassword, w.password}, noSudo, save)
 	w.connect(w.collect(w.flags()))
 	assert.Contains(t, p.told, "keychain_unavailable")
-	assert.NoDirExists(t, filepath.Join(w.desk.Home, "signins"))
+	assert.NoDirExists(t, filepath.Join(w.desk.Home, "sign-ins"))
 
 	w.desk.Keychain, w.desk.Prompter = w.keychain, nil
 	_, err = w.desk.SaveSignIns(t.Context(), w.withPassword())

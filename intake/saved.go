@@ -145,7 +145,7 @@ func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how k
 }
 
 func (d Desk) indexFile(name string) string {
-	return filepath.Join(d.Home, "signins", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(name))))
+	return filepath.Join(d.Home, "sign-ins", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(name))))
 }
 
 // entryName tells apart servers that share an address behind different jump

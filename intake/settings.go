@@ -11,6 +11,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -18,8 +19,12 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-// maxSettings is ample for a dozen lines, and keeps the YAML parser's work small.
-const maxSettings = 16 << 10
+// Both limits are ample for a dozen lines with their comments. The YAML parser's
+// memory grows with the square of the nesting, which the count of tokens bounds.
+const (
+	maxSettings       = 16 << 10
+	maxSettingsTokens = 512
+)
 
 // Settings describes one host in a runner's own configuration. It holds no
 // secret. An empty field leaves that open, as a flag that is not given does.
@@ -90,7 +95,7 @@ func ParseSettings(data []byte) (Settings, error) {
 	case version != "" && version != "1":
 		return Settings{}, ErrBadSettings.Errorf("the version is not a whole number from 1").Next("Leave it out")
 	case err != nil || number == 0:
-		return Settings{}, ErrBadSettings.Errorf("the port is not a number from 1 to 65535").Next("Correct it, or leave it out")
+		return Settings{}, ErrBadSettings.Errorf("the port is not a whole number from 1 to 65535").Next("Correct it, or leave it out")
 	case s.Host == "":
 		return Settings{}, ErrBadSettings.Errorf("the settings name no host").Next("Add a line such as host: box.example.com")
 	case port != "":
@@ -101,14 +106,17 @@ func ParseSettings(data []byte) (Settings, error) {
 }
 
 func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
-	const next = "Write one block of lines such as host: box.example.com"
 	if len(data) > maxSettings {
 		return nil, fault.TooLarge.Errorf("the settings are larger than %d bytes", maxSettings).Next("Check that it is the right file")
 	}
 	text, err := textfile.Decode(data)
+	tokens := lexer.Tokenize(string(text))
+	if len(tokens) > maxSettingsTokens {
+		return nil, fault.TooLarge.Errorf("the settings have far more parts than one host has").Next("Check that it is the right file")
+	}
 	var file *ast.File
 	if err == nil {
-		file, err = parser.ParseBytes(text, 0)
+		file, err = parser.Parse(tokens, 0)
 	}
 	if err != nil {
 		where := ""
@@ -116,7 +124,7 @@ func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
 			where = fmt.Sprintf(" at line %d", syntax.GetToken().Position.Line)
 		}
 		return nil, ErrBadSettings.Errorf("the settings are not valid YAML or JSON%s", where).
-			Next("Check the indentation (spaces, not tabs), the quotes, and that no key comes twice")
+			Next("Look there for a tab, a no-break space, an open quote, a repeated key, a // comment or a pasted ``` fence")
 	}
 	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil || doc.Body.Type() == ast.DirectiveType })
 	if len(docs) == 1 {
@@ -124,7 +132,8 @@ func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
 			return block.Values, nil
 		}
 	}
-	return nil, ErrBadSettings.Errorf("the settings are not one block of keys and values").Next(next)
+	return nil, ErrBadSettings.Errorf("the settings are not one block of keys and values").
+		Next("Write one block of lines such as host: box.example.com")
 }
 
 // assign takes a value as it was written, so that a user named 007 stays that.

@@ -1,7 +1,6 @@
 package intake_test
 
 import (
-	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -62,6 +61,7 @@ func TestWrongSettings(t *testing.T) {
 		"host: root@a\nuser: admin\n":     "another user",
 		"host: root:hunter2@a\n":          "password",
 		"host: a\nuser: root:hunter2\n":   "password",
+		strings.Repeat("[", 1000):         "too_large",
 		"novelty: 1\nversion: 2\n":        "newer_format",
 		strings.Repeat("[", 1<<20) + "\n": "too_large",
 	} {
@@ -81,6 +81,6 @@ func FuzzParseSettings(f *testing.F) {
 			return
 		}
 		var coded interface{ Code() string }
-		require.True(t, errors.As(err, &coded))
+		require.ErrorAs(t, err, &coded)
 	})
 }

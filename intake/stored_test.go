@@ -56,7 +56,7 @@ func TestNewerAndDamagedFilesAreRefused(t *testing.T) {
 		w := goldenWorld(t)
 		w.keychain["admin@box.test:22"] = content
 		_, entry := w.desk.Collect(t.Context(), nil, nightly)
-		for _, name := range []string{"schedules/nightly.json", "signins/other.json"} {
+		for _, name := range []string{"schedules/nightly.json", "sign-ins/other.json"} {
 			require.NoError(t, os.WriteFile(filepath.Join(w.desk.Home, name), []byte(content), 0o600))
 		}
 		_, schedule := w.desk.Collect(t.Context(), nil, nightly)

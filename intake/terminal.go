@@ -99,13 +99,14 @@ func (t *Terminal) Ask(ctx context.Context, question Question) (string, error) {
 }
 
 func prompt(question Question) string {
-	text := visible.Line(question.Text)
+	lines := []string{visible.Line(question.Text)}
 	for i, choice := range question.Choices {
-		text += fmt.Sprintf("\n  %d) %s", i+1, visible.Line(choice))
+		lines = append(lines, fmt.Sprintf("  %d) %s", i+1, visible.Line(choice)))
 	}
 	if len(question.Choices) > 0 {
-		text += "\n>"
+		lines = append(lines, ">")
 	}
+	text := strings.Join(lines, "\n")
 	if question.Default != "" {
 		text += " [" + visible.Line(question.Default) + "]"
 	}

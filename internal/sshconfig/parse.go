@@ -50,10 +50,10 @@ func (r Reader) parse(out, typed string) (Host, error) {
 }
 
 func (r Reader) agentSocket(setting string) string {
-	switch {
-	case setting == "none":
+	switch setting {
+	case "none":
 		return ""
-	case setting == "", setting == "SSH_AUTH_SOCK":
+	case "", "SSH_AUTH_SOCK":
 		setting = "$SSH_AUTH_SOCK"
 	}
 	if name, ok := strings.CutPrefix(setting, "$"); ok {
