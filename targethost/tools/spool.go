@@ -167,14 +167,11 @@ func (s *spool) page(offset, limit int64) (text masked, next int64, err error) {
 	if err != nil {
 		return "", 0, err
 	}
-	cut := func(at int64) int {
-		if at >= size && s.masker == nil {
-			return len(window)
-		}
-		return charStart(window, int(min(at, size)-from))
+	if s.masker == nil {
+		window = append(window, 0) // nothing more will complete a character
 	}
-	start, end := cut(offset), cut(offset+limit)
-	if end == start && (s.masker == nil || utf8.FullRune(window[start:])) {
+	start, end := charStart(window, int(offset-from)), charStart(window, int(min(offset+limit, size)-from))
+	if end == start && offset < size && utf8.FullRune(window[start:]) {
 		_, width := utf8.DecodeRune(window[start:])
 		end += width
 	}
@@ -193,7 +190,7 @@ func (s *spool) read(from, to int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	window := make([]byte, to-from)
+	window := make([]byte, to-from, to-from+1)
 	_, err = file.ReadAt(window, from)
 	return window, err
 }
