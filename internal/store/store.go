@@ -31,7 +31,7 @@ const (
 	lockWait      = 2 * time.Second
 
 	headers   Bucket[header] = "store"
-	headerKey                = "header"
+	headerKey string         = "header"
 )
 
 type header struct {

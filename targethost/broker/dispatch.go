@@ -35,18 +35,20 @@ func (v visit) run(transact transactor, body func(*ledger) (reply, error)) (repl
 
 // work waits for a queued request, and signs its grant only as it hands it over.
 func (v visit) work(ctx context.Context) (answer reply, err error) {
-	var queue []record
-	look := func(l *ledger) (_ reply, err error) {
-		v.broker.see(l.key(v.connector), l.now)
-		queue, err = l.unfinished(func(r record) bool { return r.State == Queued && r.Connector == v.connector })
-		return reply{}, err
-	}
+	queued := func(r record) bool { return r.State == Queued && r.Connector == v.connector }
 	err = v.broker.await(ctx, longPoll, func() (bool, error) {
-		if _, err := v.run(v.broker.view, look); err != nil || len(queue) == 0 {
+		var queue []record
+		_, err := v.run(v.broker.view, func(l *ledger) (_ reply, err error) {
+			v.broker.see(l.key(v.connector), l.now)
+			queue, err = l.unfinished(queued)
+			return reply{}, err
+		})
+		if err != nil || len(queue) == 0 {
 			return false, err
 		}
 		answer, err = v.run(v.broker.update, func(l *ledger) (reply, error) {
-			if _, err := look(l); err != nil || len(queue) == 0 {
+			queue, err := l.unfinished(queued) // another worker may have been quicker
+			if err != nil || len(queue) == 0 {
 				return reply{}, err
 			}
 			return v.dispatch(l, queue[0])
