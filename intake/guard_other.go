@@ -1,0 +1,5 @@
+//go:build !linux
+
+package intake
+
+func guardProcess() error { return nil }
