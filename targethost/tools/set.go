@@ -77,13 +77,12 @@ type Set struct {
 	loading chan struct{} // holds a token while the secrets load
 	secrets atomic.Pointer[secrets]
 
-	life     context.Context // ends when Close begins
-	end      context.CancelFunc
-	calls    sync.WaitGroup
-	jobs     sync.WaitGroup // goroutines that outlive their call, and end with life
-	mu       sync.Mutex     // orders the start of a call against Close, and guards cleanUps
-	cleanUps []func() error
-	close    func() error
+	life  context.Context // ends when Close begins
+	end   context.CancelFunc
+	calls sync.WaitGroup
+	jobs  sync.WaitGroup // goroutines that outlive their call, and end with life
+	mu    sync.Mutex     // orders the start of a call against Close
+	close func() error
 }
 
 // New returns the tools for config's hosts. It reads no secret and sends nothing.
@@ -157,20 +156,8 @@ func (s *Set) shutDown() error {
 	s.end()
 	s.mu.Unlock()
 	s.calls.Wait()
-	var err error
-	for _, cleanUp := range slices.Backward(s.cleanUps) {
-		err = errors.Join(err, cleanUp())
-	}
 	s.jobs.Wait()
-	return errors.Join(err, s.outputs.clear(), s.scratch.Close())
-}
-
-// onClose has Close run cleanUp, after the last call and before it waits for
-// the jobs. Only a call may use it.
-func (s *Set) onClose(cleanUp func() error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cleanUps = append(s.cleanUps, cleanUp)
+	return errors.Join(s.outputs.clear(), s.scratch.Close())
 }
 
 // host returns the host with this id, or nil.
