@@ -1,0 +1,121 @@
+package tools
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// maxSkipped is the most names of skipped entries in a result.
+const maxSkipped = 100
+
+type copyArgs struct {
+	common
+	Local  string `json:"local" jsonschema:"inside the scratch folder"`
+	Remote string `json:"remote" tool:"base64"`
+	Sudo   bool   `json:"sudo,omitempty"`
+}
+
+func (args copyArgs) request() request {
+	return request{path: args.Remote, detail: "local " + args.Local, sudo: args.Sudo}
+}
+
+type copyResult struct {
+	Files   int      `json:"files"`
+	Bytes   int64    `json:"bytes"`
+	Masked  int      `json:"masked,omitempty"`
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+func resultOfCopy(copied targethost.Copied) copyResult {
+	return copyResult{Files: copied.Files, Bytes: copied.Bytes, Skipped: copied.Skipped[:min(len(copied.Skipped), maxSkipped)]}
+}
+
+// inScratch returns local as a path from the scratch folder. The folder's root
+// confines it, links and all; this only lets an absolute path name what is inside.
+func (c *call) inScratch(local string) string {
+	scratch, err := filepath.Abs(c.set.Scratch())
+	if rest, inside := strings.CutPrefix(local, scratch); err == nil && inside && (rest == "" || filepath.ToSlash(rest)[0] == '/') {
+		return "." + rest
+	}
+	return local
+}
+
+func (c *call) copyOptions(ctx context.Context) targethost.CopyOptions {
+	report := progress(ctx)
+	return targethost.CopyOptions{Root: c.set.scratch, Progress: func(done, total int64) { report(Progress{done, total}) }}
+}
+
+func putTool() tool {
+	return spec[copyArgs, copyResult]{
+		name:        "host_put",
+		description: "Upload a file or folder of any size. A folder's content goes to remote itself and joins what is there.",
+		effect:      writes,
+		request:     copyArgs.request,
+		upload: func(ctx context.Context, c *call, args copyArgs) (string, error) {
+			frozen, err := c.freeze(ctx, args.Local)
+			if err != nil {
+				return "", err
+			}
+			defer frozen.remove()
+			return frozen.digest, nil
+		},
+		run: func(ctx context.Context, c *call, args copyArgs) (copyResult, error) {
+			local, options := c.inScratch(args.Local), c.copyOptions(ctx)
+			if c.approvedDigest != "" {
+				frozen, err := c.freeze(ctx, args.Local)
+				if err != nil {
+					return copyResult{}, err
+				}
+				defer frozen.remove()
+				if frozen.digest != c.approvedDigest {
+					return copyResult{}, ErrApprovalDenied.Errorf("%s has changed since it was shown for approval, so nothing was sent", args.Local).
+						Next("Call again, and leave it as it is meanwhile")
+				}
+				local, options.Root = frozen.name, frozen.root
+			}
+			options.Filter = c.uploadFilter()
+			copied, err := c.files().Put(ctx, local, args.Remote, options)
+			c.entry.BytesIn = copied.Bytes
+			return resultOfCopy(copied), err
+		},
+	}
+}
+
+func getTool() tool {
+	return spec[copyArgs, copyResult]{
+		name:        "host_get",
+		description: "Download a file or folder of any size. Secrets in text are masked; a binary file that holds one is refused.",
+		effect:      reads,
+		request:     copyArgs.request,
+		run: func(ctx context.Context, c *call, args copyArgs) (copyResult, error) {
+			var mu sync.Mutex
+			counts := map[string]int{} // by file, as one may be read twice
+			options := c.copyOptions(ctx)
+			options.Admit = func(name string) error {
+				if c.masker.String(name) != name {
+					return ErrMaskedContent.Errorf("the name %s holds a secret", name).Next("Fetch that file by itself, under another local name")
+				}
+				return nil
+			}
+			options.Filter = func(path string, dst io.Writer) io.WriteCloser {
+				return &download{path: path, masking: c.masker.Writer(dst), report: func(count int) {
+					mu.Lock()
+					defer mu.Unlock()
+					counts[path] = count
+				}}
+			}
+			copied, err := c.files().Get(ctx, args.Remote, c.inScratch(args.Local), options)
+			c.entry.BytesOut = copied.Bytes
+			result := resultOfCopy(copied)
+			for _, count := range counts {
+				result.Masked += count
+			}
+			return result, err
+		},
+	}
+}

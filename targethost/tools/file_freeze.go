@@ -1,0 +1,84 @@
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// A frozen upload is a private copy that the agent cannot change between the
+// check of its digest and its sending.
+type frozen struct {
+	root   *os.Root
+	name   string
+	digest string
+}
+
+func (c *call) freeze(ctx context.Context, local string) (_ *frozen, err error) {
+	dir, err := os.MkdirTemp(c.set.config.Dir, "upload-")
+	if err != nil {
+		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).Next("Check the run's folder")
+	}
+	f := &frozen{name: filepath.Base(c.inScratch(local))} // the name decides where it goes in a remote folder
+	if f.name == ".." {
+		f.name = "."
+	}
+	if f.root, err = os.OpenRoot(dir); err != nil {
+		_ = os.Remove(dir) // the first failure is the one to report
+		return nil, err
+	}
+	to := filepath.Join(dir, f.name)
+	_, err = new(targethost.Local).Files().Put(ctx, c.inScratch(local), filepath.ToSlash(to), targethost.CopyOptions{Root: c.set.scratch})
+	if err == nil {
+		f.digest, err = treeDigest(to)
+	}
+	if err != nil {
+		f.remove()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *frozen) remove() {
+	_, _ = f.root.Close(), os.RemoveAll(f.root.Name()) // what stays is inside the run's private folder
+}
+
+// treeDigest returns the SHA-256 of a file or, for a folder, that of a list of
+// its entries' names, modes, digests and targets.
+func treeDigest(top string) (string, error) {
+	if info, err := os.Stat(top); err != nil || !info.IsDir() {
+		return fileDigest(top)
+	}
+	sum := sha256.New()
+	err := filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
+		var content string
+		switch {
+		case err != nil:
+			return err
+		case info.Mode().IsRegular():
+			content, err = fileDigest(path)
+		case !info.IsDir():
+			content, err = os.Readlink(path)
+		}
+		fmt.Fprintf(sum, "%q %s %q\n", filepath.ToSlash(path[len(top):]), info.Mode(), content)
+		return err
+	})
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), err
+}
+
+func fileDigest(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), err
+}

@@ -1,0 +1,85 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+type readArgs struct {
+	target
+	Offset int64 `json:"offset,omitempty"`
+	Limit  int   `json:"limit,omitempty"`
+}
+
+type readResult struct {
+	Content    masked `json:"content"`
+	NextOffset int64  `json:"next_offset,omitempty"`
+}
+
+func readTool() tool {
+	return spec[readArgs, readResult]{
+		name:        "host_read",
+		description: "Read a file, up to 32 KiB at a time. offset and limit count its bytes; continue at next_offset.",
+		effect:      reads,
+		request:     func(args readArgs) request { return args.request("") },
+		check: func(_ *call, args readArgs) error {
+			if args.Offset < 0 || args.Limit < 0 {
+				return ErrBadArguments.Errorf("offset or limit is negative").Next("Count bytes from the start of the file")
+			}
+			return nil
+		},
+		run: func(ctx context.Context, c *call, args readArgs) (result readResult, _ error) {
+			// The margins show the secrets and characters that cross the page's edges.
+			limit, margin := min(cmp.Or(args.Limit, maxText), maxText), c.masker.Reach()+utf8.UTFMax
+			from := max(0, args.Offset-int64(margin))
+			start := int(args.Offset - from)
+			wanted := start + limit + margin
+			window, err := c.files().ReadRange(ctx, args.Path, from, wanted)
+			if err != nil || start >= len(window) {
+				return result, err
+			}
+			text, end := filePage(window, c.masker.Find(window), start, min(start+limit, len(window)))
+			result.Content, c.entry.BytesOut = text, int64(end-start)
+			if end < len(window) || len(window) == wanted {
+				result.NextOffset = from + int64(end)
+			}
+			return result, nil
+		},
+	}
+}
+
+// filePage returns the masked text of window[start:end], and where the next page
+// starts. A character or a secret belongs, whole, to the page in which it
+// begins, so pages add up to the same text wherever they are cut.
+func filePage(window []byte, secrets []mask.Span, start, end int) (_ masked, next int) {
+	at, end := charEnd(window, start), charEnd(window, end)
+	var text strings.Builder
+	for _, secret := range secrets {
+		if secret.Start >= end {
+			break
+		}
+		if secret.Start >= start {
+			text.Write(window[min(at, secret.Start):secret.Start])
+			text.WriteString(secret.Placeholder)
+		}
+		at = max(at, secret.End)
+		// Placeholders can be longer than what they stand for.
+		end = min(end, charEnd(window, min(len(window), at+max(0, maxText-text.Len()))))
+	}
+	text.Write(window[min(at, end):end])
+	return masked(text.String()), max(at, end)
+}
+
+// charEnd returns i, or the end of the character that a cut at i would split.
+func charEnd(data []byte, i int) int {
+	start := charStart(data, i)
+	if start == i {
+		return i
+	}
+	_, size := utf8.DecodeRune(data[start:])
+	return max(i, start+size)
+}
