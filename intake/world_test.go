@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/youmark/pkcs8"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/intake"
@@ -81,13 +82,14 @@ func (w *world) sshConfig(content string) {
 
 func (w *world) key() string { return w.srv.SignIn().Keys[0].PEM.Value }
 
+// lockedKey uses PKCS#8, which unlocks far faster than OpenSSH's own format.
 func (w *world) lockedKey() string {
 	w.Helper()
 	private, err := ssh.ParseRawPrivateKey([]byte(w.key()))
 	require.NoError(w, err)
-	block, err := ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte(passphrase))
+	der, err := pkcs8.MarshalPrivateKey(*private.(*ed25519.PrivateKey), []byte(passphrase), nil)
 	require.NoError(w, err)
-	return string(pem.EncodeToMemory(block))
+	return string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: der}))
 }
 
 // flags names the server and pins its key.
