@@ -71,6 +71,7 @@ func forwardEvents(config *targethost.Config) chan string {
 }
 
 func TestForwardsBothWays(t *testing.T) {
+	t.Parallel()
 	server := serve(t, hosttest.Options{})
 	config := server.Config()
 	events := forwardEvents(&config)
@@ -99,6 +100,7 @@ func TestForwardsBothWays(t *testing.T) {
 }
 
 func TestForwardsAfterALoss(t *testing.T) {
+	t.Parallel()
 	server := serve(t, hosttest.Options{})
 	config := server.Config()
 	events := forwardEvents(&config)
@@ -126,6 +128,7 @@ func TestForwardsAfterALoss(t *testing.T) {
 }
 
 func TestForwardsRefused(t *testing.T) {
+	t.Parallel()
 	link := connect(t, serve(t, hosttest.Options{NoForwards: true}).Config())
 	for _, c := range []struct {
 		network, address string

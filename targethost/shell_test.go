@@ -88,6 +88,7 @@ func living(t *testing.T, link *targethost.Link, seconds string) string {
 }
 
 func TestShell(t *testing.T) {
+	t.Parallel()
 	server := serve(t, hosttest.Options{})
 	require.NoError(t, os.Mkdir(filepath.Join(server.Dir(), "it's here"), 0o700))
 	config := server.Config()
@@ -110,6 +111,7 @@ func TestShell(t *testing.T) {
 }
 
 func TestShellEndsItsProcesses(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc")
 	}
@@ -132,6 +134,7 @@ func TestShellEndsItsProcesses(t *testing.T) {
 }
 
 func TestShellTypesNoPasswordForAnImitation(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t, connect(t, serve(t, hosttest.Options{}).Config()))
 	require.ErrorIs(t, c.TypeSudoPassword(t.Context()), targethost.ErrSudoNotAsking)
 	c.enter(`stty -echo; printf '[sudo] password: '; read x; stty echo`, "password: ")
@@ -142,6 +145,7 @@ func TestShellTypesNoPasswordForAnImitation(t *testing.T) {
 }
 
 func TestShellSaysThatItWasLost(t *testing.T) {
+	t.Parallel()
 	server := serve(t, hosttest.Options{})
 	link := connect(t, server.Config())
 	c := openConsole(t, link)
@@ -153,6 +157,7 @@ func TestShellSaysThatItWasLost(t *testing.T) {
 }
 
 func TestShellThatCannotStart(t *testing.T) {
+	t.Parallel()
 	config := serve(t, hosttest.Options{}).Config()
 	config.Workdir = "absent"
 	_, err := connect(t, config).Shell(t.Context(), targethost.Terminal{})
@@ -163,6 +168,7 @@ func TestShellThatCannotStart(t *testing.T) {
 }
 
 func TestShellEndsWithItsOutput(t *testing.T) {
+	t.Parallel()
 	full := errors.New("full")
 	reader, writer := io.Pipe()
 	require.NoError(t, reader.CloseWithError(full))

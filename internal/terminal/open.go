@@ -64,14 +64,15 @@ func Open(ctx context.Context, config Config) (*Shell, error) {
 
 // start asks for the terminal and the shell, and returns what follows the start mark.
 func (s *Shell) start() ([]byte, error) {
-	granted, err := s.channel.SendRequest("pty-req", true, ssh.Marshal(struct {
+	s.roundTrip = s.config.Pool.RoundTrip()
+	granted, err := s.request("pty-req", ssh.Marshal(struct {
 		Term                         string
 		Columns, Rows, Width, Height uint32
 		Modes                        string
 	}{Term: "xterm", Columns: s.config.Columns, Rows: s.config.Rows, Modes: "\x00"}))
 	if err == nil && granted {
 		line := s.config.Commands.TerminalLine(s.marks.Script())
-		granted, err = s.channel.SendRequest("exec", true, ssh.Marshal(struct{ Line string }{line}))
+		granted, err = s.request("exec", ssh.Marshal(struct{ Line string }{line}))
 	}
 	if err != nil {
 		return nil, errLost()
@@ -96,6 +97,13 @@ func (s *Shell) start() ([]byte, error) {
 		}
 	}
 	return nil, fault.TooLarge.Errorf("the account's start-up files print without end").Next("Mend them with host_run")
+}
+
+func (s *Shell) request(name string, payload []byte) (bool, error) {
+	began := time.Now()
+	granted, err := s.channel.SendRequest(name, true, payload)
+	s.roundTrip = min(s.roundTrip, time.Since(began))
+	return granted, err
 }
 
 // unstarted explains a channel that ended before the start mark.

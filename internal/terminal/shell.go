@@ -26,6 +26,9 @@ type Shell struct {
 	channel *pool.Channel
 	marks   Marks
 	session Session
+	// roundTrip is the quickest exchange that was seen. The pool's own figure may
+	// still be that of a first channel, which waits for the server's login.
+	roundTrip time.Duration
 
 	keyboard chan struct{} // holds a token while someone types
 	life     context.Context
@@ -94,11 +97,10 @@ func (s *Shell) mute() {
 // AtPrompt reports whether the output ends in the prompt, and has had the time
 // to go on in answer to what was last typed.
 func (s *Shell) AtPrompt() bool {
-	roundTrip := s.config.Pool.RoundTrip()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.life.Err() == nil && s.marks.AtPrompt(s.tail) && !s.shownAt.IsZero() &&
-		time.Since(s.shownAt) >= promptSettles && time.Since(s.typedAt) >= roundTrip+promptSettles
+		time.Since(s.shownAt) >= promptSettles && time.Since(s.typedAt) >= s.roundTrip+promptSettles
 }
 
 // supervise waits for the shell to end or be ended, and clears up after it.
@@ -140,7 +142,7 @@ func (s *Shell) supervise() {
 func (s *Shell) drain() {
 	select {
 	case <-s.drained:
-	case <-time.After(lastOutput + s.config.Pool.RoundTrip()):
+	case <-time.After(lastOutput + s.roundTrip):
 	}
 }
 

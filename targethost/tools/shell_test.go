@@ -1,7 +1,9 @@
 package tools_test
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -9,6 +11,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 // A testShell is a shell of a run, with waits long enough for a busy machine.
@@ -42,6 +48,7 @@ func (s testShell) transcript() string {
 }
 
 func TestShellConversation(t *testing.T) {
+	t.Parallel()
 	s := newRun(t, setup{}).shell("server")
 	output, result := s.enter(`printf 'Name: '; read n; echo "hi $n"`, "Name: ")
 	assert.Equal(t, "matched", result["reason"])
@@ -71,6 +78,7 @@ func TestShellConversation(t *testing.T) {
 }
 
 func TestShellShowsNoSecret(t *testing.T) {
+	t.Parallel()
 	s := newRun(t, setup{}).shell("server")
 	head, tail := s.password[:4], s.password[4:]
 	content := s.password + "\n" + head + "X\b" + tail + "\n" + head + "\x1b[1m" + tail + "\n"
@@ -89,6 +97,7 @@ func TestShellShowsNoSecret(t *testing.T) {
 }
 
 func TestShellCountsWhatItDrops(t *testing.T) {
+	t.Parallel()
 	s := newRun(t, setup{}).shell("server")
 	output, result := s.enter("seq 50000", "")
 	assert.LessOrEqual(t, len(output), 32<<10)
@@ -99,6 +108,7 @@ func TestShellCountsWhatItDrops(t *testing.T) {
 }
 
 func TestEightShellsAHost(t *testing.T) {
+	t.Parallel()
 	r := newRun(t, setup{hosts: []string{"a", "b"}})
 	var opens sync.WaitGroup
 	for range 10 {
@@ -115,6 +125,7 @@ func TestEightShellsAHost(t *testing.T) {
 }
 
 func TestShellArguments(t *testing.T) {
+	t.Parallel()
 	s := newRun(t, setup{}).shell("server")
 	for cause, args := range map[string]object{
 		"nothing to type":       {},
@@ -131,9 +142,49 @@ func TestShellArguments(t *testing.T) {
 }
 
 func TestALostShellSaysSo(t *testing.T) {
+	t.Parallel()
 	s := newRun(t, setup{}).shell("server")
 	s.server.DropConnections()
 	s.fails("link_lost", "host_shell_read", object{"shell": s.id, "wait_for": "never"})
 	s.fails("link_lost", "host_shell_send", object{"shell": s.id, "text": "x"})
 	s.call("host_shell_close", object{"shell": s.id})
+}
+
+func TestTypingAsksWheneverAnyClassDoes(t *testing.T) {
+	t.Parallel()
+	var asked []string
+	r := newRun(t, setup{config: func(c *tools.Config) {
+		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskDestructive, Approver: approval.ApproverFunc(
+			func(_ context.Context, request approval.Request) (approval.Decision, error) {
+				asked = append(asked, request.Call)
+				return approval.Decision{Allowed: !strings.Contains(request.Call, "touch")}, nil
+			})}
+	}})
+	s := r.shell("server")
+	s.fails("approval_denied", "host_shell_send", object{"shell": s.id, "text": "touch x", "keys": []string{"enter"}})
+	assert.JSONEq(t, `{"shell":"server-shell-1","text":"touch x","keys":["enter"]}`, asked[len(asked)-1])
+	s.enter(":", "")
+	assert.NotContains(t, s.transcript(), "touch")
+	assert.NoFileExists(t, filepath.Join(s.server.Dir(), "x"))
+}
+
+func TestShellWithoutBash(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"dash", "busybox"} {
+		t.Run(name, func(t *testing.T) {
+			bin := t.TempDir()
+			for link, program := range map[string]string{"sh": name, "cat": "cat", "sleep": "sleep", "tty": "tty", "printf": "printf"} {
+				path, err := exec.LookPath(program)
+				if err != nil {
+					t.Skipf("needs %s", program)
+				}
+				require.NoError(t, os.Symlink(path, filepath.Join(bin, link)))
+			}
+			s := newRun(t, setup{server: hosttest.Options{Env: []string{"PATH=" + bin}}}).shell("server")
+			output, result := s.enter(`echo "<$BASH>" $((6*7))`, "")
+			assert.Contains(t, output, "\n<> 42\n")
+			assert.Equal(t, "prompt", result["reason"])
+			s.call("host_shell_close", object{"shell": s.id})
+		})
+	}
 }
