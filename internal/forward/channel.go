@@ -60,11 +60,11 @@ func errLost() error {
 func ListenOnce(ctx context.Context, client *handshake.Conn, network, address string, tidy func(context.Context)) (net.Listener, error) {
 	ctx, cancel := context.WithTimeout(ctx, openLimit)
 	defer cancel()
-	opened, failed := make(chan net.Listener), make(chan error, 1)
+	opened, failed := make(chan net.Listener), make(chan struct{})
 	go func() { // x/crypto takes no context here; the end of the connection ends this
 		inner, err := client.Listen(network, address)
 		if err != nil {
-			failed <- err
+			close(failed) // the protocol gives no reason
 			return
 		}
 		listener := &channelListener{Listener: inner, client: client, tidy: tidy}

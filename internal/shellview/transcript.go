@@ -3,6 +3,7 @@ package shellview
 import (
 	"bytes"
 	"io"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
@@ -39,8 +40,8 @@ func (t *transcript) typed(text string, keys []string) {
 	if text != "" {
 		line += ` "` + visible.Line(text) + `"`
 	}
-	for _, key := range keys {
-		line += " <" + key + ">"
+	if len(keys) > 0 {
+		line += " <" + strings.Join(keys, "> <") + ">"
 	}
 	t.write([]byte(line + "\n"))
 }

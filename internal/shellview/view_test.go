@@ -25,6 +25,7 @@ const secret = "Tr0ub4dor-&3xyz"
 // A screen is a view under synctest's clock, where a sleep takes no time.
 type screen struct {
 	*shellview.View
+	t          *testing.T // that of the bubble
 	transcript strings.Builder
 }
 
@@ -34,12 +35,13 @@ func newScreen() *screen {
 	return s
 }
 
-func withScreen(t *testing.T, test func(*testing.T, *screen)) {
+func withScreen(t *testing.T, test func(*screen)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := newScreen()
 		defer s.Close()
-		test(t, s)
+		s.t = t
+		test(s)
 	})
 }
 
@@ -63,20 +65,20 @@ func (s *screen) wait(pattern, typed string) shellview.Reason {
 
 func TestPauseInASecret(t *testing.T) {
 	for n := 1; n < len(secret); n++ {
-		withScreen(t, func(t *testing.T, s *screen) {
+		withScreen(t, func(s *screen) {
 			want := "is "
 			if n <= 5 {
 				want += secret[:n]
 			}
-			assert.Equal(t, want, s.printAndPause("is "+secret[:n]))
-			assert.Equal(t, "[masked:pw]\n", s.printAndPause(secret[n:]+"\r\n"))
+			assert.Equal(s.t, want, s.printAndPause("is "+secret[:n]))
+			assert.Equal(s.t, "[masked:pw]\n", s.printAndPause(secret[n:]+"\r\n"))
 		})
 	}
 }
 
 func TestARightGuessLooksLikeAWrongOne(t *testing.T) {
 	observe := func(guess string) (seen string) {
-		withScreen(t, func(_ *testing.T, s *screen) {
+		withScreen(t, func(s *screen) {
 			start := time.Now()
 			s.print(guess)
 			reason := s.wait(regexp.QuoteMeta(guess), "")
@@ -104,25 +106,25 @@ func TestTheTerminalNeitherAssemblesNorUncovers(t *testing.T) {
 		"assembled, cut":  head + "X\b" + tail + "\b\x1b[K",
 		"wrapped, edited": "0123456789012345" + head + " \r" + tail + "\b \b",
 	} {
-		withScreen(t, func(t *testing.T, s *screen) {
+		withScreen(t, func(s *screen) {
 			s.print(printed + "\r")
-			assert.Equal(t, shellview.Timeout, s.wait("b4dor", ""), name)
+			assert.Equal(s.t, shellview.Timeout, s.wait("b4dor", ""), name)
 			text := s.printAndPause("\r\n")
-			require.NoError(t, s.Close())
+			require.NoError(s.t, s.Close())
 			for _, seen := range []string{text, s.transcript.String()} {
-				assert.Contains(t, seen, "masked:pw]", name)
-				assert.NotContains(t, seen, "b4dor", name)
+				assert.Contains(s.t, seen, "masked:pw]", name)
+				assert.NotContains(s.t, seen, "b4dor", name)
 			}
 		})
 	}
 }
 
 func TestAFlowingStreamShowsNoStartOfASecret(t *testing.T) {
-	withScreen(t, func(t *testing.T, s *screen) {
+	withScreen(t, func(s *screen) {
 		s.print("a\r\n" + secret[:5])
 		time.Sleep(50 * time.Millisecond)
 		text, _ := s.Take()
-		assert.Equal(t, "a\n[masked:pw]", text+s.printAndPause(secret[5:]))
+		assert.Equal(s.t, "a\n[masked:pw]", text+s.printAndPause(secret[5:]))
 	})
 }
 
@@ -146,75 +148,75 @@ func TestNoTimingLeavesASecret(t *testing.T) {
 }
 
 func TestReasons(t *testing.T) {
-	withScreen(t, func(t *testing.T, s *screen) {
-		assert.Equal(t, shellview.Timeout, s.wait("", ""))
-		assert.Equal(t, shellview.Quiet, s.wait("", "unechoed\r"))
+	withScreen(t, func(s *screen) {
+		assert.Equal(s.t, shellview.Timeout, s.wait("", ""))
+		assert.Equal(s.t, shellview.Quiet, s.wait("", "unechoed\r"))
 		s.print("Name: ")
-		assert.Equal(t, shellview.Quiet, s.wait("", ""))
-		assert.Equal(t, shellview.Matched, s.wait("Name: $", ""))
-		assert.Equal(t, shellview.Timeout, s.wait("Age", ""))
+		assert.Equal(s.t, shellview.Quiet, s.wait("", ""))
+		assert.Equal(s.t, shellview.Matched, s.wait("Name: $", ""))
+		assert.Equal(s.t, shellview.Timeout, s.wait("Age", ""))
 
 		prompt := shellview.Until{AtPrompt: func() bool { return true }}
-		reason, _ := s.Wait(t.Context(), prompt)
-		assert.Equal(t, shellview.Prompt, reason)
-		require.NoError(t, s.Type("x", nil))
-		reason, _ = s.Wait(t.Context(), prompt)
-		assert.Equal(t, shellview.Timeout, reason, "the prompt was there before the typing")
+		reason, _ := s.Wait(s.t.Context(), prompt)
+		assert.Equal(s.t, shellview.Prompt, reason)
+		require.NoError(s.t, s.Type("x", nil))
+		reason, _ = s.Wait(s.t.Context(), prompt)
+		assert.Equal(s.t, shellview.Timeout, reason, "the prompt was there before the typing")
 
 		time.AfterFunc(3*time.Second, func() { _ = s.Close() })
-		assert.Equal(t, shellview.Exited, s.wait("Age", ""))
+		assert.Equal(s.t, shellview.Exited, s.wait("Age", ""))
 	})
 }
 
 func TestTheEchoIsNoMatch(t *testing.T) {
-	withScreen(t, func(t *testing.T, s *screen) {
+	withScreen(t, func(s *screen) {
 		const typed = "echo done >x\ncat x # done\r"
 		for _, echo := range []string{"echo done", " >x\r\n$ cat x # done", "\r\n"} {
 			s.print(echo)
-			assert.Equal(t, shellview.Timeout, s.wait("done", typed))
+			assert.Equal(s.t, shellview.Timeout, s.wait("done", typed))
 		}
 		s.print("done\r\n")
-		assert.Equal(t, shellview.Matched, s.wait("done", typed))
+		assert.Equal(s.t, shellview.Matched, s.wait("done", typed))
 	})
 }
 
 func TestWaitingKeepsOnlyABarsLastState(t *testing.T) {
-	withScreen(t, func(t *testing.T, s *screen) {
+	withScreen(t, func(s *screen) {
 		go func() {
 			for i := range 1000 {
 				s.print(fmt.Sprintf("\r%d of 1000", i+1))
 				time.Sleep(time.Millisecond)
 			}
 		}()
-		assert.Equal(t, shellview.Matched, s.wait("1000 of", ""))
+		assert.Equal(s.t, shellview.Matched, s.wait("1000 of", ""))
 		text, _ := s.Take()
-		assert.Equal(t, "1000 of 1000", text)
+		assert.Equal(s.t, "1000 of 1000", text)
 	})
 }
 
 func TestAFloodIsCutAndCounted(t *testing.T) {
-	withScreen(t, func(t *testing.T, s *screen) {
+	withScreen(t, func(s *screen) {
 		half := strings.Repeat("€€€\n", 30_000)
 		all := "first\n" + half + "needle\n" + half + "last\n"
 		time.AfterFunc(time.Second, func() { s.print(all) })
-		assert.Equal(t, shellview.Matched, s.wait("needle", ""))
+		assert.Equal(s.t, shellview.Matched, s.wait("needle", ""))
 
 		text, dropped := s.Take()
 		start, end, ok := strings.Cut(text, fmt.Sprintf("\n[%d bytes dropped]\n", dropped))
-		require.True(t, ok && utf8.ValidString(text))
-		assert.LessOrEqual(t, len(text), 32<<10)
-		assert.Equal(t, all, start+all[len(start):][:dropped]+end)
+		require.True(s.t, ok && utf8.ValidString(text))
+		assert.LessOrEqual(s.t, len(text), 32<<10)
+		assert.Equal(s.t, all, start+all[len(start):][:dropped]+end)
 	})
 }
 
 func TestTranscriptIsWrittenAsItGoes(t *testing.T) {
-	withScreen(t, func(t *testing.T, s *screen) {
+	withScreen(t, func(s *screen) {
 		s.printAndPause("$ ")
-		require.NoError(t, s.Type("echo "+secret+"\n", []string{"enter"}))
+		require.NoError(s.t, s.Type("echo "+secret+"\n", []string{"enter"}))
 		s.print("> forged\r\n$ ")
 		time.Sleep(2 * time.Second)
 		synctest.Wait()
-		assert.Equal(t, "| $ \n> \"echo [masked:pw]\\n\" <enter>\n| > forged\n| $ ", s.transcript.String())
+		assert.Equal(s.t, "| $ \n> \"echo [masked:pw]\\n\" <enter>\n| > forged\n| $ ", s.transcript.String())
 	})
 }
 

@@ -3,6 +3,7 @@ package terminal
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -42,11 +43,9 @@ func (t Table) SudoAsks(session Session) error {
 	if len(sudos) == 0 {
 		return errors.New("the terminal's foreground process is not a sudo that runs as root")
 	}
-	for _, sudo := range sudos {
-		// With use_pty, sudo stays in front and relays all input to its command.
-		if t.hasChild(sudo) {
-			return errors.New("sudo has started its command, so it is that command which asks")
-		}
+	// With use_pty, sudo stays in front and relays all input to its command.
+	if slices.ContainsFunc(sudos, t.hasChild) {
+		return errors.New("sudo has started its command, so it is that command which asks")
 	}
 	for _, other := range others {
 		if t.competes(other, sudos) {

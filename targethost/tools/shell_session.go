@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/shellview"
@@ -51,12 +53,11 @@ func (s *shell) send(ctx context.Context, c *call, text string, keys []string, l
 		return "", nil
 	}
 	for {
-		plain := 0
-		typed := text
-		for ; plain < len(keys) && keys[plain] != sudoPasswordKey; plain++ {
-			stroke, _ := keystroke(keys[plain]) // checked before
-			typed += stroke
+		plain := slices.Index(keys, sudoPasswordKey)
+		if plain < 0 {
+			plain = len(keys)
 		}
+		typed := text + keystrokes(keys[:plain])
 		if err := s.typePlain(ctx, c, typed, text, keys[:plain], limit); err != nil || plain == len(keys) {
 			return typed, err
 		}
@@ -72,6 +73,15 @@ func (s *shell) send(ctx context.Context, c *call, text string, keys []string, l
 			return "\r", nil
 		}
 	}
+}
+
+func keystrokes(keys []string) string {
+	var strokes strings.Builder
+	for _, key := range keys {
+		stroke, _ := keystroke(key) // checked before
+		strokes.WriteString(stroke)
+	}
+	return strokes.String()
 }
 
 func (s *shell) typePlain(ctx context.Context, c *call, typed, text string, keys []string, limit time.Duration) error {
