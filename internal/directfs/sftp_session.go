@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"sync"
 	"time"
 
@@ -75,7 +74,10 @@ func (b *SFTP) withSession(ctx context.Context, op func(system) error) error {
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case s.wire.refusal() != nil:
+		return s.wire.refusal()
 	case s.wire.ended() || !s.channel.Ping():
+		s.end()
 		return errSessionLost()
 	}
 	return err
@@ -171,7 +173,7 @@ func (s *session) retire() {
 }
 
 func (s *session) discard(name string) {
-	if err := s.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) && s.wire.ended() {
+	if err := s.Remove(name); err != nil && (s.wire.ended() || !s.channel.Ping()) {
 		s.backend.mu.Lock()
 		defer s.backend.mu.Unlock()
 		s.backend.leftovers = append(s.backend.leftovers, name)

@@ -4,21 +4,26 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"iter"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/hostlink-sdk/hostlink/internal/filesys"
 )
 
 const (
-	packetName = 104 // SSH_FXP_NAME
-	maxPacket  = 256<<10 + 1024
+	packetReadDir = 12  // SSH_FXP_READDIR
+	packetName    = 104 // SSH_FXP_NAME
+	maxPacket     = 256<<10 + 1024
 )
 
-// A wire stands between package sftp and its channel, for two things that the
-// package cannot do: give up on a silent server, and tell a file's number of
-// links. Protocol 3 has that only in the "ls -l" line of a folder's listing.
+// A wire stands between package sftp and its channel, for what the package
+// cannot do: give up on a silent server, refuse an entry named "../x" and not
+// rename it, and tell a file's number of links. Protocol 3 has that only in the
+// "ls -l" line of a folder's listing.
 type wire struct {
 	*io.PipeReader
 	channel io.WriteCloser
@@ -27,15 +32,18 @@ type wire struct {
 
 	asking sync.Mutex // one question about links at a time
 
-	mu     sync.Mutex
-	stall  *time.Timer // runs from a request to the next answer
-	wanted string
-	lines  []string // of the entries named wanted
+	mu      sync.Mutex
+	stall   *time.Timer     // runs while there are any
+	unsent  int             // of the request that is being written
+	asked   map[uint32]byte // the kinds of the unanswered requests
+	hostile error
+	wanted  string
+	lines   []string // of the entries named wanted
 }
 
 func newWire(channel io.ReadWriteCloser, giveUp func()) *wire {
 	r, pipe := io.Pipe()
-	w := &wire{PipeReader: r, channel: channel, done: make(chan struct{}), stall: time.AfterFunc(stallLimit, giveUp)}
+	w := &wire{PipeReader: r, channel: channel, done: make(chan struct{}), asked: map[uint32]byte{}, stall: time.AfterFunc(stallLimit, giveUp)}
 	go func() {
 		err := w.relay(channel, pipe)
 		w.cut()
@@ -51,31 +59,70 @@ func (w *wire) relay(from io.Reader, to io.Writer) error {
 			return err
 		}
 		length := binary.BigEndian.Uint32(packet)
-		if length == 0 || length > maxPacket {
+		if length < 5 || length > maxPacket {
 			return errors.New("what the server sends is not SFTP")
 		}
 		packet = append(packet[:4], make([]byte, length)...)
 		if _, err := io.ReadFull(from, packet[4:]); err != nil {
 			return err
 		}
-		w.mu.Lock()
-		w.stall.Stop()
-		if packet[4] == packetName && w.wanted != "" && len(w.lines) < 2 {
-			w.lines = append(w.lines, longNames(packet[5:], w.wanted)...)
+		if err := w.inspect(packet[4], binary.BigEndian.Uint32(packet[5:]), packet[9:]); err != nil {
+			return err
 		}
-		w.mu.Unlock()
 		if _, err := to.Write(packet); err != nil {
 			return err
 		}
 	}
 }
 
+func (w *wire) inspect(kind byte, id uint32, body []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	listing := w.asked[id] == packetReadDir && kind == packetName
+	if delete(w.asked, id); len(w.asked) == 0 {
+		w.stall.Stop()
+	} else {
+		w.stall.Reset(stallLimit)
+	}
+	if !listing {
+		return nil
+	}
+	for name, line := range entries(body) {
+		if name != ".." && strings.Contains("/"+name+"/", "/../") {
+			w.hostile = filesys.Hostile(name)
+		}
+		if name == w.wanted && len(w.lines) < 2 {
+			w.lines = append(w.lines, line)
+		}
+	}
+	return w.hostile
+}
+
+// refusal returns why the wire was cut, if that was for a hostile name.
+func (w *wire) refusal() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.hostile
+}
+
+// Write takes a request, whose first write holds its length, kind and id.
 func (w *wire) Write(p []byte) (int, error) {
 	if w.ended() {
 		return 0, io.ErrClosedPipe
 	}
-	w.stall.Reset(stallLimit)
-	return w.channel.Write(p)
+	w.mu.Lock()
+	if w.unsent <= 0 && len(p) >= 9 {
+		w.unsent = 4 + int(binary.BigEndian.Uint32(p))
+		w.asked[binary.BigEndian.Uint32(p[5:])] = p[4]
+		w.stall.Reset(stallLimit)
+	}
+	w.unsent -= len(p)
+	w.mu.Unlock()
+	if _, err := w.channel.Write(p); err != nil {
+		w.cut()
+		return 0, io.ErrClosedPipe // the channel's io.EOF would pass for the end of a file
+	}
+	return len(p), nil
 }
 
 func (w *wire) Close() error {
@@ -122,26 +169,24 @@ func (w *wire) hasOneLink(name string, list func() error) bool {
 	return len(fields) > 1 && len(fields[0]) == len("-rw-r--r--") && fields[1] == "1"
 }
 
-// longNames returns the "ls -l" lines for name in the body of a name packet.
-func longNames(body []byte, name string) (lines []string) {
-	rest := body[min(8, len(body)):] // past the id and the count
-	for len(rest) > 0 {
-		var entry struct {
-			Name, Line string
-			Flags      uint32
-			Rest       []byte `ssh:"rest"`
+// entries yields the names and "ls -l" lines in the body of a name packet.
+func entries(body []byte) iter.Seq2[string, string] {
+	return func(yield func(name, line string) bool) {
+		for rest := body[min(4, len(body)):]; len(rest) > 0; { // past the count
+			var entry struct {
+				Name, Line string
+				Flags      uint32
+				Rest       []byte `ssh:"rest"`
+			}
+			// Extended attributes leave the place of the next entry unknown.
+			if ssh.Unmarshal(rest, &entry) != nil || !yield(entry.Name, entry.Line) || entry.Flags&^0xf != 0 {
+				return
+			}
+			attributes := 0
+			for bit, size := range []int{8, 8, 4, 8} { // size, owner, mode, times
+				attributes += size * int(entry.Flags>>bit&1)
+			}
+			rest = entry.Rest[min(attributes, len(entry.Rest)):]
 		}
-		if ssh.Unmarshal(rest, &entry) != nil || entry.Flags&^0xf != 0 {
-			break // extended attributes leave the rest unknown
-		}
-		if entry.Name == name {
-			lines = append(lines, entry.Line)
-		}
-		attributes := 0
-		for bit, size := range []int{8, 8, 4, 8} { // size, owner, mode, times
-			attributes += size * int(entry.Flags>>bit&1)
-		}
-		rest = entry.Rest[min(attributes, len(entry.Rest)):]
 	}
-	return lines
 }

@@ -32,24 +32,33 @@ func readTool() tool {
 			}
 			return nil
 		},
-		run: func(ctx context.Context, c *call, args readArgs) (result readResult, _ error) {
-			// The margins show the secrets and characters that cross the page's edges.
-			limit, margin := min(cmp.Or(args.Limit, maxText), maxText), c.masker.Reach()+utf8.UTFMax
-			from := max(0, args.Offset-int64(margin))
-			start := int(args.Offset - from)
-			wanted := start + limit + margin
-			window, err := c.files().ReadRange(ctx, args.Path, from, wanted)
-			if err != nil || start >= len(window) {
-				return result, err
+		run: func(ctx context.Context, c *call, args readArgs) (result readResult, err error) {
+			fetch := func(offset int64, length int) ([]byte, error) {
+				return c.files().ReadRange(ctx, args.Path, offset, length)
 			}
-			text, end := filePage(window, c.masker.Find(window), start, min(start+limit, len(window)))
-			result.Content, c.entry.BytesOut = text, int64(end-start)
-			if end < len(window) || len(window) == wanted {
-				result.NextOffset = from + int64(end)
-			}
-			return result, nil
+			result, c.entry.BytesOut, err = readPage(c.masker, fetch, args.Offset, min(cmp.Or(args.Limit, maxText), maxText))
+			return result, err
 		},
 	}
+}
+
+// readPage returns one page of a file, and how many of its bytes that covers.
+func readPage(masker *mask.Masker, fetch func(offset int64, length int) ([]byte, error), offset int64, limit int) (page readResult, covered int64, _ error) {
+	// The margins show the secrets and characters that cross the page's edges.
+	margin := masker.Reach() + utf8.UTFMax
+	from := max(0, offset-int64(margin))
+	start := int(offset - from)
+	wanted := start + limit + margin
+	window, err := fetch(from, wanted)
+	if err != nil || start >= len(window) {
+		return page, 0, err
+	}
+	var end int
+	page.Content, end = filePage(window, masker.Find(window), start, min(start+limit, len(window)))
+	if end < len(window) || len(window) == wanted {
+		page.NextOffset = from + int64(end)
+	}
+	return page, int64(end - start), nil
 }
 
 // filePage returns the masked text of window[start:end], and where the next page

@@ -1,0 +1,199 @@
+//go:build lab
+
+package targethost_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/internal/remote"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// A labPlace is a place in the lab, whose scripts run as the files' user.
+type labPlace struct {
+	place
+	root   func(script string) string
+	extras *atomic.Int32 // further connections
+}
+
+func openLabPlace(t *testing.T, host lab.Host, sudo bool) labPlace {
+	t.Helper()
+	config, extras := lab.Config(t, host), new(atomic.Int32)
+	user := config.Address.User
+	config.Workdir = "/home/" + user + "/files-" + rand.Text()
+	config.Observe = func(event targethost.Event) {
+		if event.Kind == targethost.ExtraConnection {
+			extras.Add(1)
+		}
+	}
+	lab.Root(t, fmt.Sprintf("install -d -o %s -g %[1]s %s", user, config.Workdir))
+	t.Cleanup(func() { lab.Root(t, "rm -rf "+config.Workdir) })
+	files := connect(t, config).Files()
+	if sudo {
+		files, user = files.Sudo(), "root"
+	}
+	root := func(script string) string { return lab.Root(t, "cd "+config.Workdir+"\n"+script) }
+	return labPlace{place{files, t, func(script string) string {
+		return root(fmt.Sprintf("setpriv --reuid %s --regid %[1]s --init-groups sh -ec %s", user, remote.Quote(script)))
+	}}, root, extras}
+}
+
+func TestLabFiles(t *testing.T) {
+	for name, host := range map[string]lab.Host{
+		"no SFTP": {Port: lab.NoSFTP}, "SFTP only": {Port: lab.SFTPOnly}, "one session": {Port: lab.OneSession},
+		"Dropbear": {Account: "busy", Port: lab.Dropbear}, "noisy": {Account: "noisy"}, "tcsh": {Account: "cshy"},
+		"sudo": {}, "sudo with requiretty": {Account: "ttysudo"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var p labPlace
+			outer := t
+			filesSuite(t, func(t *testing.T) (targethost.Files, func(string) string) {
+				t.Helper()
+				if p.root == nil { // one sign-in serves the whole suite
+					p = openLabPlace(outer, host, strings.HasPrefix(name, "sudo"))
+				}
+				p.root("find . -mindepth 1 -delete")
+				return p.Files, p.sh
+			})
+		})
+	}
+}
+
+func eachLabBackend(t *testing.T, test func(p labPlace)) {
+	t.Helper()
+	for name, host := range map[string]lab.Host{"shell": {}, "SFTP": {Port: lab.SFTPOnly}} {
+		t.Run(name, func(t *testing.T) { test(openLabPlace(t, host, false)) })
+	}
+}
+
+func TestLabFilesKeepWhatARenameWouldLose(t *testing.T) {
+	eachLabBackend(t, func(p labPlace) {
+		p.sh("mkdir shut; for f in group others bound source shut/file readonly; do echo old >$f; done; chmod 555 shut; chmod 444 readonly")
+		p.root("chmod 640 group; chgrp mail group; chown mail others; chmod 666 others; mount --bind source bound")
+		defer p.root("umount bound")
+		const facts = "stat -c '%n %a %U %G' group others source shut/file"
+		before := p.root(facts)
+		for _, name := range []string{"group", "others", "bound", "shut/file"} {
+			p.write(name, "new\n", targethost.WriteOptions{})
+		}
+		assert.Equal(p.t, before, p.root(facts))
+		assert.Equal(p.t, strings.Repeat("new\n", 4), p.root("cat group others source shut/file; find . -name '.hostlink-*'"))
+
+		for _, name := range []string{"readonly", "shut/new", "/etc/new/file"} {
+			_, err := p.Write(p.t.Context(), name, strings.NewReader("x"), targethost.WriteOptions{})
+			require.ErrorIs(p.t, err, targethost.ErrPermissionDenied, name)
+		}
+		require.ErrorIs(p.t, p.Read(p.t.Context(), "/etc/shadow", io.Discard), targethost.ErrPermissionDenied)
+		p.root("mkdir -m 711 closed")
+		_, err := p.List(p.t.Context(), "closed")
+		require.ErrorIs(p.t, err, targethost.ErrPermissionDenied)
+	})
+}
+
+func TestLabFilesUnderSudoKeepTheOwnerAndTheAccountsHome(t *testing.T) {
+	p := openLabPlace(t, lab.Host{}, true)
+	p.root("mkdir tree; for f in file tree/file; do echo old >$f; chown mail:news $f; chmod 2750 $f; done")
+	here := t.TempDir()
+	shellIn(t, here)("echo new >file; touch fresh; chmod 644 fresh; chown 1234 fresh")
+	p.write("file", "new\n", targethost.WriteOptions{})
+	_, err := p.Put(t.Context(), here, "tree", targethost.CopyOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "2750 mail:news 4\n2750 mail:news 4\n644 root:root 0\n", p.root("stat -c '%a %U:%G %s' file tree/file tree/fresh"))
+	assert.Equal(t, p.root("cat /home/admin/.bashrc"), p.read("~/.bashrc"))
+}
+
+func TestLabFilesOnAFullDisk(t *testing.T) {
+	eachLabBackend(t, func(p labPlace) {
+		p.root("mkdir small; mount -t tmpfs -o size=1m,mode=777 none small")
+		defer p.root("umount -l small")
+		p.sh("cd small; echo old >file; echo old >linked; ln linked twin; head -c 2000000 /dev/zero >../large")
+		tooMuch, fitsOnce := noise(3<<20), noise(700<<10)
+		write := func(name string, data []byte, options targethost.WriteOptions) error {
+			_, err := p.Write(p.t.Context(), name, bytes.NewReader(data), options)
+			require.ErrorIs(p.t, err, targethost.ErrNoSpace, name)
+			return err
+		}
+		require.ErrorContains(p.t, write("small/file", tooMuch, targethost.WriteOptions{}), "is whole")
+		require.ErrorContains(p.t, write("small/linked", tooMuch, targethost.WriteOptions{}), "is whole")
+		require.ErrorContains(p.t, write("small/file", fitsOnce, targethost.WriteOptions{Append: true}), "is whole")
+		here := p.t.TempDir()
+		require.NoError(p.t, os.WriteFile(here+"/file", tooMuch, 0o600))
+		_, err := p.Put(p.t.Context(), here, "small", targethost.CopyOptions{})
+		require.ErrorIs(p.t, err, targethost.ErrNoSpace)
+		require.Error(p.t, p.Move(p.t.Context(), "large", "small/file"))
+		assert.Equal(p.t, "old\nold\nfile\nlinked\ntwin\n", p.sh("test -f large; cd small; cat file twin; ls -A"))
+
+		err = write("small/linked", fitsOnce, targethost.WriteOptions{})
+		staged := strings.TrimSpace(p.sh("ls small/.hostlink-*"))
+		require.ErrorContains(p.t, err, staged)
+		assert.Equal(p.t, sha256.Sum256(fitsOnce), sha256.Sum256([]byte(p.read(staged))))
+	})
+}
+
+func TestLabFilesTravelFarInLanes(t *testing.T) {
+	data, here := noise(64<<20+12345), t.TempDir()
+	require.NoError(t, os.WriteFile(here+"/source", data, 0o600))
+	for name, host := range map[string]lab.Host{"OpenSSH": {}, "one session": {Port: lab.OneSession}} {
+		t.Run(name, func(t *testing.T) {
+			host.Far = true
+			p := openLabPlace(t, host, false)
+			_, err := p.Put(t.Context(), here+"/source", "file", targethost.CopyOptions{})
+			require.NoError(t, err)
+			_, err = p.Get(t.Context(), "file", here+"/back", targethost.CopyOptions{})
+			require.NoError(t, err)
+			assert.Equal(t, fmt.Sprintf("%x  file\n", sha256.Sum256(data)), p.sh("sha256sum file"))
+			shellIn(t, here)("cmp source back; rm back")
+			assert.Positive(t, p.extras.Load())
+
+			// Given up, or cut short underneath, a copy leaves nothing.
+			midway := func(do func()) targethost.CopyOptions {
+				return targethost.CopyOptions{Progress: func(done, _ int64) {
+					if done > 16<<20 {
+						do()
+						do = func() {}
+					}
+				}}
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			_, err = p.Put(ctx, here+"/source", "other", midway(cancel))
+			require.ErrorIs(t, err, context.Canceled)
+			_, err = p.Get(t.Context(), "file", here+"/back", midway(func() { p.sh(": >file") }))
+			require.ErrorIs(t, err, targethost.ErrChanged)
+			assert.Equal(t, "file\nsource\n", p.sh("ls -A")+shellIn(t, here)("ls -A"))
+		})
+	}
+}
+
+func TestLabAWaitingShellStarvesNobodyAndEndsWithTheLink(t *testing.T) {
+	for name, port := range map[string]uint16{"OpenSSH": lab.OpenSSH, "one session": lab.OneSession, "Dropbear": lab.Dropbear} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			link := connect(t, lab.Config(t, lab.Host{Account: "plain", Port: port, Far: true}))
+			file := "written-" + rand.Text()
+			for i := range 3 {
+				_, err := link.Files().Write(t.Context(), file, strings.NewReader(fmt.Sprint(i)), targethost.WriteOptions{})
+				require.NoError(t, err)
+				assert.Equal(t, fmt.Sprint(i), run(t, link, targethost.Command{Line: "cat " + file + "; rm " + file}).Stdout)
+			}
+		})
+	}
+	t.Cleanup(func() {
+		assert.Eventually(t, func() bool { return lab.Root(t, "pgrep -u plain -f 'take_[b]locks' || :") == "" }, 10*time.Second, 50*time.Millisecond)
+	})
+}

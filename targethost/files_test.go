@@ -1,0 +1,219 @@
+//go:build unix
+
+package targethost_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+// programs returns a PATH that holds just these names, each a link to program,
+// or to the usual program of that name.
+func programs(t *testing.T, program string, names ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for _, name := range names {
+		wanted := program
+		if wanted == "" {
+			wanted = name
+		}
+		path, err := exec.LookPath(wanted)
+		if err != nil {
+			t.Skipf("%s is not installed", wanted)
+		}
+		require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
+	}
+	return "PATH=" + dir
+}
+
+func busyBoxPrograms() []string {
+	return strings.Fields("sh cat chmod chown cp cut dd find head ln ls mkdir mv readlink rm rmdir setsid sha256sum sleep stat tail tar touch tr")
+}
+
+func TestFiles(t *testing.T) {
+	t.Parallel()
+	t.Run("local", func(t *testing.T) {
+		t.Parallel()
+		filesSuite(t, func(t *testing.T) (targethost.Files, func(string) string) {
+			t.Helper()
+			local := &targethost.Local{Workdir: t.TempDir()}
+			return local.Files(), shellIn(t, local.Workdir)
+		})
+	})
+	for name, options := range map[string]hosttest.Options{
+		"no SFTP, one session": {NoSFTP: true, MaxSessions: 1, MaxConnections: 1},
+		"BusyBox":              {NoSFTP: true},
+		"SFTP only":            {SFTPOnly: true},
+		"short reads":          {SFTPOnly: true, ShortReads: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if name == "BusyBox" {
+				options.Env = []string{programs(t, "busybox", busyBoxPrograms()...)}
+			}
+			filesSuite(t, func(t *testing.T) (targethost.Files, func(string) string) {
+				t.Helper()
+				if options.SFTPOnly && strings.HasSuffix(t.Name(), "/folder") {
+					t.Skip("this SFTP server rewrites the targets of new links; the lab's does not")
+				}
+				server := serve(t, options)
+				config := server.Config()
+				config.Workdir = "~/work dir"
+				dir := filepath.Join(server.Dir(), "work dir")
+				require.NoError(t, os.Mkdir(dir, 0o700))
+				return connect(t, config).Files(), shellIn(t, dir)
+			})
+		})
+	}
+}
+
+func eachBackend(t *testing.T, test func(*testing.T, *hosttest.Server, place)) {
+	t.Helper()
+	for name, options := range map[string]hosttest.Options{"shell": {NoSFTP: true}, "SFTP": {SFTPOnly: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := serve(t, options)
+			test(t, server, place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())})
+		})
+	}
+}
+
+func TestFilesReachHomeAndMakeTheWorkdir(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	config := server.Config()
+	config.Workdir = "not/yet"
+	p := place{connect(t, config).Files(), t, shellIn(t, server.Dir())}
+	p.write("~/x", "home ", targethost.WriteOptions{})
+	p.write("x", "work", targethost.WriteOptions{})
+	assert.Equal(t, "home work", p.sh("cat x not/yet/x"))
+	assert.Equal(t, "home ", p.read(server.Dir()+"/x"))
+}
+
+func TestFilesFallBackToSFTPWithoutStat(t *testing.T) {
+	server := serve(t, hosttest.Options{Env: []string{programs(t, "", "sh")}})
+	p := place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}
+	p.write("x", "whole", targethost.WriteOptions{})
+	assert.Equal(t, "whole", p.read("x"))
+	assert.Equal(t, 1, server.Counts().SFTP)
+}
+
+func TestFoldersTravelWithoutTar(t *testing.T) {
+	path := programs(t, "", strings.Fields("sh cat chmod chown dd find ln ls mkdir mv readlink rm stat tail touch tr")...)
+	server := serve(t, hosttest.Options{NoSFTP: true, Env: []string{path}})
+	place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}.folder()
+}
+
+func TestAFolderTakesAFixedNumberOfCommands(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	files, here := connect(t, server.Config()).Files(), t.TempDir()
+	shellIn(t, here)("mkdir tree; i=0; while [ $((i += 1)) -le 250 ]; do echo $i >tree/$i; done")
+	for range 2 {
+		_, err := files.Put(t.Context(), here+"/tree", "tree", targethost.CopyOptions{})
+		require.NoError(t, err)
+	}
+	_, err := files.Get(t.Context(), "tree", here+"/back", targethost.CopyOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, summary(t, here+"/tree"), summary(t, here+"/back"))
+	assert.Equal(t, 4, server.Counts().Commands)
+}
+
+func TestReadsAreWholeWhateverSizeIsReported(t *testing.T) {
+	data := noise(200_000)
+	for _, size := range []int64{0, 40_000, 1 << 40} {
+		server := serve(t, hosttest.Options{SFTPOnly: true, FalseSize: func(int64) int64 { return size }})
+		require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), "data"), data, 0o600))
+		here := t.TempDir()
+		_, err := connect(t, server.Config()).Files().Get(t.Context(), "data", here, targethost.CopyOptions{})
+		require.NoError(t, err)
+		shellIn(t, here)("cmp data '" + server.Dir() + "/data'")
+	}
+	want, err := os.ReadFile("/proc/version")
+	if err != nil {
+		t.Skip("there is no /proc")
+	}
+	eachBackend(t, func(t *testing.T, _ *hosttest.Server, p place) {
+		t.Helper()
+		assert.Equal(t, string(want), p.read("/proc/version"))
+		part, err := p.ReadRange(t.Context(), "/proc/version", 3, 9)
+		require.NoError(t, err)
+		assert.Equal(t, want[3:12], part)
+	})
+}
+
+func TestALostLinkLeavesTheOldFile(t *testing.T) {
+	eachBackend(t, func(t *testing.T, server *hosttest.Server, p place) {
+		t.Helper()
+		p.sh("echo old >file")
+		cut := midway(func() error { server.DropConnections(); return io.EOF })
+		_, err := p.Write(t.Context(), "file", io.MultiReader(bytes.NewReader(noise(3<<20)), cut, bytes.NewReader(noise(8<<20))), targethost.WriteOptions{})
+		require.ErrorIs(t, err, targethost.ErrLinkLost)
+		require.ErrorContains(t, err, "the file is whole")
+		assert.Equal(t, "old\n", p.read("file"))
+		assert.Eventually(t, func() bool {
+			left, _ := filepath.Glob(server.Dir() + "/.hostlink-*")
+			return len(left) == 0
+		}, 10*time.Second, 10*time.Millisecond)
+	})
+}
+
+func TestAStalledSFTPServerEndsWithTheContext(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []hosttest.Stage{hosttest.SFTPStart, hosttest.SFTPRead} {
+		server := serve(t, hosttest.Options{SFTPOnly: true, StallAt: stage})
+		shellIn(t, server.Dir())("echo x >file")
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		err := connect(t, server.Config()).Files().Read(ctx, "file", io.Discard)
+		cancel()
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	}
+}
+
+func TestARootConfinesTheLocalSide(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	files, here := connect(t, server.Config()).Files(), t.TempDir()
+	sh := shellIn(t, here)
+	sh(`mkdir -p root/tree; echo private >outside; ln -s ../outside root/link; ln -s .. root/up; ln -s "$PWD/new" root/dangling
+		ln -s ../../outside root/tree/file`)
+	shellIn(t, server.Dir())("mkdir tree; echo theirs >tree/file")
+	root, err := os.OpenRoot(here + "/root")
+	require.NoError(t, err)
+	defer root.Close()
+	options, before := targethost.CopyOptions{Root: root}, summary(t, here)
+
+	for _, local := range []string{"../outside", here + "/outside", "link", "up/outside", "up/new/x", "dangling", "tree/../../outside"} {
+		_, err := files.Put(t.Context(), local, "stolen", options)
+		require.ErrorIs(t, err, targethost.ErrOutsideScratch, local)
+		for _, remote := range []string{"tree", "tree/file"} {
+			_, err = files.Get(t.Context(), remote, local, options)
+			require.ErrorIs(t, err, targethost.ErrOutsideScratch, local)
+		}
+	}
+	_, err = files.Get(t.Context(), "tree", "tree", options)
+	require.ErrorIs(t, err, targethost.ErrOutsideScratch)
+	assert.Equal(t, before, summary(t, here))
+	assert.NoFileExists(t, server.Dir()+"/stolen")
+}
+
+func TestAnSFTPServerCannotNameItsWayOut(t *testing.T) {
+	for _, name := range []string{"../x", "a/..", "/"} {
+		server := serve(t, hosttest.Options{SFTPOnly: true, FalseNames: []string{name}})
+		shellIn(t, server.Dir())("mkdir tree; touch tree/file x")
+		here := t.TempDir()
+		_, err := connect(t, server.Config()).Files().Get(t.Context(), "tree", here+"/in", targethost.CopyOptions{})
+		require.ErrorIs(t, err, targethost.ErrOutsideScratch, name)
+		assert.Equal(t, "in\n", shellIn(t, here)("ls"))
+	}
+}

@@ -1,0 +1,113 @@
+//go:build unix
+
+package targethost_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+func eachMachine(t *testing.T, test func(t *testing.T, machine targethost.Machine, workdir string)) {
+	t.Helper()
+	t.Run("local", func(t *testing.T) {
+		local := &targethost.Local{Workdir: t.TempDir()}
+		test(t, local, local.Workdir)
+	})
+	t.Run("link", func(t *testing.T) {
+		config := serve(t, hosttest.Options{}).Config()
+		config.Workdir = t.TempDir()
+		test(t, connect(t, config), config.Workdir)
+	})
+}
+
+func TestMachinesRunStepsInTheWorkdir(t *testing.T) {
+	eachMachine(t, func(t *testing.T, machine targethost.Machine, _ string) {
+		t.Helper()
+		_, err := machine.Files().Write(t.Context(), "app/name", strings.NewReader("file "), targethost.WriteOptions{})
+		require.NoError(t, err)
+		var stdout, stderr bytes.Buffer
+		status, err := machine.Run(t.Context(), targethost.Command{
+			Line: "#" + strings.Repeat("long", 50_000) + "\ncat name -; echo \"$V$#\" >&2; head -c 300000 /dev/zero; exit 3",
+			Dir:  "app", Env: map[string]string{"V": "a 'b'"}, Stdin: strings.NewReader("input"), Stdout: &stdout, Stderr: &stderr,
+		})
+		require.NoError(t, err)
+		assert.Equal(t, 3, status)
+		assert.Equal(t, len("file input")+300_000, stdout.Len())
+		assert.Equal(t, "file input", strings.TrimRight(stdout.String(), "\x00"))
+		assert.Equal(t, "a 'b'0\n", stderr.String())
+
+		_, err = machine.Run(t.Context(), targethost.Command{Line: "true", Dir: "missing"})
+		require.ErrorIs(t, err, targethost.ErrNotFound)
+		_, err = machine.Run(t.Context(), targethost.Command{Line: "true", Env: map[string]string{"a b": ""}})
+		require.ErrorIs(t, err, targethost.ErrBadArguments)
+		broken := errors.New("the input broke")
+		_, err = machine.Run(t.Context(), targethost.Command{Line: "cat", Stdin: iotest.ErrReader(broken)})
+		require.ErrorIs(t, err, broken)
+	})
+}
+
+func TestMachinesDoNotWaitForBackgroundChildren(t *testing.T) {
+	eachMachine(t, func(t *testing.T, machine targethost.Machine, workdir string) {
+		t.Helper()
+		shellIn(t, workdir)("mkfifo go")
+		var output bytes.Buffer
+		_, err := machine.Run(t.Context(), targethost.Command{Line: "cat go & echo started", Stdout: &output, Stderr: &output})
+		require.NoError(t, err)
+		assert.Equal(t, "started\n", output.String())
+		require.NoError(t, os.WriteFile(filepath.Join(workdir, "go"), nil, 0))
+	})
+}
+
+func TestMachinesSignalAndStopProcesses(t *testing.T) {
+	eachMachine(t, func(t *testing.T, machine targethost.Machine, workdir string) {
+		t.Helper()
+		shellIn(t, workdir)("mkfifo alive")
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		output, stdout := io.Pipe()
+		defer output.Close()
+		process, err := machine.Start(ctx, targethost.Command{Supervised: true, Stdout: stdout, Line: `trap '' HUP; sleep 600 >alive &
+			trap 'echo hup' HUP; echo ready; while :; do wait; done`})
+		require.NoError(t, err)
+		child, err := os.Open(filepath.Join(workdir, "alive"))
+		require.NoError(t, err)
+		defer child.Close()
+		lines := bufio.NewScanner(output)
+		require.True(t, lines.Scan())
+		require.NoError(t, process.Signal(ctx, "HUP"))
+		require.True(t, lines.Scan())
+		assert.Equal(t, "hup", lines.Text())
+
+		cancel()
+		_, err = process.Wait()
+		require.ErrorIs(t, err, context.Canceled)
+		_, err = io.ReadAll(child) // ends when the child is gone
+		require.NoError(t, err)
+
+		status, err := machine.Run(t.Context(), targethost.Command{Line: `sh -c 'kill -KILL $$'`})
+		require.NoError(t, err)
+		assert.Equal(t, 137, status)
+	})
+}
+
+func TestLocalGainsNoRights(t *testing.T) {
+	var local targethost.Local
+	_, err := local.Run(t.Context(), targethost.Command{Line: "true", Sudo: true})
+	require.ErrorIs(t, err, targethost.ErrUnsupported)
+	_, err = local.Files().Sudo().Stat(t.Context(), ".")
+	require.ErrorIs(t, err, targethost.ErrUnsupported)
+}
