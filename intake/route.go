@@ -34,11 +34,7 @@ type hop struct {
 // there, without a sign-in for it. That is enough for targethost.Probe, and to
 // look after the lists of host keys.
 func (d Desk) Locate(ctx context.Context, server string) (targethost.Config, error) {
-	d, err := d.open(defaultID)
-	if err != nil {
-		return targethost.Config{}, err
-	}
-	last, err := d.route(ctx, request{id: defaultID, settings: Settings{Host: server}})
+	last, err := d.routeTo(ctx, Settings{Host: server})
 	if err != nil {
 		return targethost.Config{}, err
 	}

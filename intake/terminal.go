@@ -64,6 +64,10 @@ func (t *Terminal) Close() error {
 	return errors.Join(t.in.Close(), t.out.Close())
 }
 
+// Streams returns the terminal's two ends, for questions of another kind, such
+// as approvals. Do not use them while Ask is under way.
+func (t *Terminal) Streams() (in io.Reader, out io.Writer) { return t.in, t.out }
+
 // Tell prints a line.
 func (t *Terminal) Tell(text string) { _, _ = fmt.Fprintln(t.out, visible.Line(text)) }
 

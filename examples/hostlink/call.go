@@ -1,0 +1,88 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+func callCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "call RUN-FLAGS TOOL [JSON]",
+		Short: "Make one tool call, and print its result as JSON",
+		Long: `Make one tool call, and print its result as JSON.
+
+With - for JSON, the arguments are read from standard input. A call that fails
+prints {code, message} and exits 1. A command that exits non-zero is a result.`,
+		Example: `  hostlink call --intake admin@box host_run '{"command": "uptime"}'`,
+		Args:    cobra.RangeArgs(1, 2),
+	}
+	flags := addAgentFlags(cmd, desk)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		arguments, err := callArguments(cmd, args[1:])
+		if err != nil {
+			return err
+		}
+		defer flags.attend()()
+		flags.values.Sudo = wantsSudo(arguments)
+		config, err := flags.prepare(ctx)
+		if err != nil {
+			return err
+		}
+		run, err := flags.start(ctx, config)
+		if err != nil {
+			return err
+		}
+		result, err := run.Tools().Call(ctx, args[0], arguments)
+		closed := run.Close()
+		if err != nil {
+			return exitError{exitFailure, errors.Join(err, closed, printJSON(tools.FailureOf(err)))}
+		}
+		return errors.Join(closed, printJSON(result))
+	}
+	return cmd
+}
+
+func callArguments(cmd *cobra.Command, args []string) (arguments json.RawMessage, err error) {
+	switch {
+	case len(args) == 0:
+		return json.RawMessage("{}"), nil
+	case args[0] == "-":
+		arguments, err = readInput(cmd, tools.MaxArguments+1)
+	default:
+		arguments = json.RawMessage(args[0])
+	}
+	if err == nil && len(arguments) <= tools.MaxArguments && !json.Valid(arguments) { // too much is the tools' to refuse
+		err = usageError(cmd, "the tool's arguments are not JSON")
+	}
+	return arguments, err
+}
+
+// readInput reads standard input up to limit, or until a signal comes.
+func readInput(cmd *cobra.Command, limit int64) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() { // if it is left behind, the program is about to end
+		var err error
+		data, err = io.ReadAll(io.LimitReader(os.Stdin, limit))
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-cmd.Context().Done():
+		return nil, cmd.Context().Err()
+	}
+}
+
+func wantsSudo(arguments json.RawMessage) bool {
+	var call struct{ Sudo bool }
+	return json.Unmarshal(arguments, &call) == nil && call.Sudo
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+)
+
+func handoffCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "handoff RUN-FLAGS --to DIR [--owner UID:GID] -- PROGRAM...",
+		Short: "Hand a run's answers to a link that runs apart from the agent",
+		Long: `Hand a run's answers to a link that runs as another user or in a container.
+
+The servers are resolved and their host keys accepted here. The answers, secrets
+included, go into DIR for "hostlinkd --handoff DIR", which PROGRAM should start.
+What is left of them is removed when PROGRAM or hostlink ends, however it ends.`,
+		Example: "  hostlink handoff --intake admin@box --to /run/user/1000/handoff -- docker compose up",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().SetInterspersed(false)
+	dir := cmd.Flags().String("to", "", "the `DIR` to write, which must be new or empty")
+	ids := cmd.Flags().String("owner", "", "the `UID:GID` of the link's user, which takes root; by default yours")
+	flags := addHostFlags(cmd, desk).addStart()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *dir == "" {
+			return usageError(cmd, "--to must name a folder")
+		}
+		owner, err := parseOwner(cmd, *ids)
+		if err != nil {
+			return err
+		}
+		link, err := findProgram(args)
+		if err != nil {
+			return err
+		}
+		defer flags.attend()()
+		_, answers, err := flags.collect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		handoff, err := intake.WriteHandoff(cmd.Context(), *dir, answers, owner)
+		if err != nil {
+			return err
+		}
+		link.Env = environWithout(answers)
+		status, err := link.run()
+		return programEnded(status, errors.Join(err, handoff.Close()))
+	}
+	return cmd
+}
+
+func parseOwner(cmd *cobra.Command, ids string) (*intake.Owner, error) {
+	if !cmd.Flags().Changed("owner") {
+		return nil, nil
+	}
+	user, group, _ := strings.Cut(ids, ":")
+	uid, badUser := strconv.ParseUint(user, 10, 31)
+	gid, badGroup := strconv.ParseUint(group, 10, 31)
+	if badUser != nil || badGroup != nil {
+		return nil, usageError(cmd, "--owner is not two numbers, as in 1000:1000")
+	}
+	return &intake.Owner{UID: int(uid), GID: int(gid)}, nil
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/manifest"
+)
+
+// hostFlags are the run flags that name the servers and their sign-ins.
+type hostFlags struct {
+	cmd      *cobra.Command
+	desk     intake.Desk
+	values   intake.Flags
+	manifest string
+}
+
+func addHostFlags(cmd *cobra.Command, desk intake.Desk) *hostFlags {
+	h := &hostFlags{cmd: cmd, desk: desk}
+	flags, v := cmd.Flags(), &h.values
+	flags.SortFlags = false
+	flags.StringArrayVar(&v.Server, "intake", nil, "the server, as `ID=[user@]host[:port]`; with one host, ID= may be left out of any flag")
+	flags.StringArrayVar(&v.Key, "host-key", nil, "a private key file, as `ID=PATH`")
+	flags.StringArrayVar(&v.Password, "host-password", nil, "the variable that holds the password, as `ID=VAR`")
+	flags.StringArrayVar(&v.Passphrase, "host-passphrase", nil, "the variable that holds the key's passphrase, as `ID=VAR`")
+	flags.StringArrayVar(&v.SudoPassword, "host-sudo-password", nil, "the variable that holds the sudo password, as `ID=VAR`")
+	flags.StringArrayVar(&v.Fingerprint, "host-fingerprint", nil, "the only host key to accept, as `ID=SHA256:...`")
+	flags.StringArrayVar(&v.Workdir, "host-workdir", nil, "where commands and relative paths start, as `ID=DIR`")
+	flags.StringArrayVar(&v.Settings, "host-settings", nil, "a YAML or JSON block of the above, as `ID=FILE`")
+	flags.StringArrayVar(&v.Networks, "allow-network", nil, "reach only this `CIDR` block; repeatable")
+	flags.BoolVar(&h.desk.Hosted, "hosted", false, "this is not the person's own computer: refuse every target host")
+	return h
+}
+
+func (h *hostFlags) addManifest() *hostFlags {
+	h.cmd.Flags().StringVar(&h.manifest, "manifest", "", "the agent's agent.yaml `FILE`; without it, each --intake declares a host")
+	return h
+}
+
+// addStart adds the flags that only the start of a run has.
+func (h *hostFlags) addStart() *hostFlags {
+	h.addManifest()
+	h.cmd.Flags().StringVar(&h.values.Schedule, "schedule", "", "take the answers of the schedule `NAME`, and ask nothing")
+	h.cmd.Flags().BoolVar(&h.desk.Lazy, "lazy", false, "connect at the first use, not at the start")
+	return h
+}
+
+// loadManifest returns nil if the flags are to declare the hosts.
+func (h *hostFlags) loadManifest() (*manifest.Manifest, error) {
+	if !h.cmd.Flags().Changed("manifest") {
+		return nil, nil
+	}
+	m, err := manifest.Load(h.manifest)
+	for _, finding := range m.Warnings {
+		warn(h.manifest + ": " + finding.String())
+	}
+	return &m, err
+}
+
+// attend has the desk ask at the terminal, if there is one, until done is called.
+func (h *hostFlags) attend() (done func()) {
+	terminal, err := intake.OpenTerminal()
+	if err != nil {
+		return func() {}
+	}
+	h.desk.Prompter = terminal
+	return func() { _ = terminal.Close() } // nothing is buffered
+}
+
+// collect returns the manifest, if any, and the answers for its hosts.
+func (h *hostFlags) collect(ctx context.Context) (*manifest.Manifest, intake.Answers, error) {
+	m, err := h.loadManifest()
+	if err != nil {
+		return nil, nil, err
+	}
+	answers, err := h.desk.Collect(ctx, m, h.values)
+	return m, answers, err
+}

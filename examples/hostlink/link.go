@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+)
+
+// linkFlags are the flags of a person's own use of one link.
+type linkFlags struct {
+	*runFlags
+	host string
+	// recorded leaves a receipt even if no flag asks for one.
+	recorded bool
+}
+
+func addLinkFlags(cmd *cobra.Command, desk intake.Desk) *linkFlags {
+	f := &linkFlags{runFlags: addRunFlags(cmd, desk)}
+	cmd.Flags().StringVar(&f.host, "on", "", "the `ID` of the host to use, if the run has several")
+	return f
+}
+
+// use connects to the one host, once --ask allows the request, and calls work.
+func (f *linkFlags) use(ctx context.Context, request approval.Request, work func(*targethost.Link) error) error {
+	defer f.attend()()
+	config, err := f.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	answer, err := f.pick(config)
+	if err != nil {
+		return err
+	}
+	policy := config.Approval
+	if own, special := config.AskByHost[answer.ID]; special {
+		policy.Ask = own
+	}
+	request.Host, request.Tool = answer.ID, f.cmd.Name()
+	if _, err := policy.Decide(ctx, request); err != nil {
+		return err
+	}
+	if !f.recorded && config.Dir == "" && config.SigningKey == nil {
+		link, err := targethost.Connect(ctx, answer.Link)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(link), link.Close())
+	}
+	run, err := f.start(ctx, runner.Config{Answers: intake.Answers{answer}, Dir: config.Dir, SigningKey: config.SigningKey})
+	if err != nil {
+		return err
+	}
+	link, _ := run.Link(answer.ID)
+	return errors.Join(work(link), run.Close())
+}
+
+func (f *linkFlags) pick(config runner.Config) (intake.Answer, error) {
+	var ids []string
+	for _, answer := range config.Answers {
+		ids = append(ids, answer.ID)
+	}
+	for id := range config.AskByHost {
+		if !slices.Contains(ids, id) {
+			return intake.Answer{}, usageError(f.cmd, "--ask names a host that is none of [%s]", strings.Join(ids, ", "))
+		}
+	}
+	i := slices.Index(ids, f.host)
+	if f.host == "" && len(ids) == 1 {
+		i = 0
+	}
+	if i < 0 {
+		return intake.Answer{}, usageError(f.cmd, "--on must name one of the run's hosts, [%s]", strings.Join(ids, ", "))
+	}
+	return config.Answers[i], nil
+}

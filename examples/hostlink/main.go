@@ -1,0 +1,85 @@
+// Hostlink lets an agent work a server over SSH without holding the session or
+// the sign-in. It is flags and printing over the module's public packages.
+//
+// Run "hostlink demo" to see a whole run, and "hostlink help" for the commands.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+)
+
+func main() {
+	os.Exit(execute(intake.Desk{UserSetup: true}, os.Args[1:]))
+}
+
+// execute runs one command line, and returns the exit status. Through desk it
+// reaches the network, the keychain and the user's files.
+func execute(desk intake.Desk, args []string) int {
+	if err := intake.GuardProcess(); err != nil {
+		return report(err)
+	}
+	// A reader that goes away must fail a write, not kill us before the receipt.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), heeded(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
+	defer stop()
+
+	root := rootCommand(desk)
+	root.SetArgs(args)
+	return report(root.ExecuteContext(ctx))
+}
+
+func rootCommand(desk intake.Desk) *cobra.Command {
+	root := &cobra.Command{
+		Use:     "hostlink",
+		Short:   "Let an agent work a server over SSH, without the session or the sign-in",
+		Version: version(),
+
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	addGroup(root, "The agent's view, masked and recorded:",
+		demoCommand(), mcpCommand(desk), callCommand(desk), runCommand(desk), handoffCommand(desk))
+	addGroup(root, "Your own use of a link, with exact bytes:",
+		execCommand(desk), putCommand(desk), getCommand(desk), forwardCommand(desk))
+	addGroup(root, "Before and after a run:",
+		manifestCommand(), receiptCommand(), signinCommand(desk), hostkeyCommand(desk), scheduleCommand(desk))
+	checkUsage(root)
+	return root
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// parent returns a command that only holds others.
+func parent(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// heeded leaves out the signals that we were started to ignore, as under nohup.
+func heeded(signals ...os.Signal) []os.Signal {
+	return slices.DeleteFunc(signals, signal.Ignored)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+)
+
+func mcpCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mcp RUN-FLAGS",
+		Short: "Serve the tools over MCP on standard input and output",
+		Long: `Serve the tools over MCP on standard input and output.
+
+It asks for no server, host key or sign-in: give them as flags, or beforehand with
+"hostlink hostkey accept" and "hostlink signin save". The run ends, and its receipt
+is completed, at the end of the input or at a signal.`,
+		Example: "  hostlink mcp --intake admin@box.example.com --host-key ~/.ssh/id_ed25519",
+		Args:    cobra.NoArgs,
+	}
+	flags := addAgentFlags(cmd, desk)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		config, err := flags.configure(ctx)
+		if err != nil {
+			return err
+		}
+		config.Approval.Approver = flags.approver(!isTerminal(os.Stdin) && !isTerminal(os.Stdout))
+		run, err := flags.start(ctx, config)
+		if err != nil {
+			return err
+		}
+		err = mcpServer(run).Serve(ctx, os.Stdin, os.Stdout)
+		return errors.Join(err, run.Close())
+	}
+	return cmd
+}
+
+func mcpServer(run *runner.Run) *mcpserver.Server {
+	return mcpserver.New(run.Tools().Definitions(), mcpserver.Options{Version: version()})
+}

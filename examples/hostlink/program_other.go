@@ -1,0 +1,17 @@
+//go:build !unix
+
+package main
+
+import (
+	"os"
+	"syscall"
+)
+
+func passedSignals() []os.Signal { return []os.Signal{os.Interrupt, syscall.SIGTERM} }
+
+func ownSession() *syscall.SysProcAttr { return nil }
+
+// pass has nothing to do: a console sends its events to every program on it.
+func (p *program) pass(os.Signal) {}
+
+func inForeground() bool { return true }

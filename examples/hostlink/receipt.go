@@ -1,0 +1,78 @@
+package main
+
+import (
+	"crypto/ed25519"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/receipt"
+)
+
+func receiptCommand() *cobra.Command {
+	return parent("receipt", "Read and check what a run left", receiptShowCommand(), receiptVerifyCommand(), receiptRecoverCommand())
+}
+
+func receiptShowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show RUN-DIR", Short: "Print a receipt, with its calls", Args: cobra.ExactArgs(1)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if !*asJSON {
+			return receipt.Show(os.Stdout, args[0])
+		}
+		read, err := receipt.Read(args[0])
+		if err != nil {
+			return err
+		}
+		pending, err := receipt.Pending(args[0])
+		if err != nil {
+			return err
+		}
+		return printJSON(struct {
+			receipt.Receipt
+			Unfinished []receipt.Call `json:"unfinished,omitempty"`
+		}{read, pending})
+	}
+	return cmd
+}
+
+func receiptVerifyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "verify RUN-DIR [--key FILE]", Short: "Check a receipt's hashes and its signature", Args: cobra.ExactArgs(1)}
+	keyFile := cmd.Flags().String("key", "", "require a signature by the Ed25519 public key in `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var key ed25519.PublicKey
+		if cmd.Flags().Changed("key") {
+			if key, err = receipt.LoadPublicKey(*keyFile); err != nil {
+				return err
+			}
+		}
+		verified, err := receipt.Verify(args[0], key)
+		if err != nil {
+			return err
+		}
+		signature := "It is signed by that key."
+		switch {
+		case key != nil:
+		case verified.SignedBy != "":
+			signature = "Its signature was NOT checked: give the public key with --key."
+		default:
+			signature = "It is not signed, so this rules out damage but not forgery."
+		}
+		return say("The receipt matches its %s. %s", counted(len(verified.Files), "log"), signature)
+	}
+	return cmd
+}
+
+func receiptRecoverCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "recover RUN-DIR", Short: "Complete the receipt of a run that was killed", Args: cobra.ExactArgs(1)}
+	var keyFile string
+	addSignKeyFlag(cmd, &keyFile)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		key, err := signingKey(cmd, keyFile)
+		if err != nil {
+			return err
+		}
+		return receipt.Recover(args[0], key)
+	}
+	return cmd
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+)
+
+func scheduleCommand(desk intake.Desk) *cobra.Command {
+	remove := &cobra.Command{
+		Use: "rm NAME", Short: "Remove a schedule, and leave its sign-ins in the keychain", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return desk.RemoveSchedule(args[0]) },
+	}
+	return parent("schedule", "Keep the answers for runs that nobody attends", scheduleCreateCommand(desk), scheduleListCommand(desk), remove)
+}
+
+func scheduleCreateCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "create NAME [--intake SERVER]", Short: "Take the server, the sign-in and the host key once", Args: cobra.ExactArgs(1),
+		Example: "  hostlink schedule create nightly --intake admin@box.example.com",
+	}
+	flags := addHostFlags(cmd, desk).addManifest()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		m, err := flags.loadManifest()
+		if err != nil {
+			return err
+		}
+		defer flags.attend()()
+		schedule, err := flags.desk.CreateSchedule(cmd.Context(), args[0], m, flags.values)
+		if err != nil {
+			return err
+		}
+		return say("Created. Give any run --schedule %s, from cron or a systemd timer.", schedule.Name)
+	}
+	return cmd
+}
+
+func scheduleListCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the schedules", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		schedules, err := desk.Schedules()
+		if err != nil {
+			return err
+		}
+		return printList(*asJSON, schedules, []string{"NAME", "CREATED", "HOSTS"}, func(s intake.Schedule) []string {
+			var hosts []string
+			for _, host := range s.Hosts {
+				hosts = append(hosts, host.ID+"="+host.Address)
+			}
+			return []string{s.Name, s.Created.Local().Format(time.DateOnly), strings.Join(hosts, " ")}
+		})
+	}
+	return cmd
+}

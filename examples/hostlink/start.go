@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+)
+
+// runFlags are all the flags of a run.
+type runFlags struct {
+	*hostFlags
+	ask      []string
+	standIns []string
+	dir      string
+	signKey  string
+}
+
+func addRunFlags(cmd *cobra.Command, desk intake.Desk) *runFlags {
+	f := &runFlags{hostFlags: addHostFlags(cmd, desk).addStart()}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.ask, "ask", nil, "the `CLASSES` of call that wait for you: read,write,destructive; ID=CLASSES for one host")
+	flags.StringVar(&f.dir, "run-dir", "", "the `DIR` for scratch/ and receipts/")
+	addSignKeyFlag(cmd, &f.signKey)
+	return f
+}
+
+func addSignKeyFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "sign-key", "", "sign the receipt with the Ed25519 private key in `FILE`")
+}
+
+// signingKey returns nil if the receipt is to stay unsigned.
+func signingKey(cmd *cobra.Command, path string) (ed25519.PrivateKey, error) {
+	if !cmd.Flags().Changed("sign-key") {
+		return nil, nil
+	}
+	return receipt.LoadSigningKey(path)
+}
+
+// configure turns the flags into a run. What can be wrong with them is found
+// before a person is asked anything.
+func (f *runFlags) configure(ctx context.Context) (config runner.Config, err error) {
+	config = runner.Config{Dir: f.dir, Hosted: f.desk.Hosted, Lazy: f.desk.Lazy, Warn: warn}
+	if config.Approval.Ask, config.AskByHost, err = parseAsk(f.ask); err != nil {
+		return config, err
+	}
+	if config.SigningKey, err = signingKey(f.cmd, f.signKey); err != nil {
+		return config, err
+	}
+	if config.StandIns, err = f.readStandIns(); err != nil {
+		return config, err
+	}
+	if config.Manifest, config.Answers, err = f.collect(ctx); err != nil {
+		return config, err
+	}
+	return config, f.bindStandIns(&config)
+}
+
+// parseAsk adds up the values of --ask. A host's own classes replace the run's.
+func parseAsk(values []string) (all approval.Classes, byHost map[string]approval.Classes, err error) {
+	byHost = map[string]approval.Classes{}
+	for _, value := range values {
+		id, list, named := strings.Cut(value, "=")
+		if !named {
+			list = value
+		}
+		classes, err := approval.ParseClasses(list)
+		switch {
+		case err != nil:
+			return 0, nil, err
+		case named:
+			byHost[id] |= classes
+		default:
+			all |= classes
+		}
+	}
+	return all, byHost, nil
+}
+
+// approver returns the terminal, which stays open until the program ends, or
+// nil if no call is to wait or nobody could answer there.
+func (f *runFlags) approver(terminalFree bool) approval.Approver {
+	if len(f.ask) == 0 {
+		return nil
+	}
+	if terminalFree && f.values.Schedule == "" && inForeground() {
+		if terminal, err := intake.OpenTerminal(); err == nil {
+			return approval.NewTerminal(terminal.Streams())
+		}
+	}
+	warn("there is nobody to ask, so the calls that --ask names will be denied")
+	return nil
+}
+
+// prepare is configure for a command that may use the terminal.
+func (f *runFlags) prepare(ctx context.Context) (runner.Config, error) {
+	config, err := f.configure(ctx)
+	if err == nil {
+		config.Approval.Approver = f.approver(true)
+	}
+	return config, err
+}
+
+// start connects. Without --run-dir it picks a new folder, and says which.
+func (f *runFlags) start(ctx context.Context, config runner.Config) (*runner.Run, error) {
+	if config.Dir != "" {
+		return runner.Start(ctx, config)
+	}
+	home, err := f.desk.HomeDir()
+	if err != nil {
+		return nil, err
+	}
+	config.Dir = filepath.Join(home, "runs", time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6]))
+	run, err := runner.Start(ctx, config)
+	if err == nil {
+		warn("the run's folder is " + run.Dir())
+	}
+	return run, err
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+)
+
+// usageError says how a command line is wrong. It must quote nothing that was
+// typed, since a password in the wrong place is a common way to get one wrong.
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return intake.ErrBadArguments.Errorf(format, args...).Next("See %s --help", cmd.CommandPath())
+}
+
+// checkUsage turns cobra's complaints about cmd and the commands below it, which
+// quote what was typed, into usage errors.
+func checkUsage(cmd *cobra.Command) {
+	cmd.SetFlagErrorFunc(flagError)
+	cmd.DisableFlagsInUseLine = true
+	if !cmd.Runnable() {
+		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, missingCommand
+	}
+	positional := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if positional != nil && positional(cmd, args) != nil {
+			return usageError(cmd, "the arguments do not fit %q", cmd.UseLine())
+		}
+		// These two name flags, and none of their values.
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return usageError(cmd, "%w", err)
+		}
+		return nil
+	}
+	for _, sub := range cmd.Commands() {
+		checkUsage(sub)
+	}
+}
+
+func missingCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		cmd.SetOut(cmd.ErrOrStderr())
+		return exitError{exitUsage, cmd.Help()}
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	what := fmt.Sprintf("%s has no such command", cmd.CommandPath())
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		what += " (it has " + strings.Join(near, " and ") + ")"
+	}
+	return usageError(cmd, "%s", what)
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	if bare, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return usageError(cmd, "--%s needs a value", bare.GetFlag().Name)
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return usageError(cmd, "--%s cannot take that value", invalid.GetFlag().Name)
+	}
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if ok && unknown.GetSpecifiedShortnames() == "" && regexp.MustCompile(`^[a-z-]{1,24}$`).MatchString(unknown.GetSpecifiedName()) {
+		return usageError(cmd, "%s has no flag --%s", cmd.CommandPath(), unknown.GetSpecifiedName())
+	}
+	return usageError(cmd, "%s was given a flag that it does not have", cmd.CommandPath())
+}
