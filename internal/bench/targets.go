@@ -1,0 +1,57 @@
+//go:build linux
+
+package main
+
+import "fmt"
+
+// targets lists what hostlink promises about speed and cost.
+func targets(sc scale) []table {
+	near, far := route{}, route{far: true}
+	bulk, huge, files, links, runs := sc.of(256*mib), sc.of(512*mib), sc.of(1000), sc.of(500), sc.of(200)
+	ofBulk, ofHuge, ofFiles := " of "+byteCount(bulk), " of "+byteCount(huge), fmt.Sprintf(" of %d files of 4 KiB", files)
+	millis, speed, mb, kb := unit{}, rate(bulk), megabytes(), kilobytes()
+
+	_ = runs
+	return []table{
+		{"Beside OpenSSH", besidePeers(), []row{
+			{"`host_run`, warm, far", 21, millis, warmRun(far, 1), fasterBy(1.9)},
+			{"`host_run`, warm, near", 201, millis, warmRun(near, 1), fasterBy(2)},
+			{"`host_run`, 10 with no pause, far", 3, millis, warmRun(far, 10), goal{}},
+			{"start, connect and first command, far", 5, millis, coldRun(far), fasterBy(1.1)},
+			{"start, connect and first command, near", 11, millis, coldRun(near), fasterBy(1.5)},
+			{"`host_read` of 4 KiB, far", 21, millis, smallRead(far), fasterBy(1.8)},
+			{"`host_write` of 4 KiB, far", 21, millis, smallWrite(far, 1), fasterBy(2)},
+			{"`host_write` of 4 KiB, 10 with no pause, far", 3, millis, smallWrite(far, 10), goal{}},
+			{"`host_get`" + ofBulk + ", far", 3, speed, fileCopy(far, get, bulk), fasterBy(2)},
+			{"`host_put`" + ofBulk + ", far", 3, speed, fileCopy(far, put, bulk), fasterBy(2)},
+			{"`host_get`" + ofBulk + ", near", 3, speed, fileCopy(near, get, bulk), fasterBy(2)},
+			{"`host_put`" + ofBulk + ", near", 3, speed, fileCopy(near, put, bulk), fasterBy(2)},
+			{"`host_get`" + ofFiles + ", far", 3, millis, folderCopy(far, get, files), fasterBy(2)},
+			{"`host_put`" + ofFiles + ", far", 3, millis, folderCopy(far, put, files), fasterBy(2)},
+			{byteCount(bulk) + " printed by a command, near", 3, speed, printed(near, bulk), fasterBy(1)},
+			{"`mask` on source code, all encodings", 9, rate(bulk / 8), maskedSource(bulk / 8), fasterBy(5)},
+		}},
+		{"HTTP through a forward", besidePeers(), []row{
+			{"`forward -L`, a body" + ofBulk + ", near", 3, speed, forwarded(near, "-L", bulk), fasterBy(1)},
+			{"`forward -R`, a body" + ofBulk + ", near", 3, speed, forwarded(near, "-R", bulk), fasterBy(1)},
+			{"`forward -L`, a connection for 1 KiB, near", 201, millis, forwarded(near, "-L", kib), fasterBy(1)},
+			{"`forward -R`, a connection for 1 KiB, near", 201, millis, forwarded(near, "-R", kib), fasterBy(1)},
+			{"`forward -L`, a connection for 1 KiB, far", 5, millis, forwarded(far, "-L", kib), goal{}},
+			{"`forward -R`, a connection for 1 KiB, far", 5, millis, forwarded(far, "-R", kib), goal{}},
+		}},
+		{"Costs", asCosts(), []row{
+			{"`host_run` with a sudo password, far", 7, millis, runWith(extras{sudo: true}), roundTrips(2)},
+			{"`host_run` with `env`, far", 7, millis, runWith(extras{env: true}), roundTrips(2)},
+			{"`host_run` with `stdin`, far", 7, millis, runWith(extras{stdin: true}), roundTrips(2)},
+			{"`host_run` with all three, far", 7, millis, runWith(extras{true, true, true}), roundTrips(3)},
+			{"a shell's answer, far", 21, millis, shellAnswer(far), atMost(roundTrip+0.040, millis)},
+			{"memory of `hostlink mcp`, idle", 3, mb, idleMemory, atMost(25e6, mb)},
+			{"memory at its peak, output" + ofHuge, 1, mb, peakMemory(near, caller.print, huge), atMost(96e6, mb)},
+			{"memory at its peak, `host_get`" + ofHuge + ", far", 1, mb, peakMemory(far, copyOf(get, (*scene).file), huge), atMost(96e6, mb)},
+			{"memory at its peak, `host_put`" + ofHuge + ", far", 1, mb, peakMemory(far, copyOf(put, (*scene).file), huge), atMost(96e6, mb)},
+			{fmt.Sprintf("memory for each of %d idle links", links), 1, kb, linkMemory(links), atMost(1e6, kb)},
+			{"size of `tools/list`", 1, kb, toolList, atMost(12e3, kb)},
+			//GW{fmt.Sprintf("gateway, a call with %d runs open", runs), 501, millis, gatewayCall(runs), addsUnder(0.001)},
+		}},
+	}
+}
