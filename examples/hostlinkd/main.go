@@ -1,0 +1,133 @@
+// Command hostlinkd runs the gateway, or with --handoff serves a single run.
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+)
+
+type options struct {
+	gateway          gateway.Config
+	listen           []string
+	certificate, key string
+	handoff          gateway.Handoff
+	group            *int
+}
+
+func main() {
+	o, err := parseFlags()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hostlinkd:", err)
+		os.Exit(2)
+	}
+	if err := o.run(); err != nil {
+		fmt.Fprintln(os.Stderr, "hostlinkd:", err)
+		os.Exit(1)
+	}
+}
+
+func parseFlags() (*options, error) {
+	o := new(options)
+	flag.StringVar(&o.gateway.Dir, "dir", "", "`folder` for the store, the socket and the runs (default: gateway under hostlink's home)")
+	flag.BoolVar(&o.gateway.ResetToken, "reset-token", false, "replace the token named operator, and write its file anew")
+	flag.Func("listen", "also listen on this `address`, HOST:PORT or unix:PATH; repeatable", func(address string) error {
+		o.listen = append(o.listen, address)
+		return nil
+	})
+	flag.StringVar(&o.certificate, "tls-cert", "", "PEM `file` with the certificate for TCP; needed beyond loopback")
+	flag.StringVar(&o.key, "tls-key", "", "PEM `file` with its key")
+	flag.Func("allow-network", "narrow the hosts' addresses to this `CIDR`; repeatable", func(text string) error {
+		network, err := netip.ParsePrefix(text)
+		o.gateway.Policy.Networks = append(o.gateway.Policy.Networks, network.Masked())
+		return err
+	})
+	flag.BoolVar(&o.gateway.Policy.PublicOnly, "public-only", false, "refuse hosts on private networks")
+	flag.BoolVar(&o.gateway.Policy.IPv6, "ipv6", false, "allow hosts that have only IPv6")
+	flag.Func("socket-group", "let the group with this `id` connect to --socket or --listen unix:PATH", func(text string) error {
+		id, err := strconv.ParseUint(text, 10, 31)
+		o.group = new(int(id))
+		return err
+	})
+	flag.StringVar(&o.handoff.From, "handoff", "", "serve the one run that was handed over in this `folder`")
+	flag.StringVar(&o.handoff.Socket, "socket", "hostlink.sock", "with --handoff: the `path` of the agent's socket")
+	flag.StringVar(&o.handoff.RunDir, "run-dir", ".", "with --handoff: the `folder` for scratch/ and receipts/")
+	flag.Parse()
+	var err error
+	if flag.NArg() > 0 {
+		err = errors.New("bad_arguments: hostlinkd takes only flags. See hostlinkd --help")
+	}
+	flag.Visit(func(f *flag.Flag) { // a flag that limits must not pass unheeded
+		forHandoff := slices.Contains([]string{"handoff", "socket", "run-dir"}, f.Name)
+		if f.Name != "socket-group" && forHandoff != (o.handoff.From != "") {
+			err = fmt.Errorf("bad_arguments: --%s has no effect here. --handoff DIR takes --socket, --socket-group and --run-dir alone", f.Name)
+		}
+	})
+	return o, err
+}
+
+func (o *options) run() error {
+	if err := intake.GuardProcess(); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	if o.handoff.From != "" {
+		o.handoff.Group, o.handoff.Token, o.handoff.Log = o.group, api.Hidden(os.Getenv("HOSTLINK_TOKEN")), log
+		return gateway.ServeHandoff(ctx, o.handoff)
+	}
+	o.gateway.Log = log
+	return o.serve(ctx)
+}
+
+func (o *options) serve(ctx context.Context) (err error) {
+	if o.gateway.Dir == "" {
+		home, err := intake.Desk{}.HomeDir()
+		if err != nil {
+			return err
+		}
+		o.gateway.Dir = filepath.Join(home, api.LocalDir)
+	}
+	shared := gateway.ListenOptions{Group: o.group}
+	if o.certificate != "" || o.key != "" {
+		pair, err := tls.LoadX509KeyPair(o.certificate, o.key)
+		if err != nil {
+			return fmt.Errorf("%w: the certificate cannot be loaded: %w. Check --tls-cert and --tls-key", gateway.ErrListen, err)
+		}
+		shared.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	}
+	g, err := gateway.Open(ctx, o.gateway)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, g.Close()) }()
+	var listeners []*gateway.Listener
+	var options gateway.ListenOptions // the first socket is the operator's alone
+	for _, address := range slices.Concat([]string{"unix:" + filepath.Join(o.gateway.Dir, api.SocketFile)}, o.listen) {
+		listener, err := gateway.Listen(address, options)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		listeners, options = append(listeners, listener), shared
+	}
+	for _, listener := range listeners {
+		o.gateway.Log.Info("listening", "address", listener.Address())
+	}
+	return g.Serve(ctx, listeners...)
+}

@@ -1,0 +1,12 @@
+package pool
+
+// Drop ends the connections as if the link had died. The next caller connects again.
+func (p *Pool) Drop() {
+	p.mu.Lock()
+	wasUp := len(p.conns) > 0
+	p.dropAll(errLostUnsent())
+	p.mu.Unlock()
+	if wasUp {
+		p.config.OnLost()
+	}
+}

@@ -1,0 +1,171 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/visible"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+)
+
+const (
+	requestLimit = 2 * time.Minute
+	maxAnswer    = 256 << 20
+)
+
+// A Client calls one gateway with one token. It follows no redirect, uses no
+// proxy, and is safe for concurrent use.
+type Client struct {
+	endpoint  Endpoint
+	base      *url.URL
+	transport *http.Transport
+}
+
+// NewClient returns a client for endpoint. It sends nothing, and refuses an
+// address that would carry the token over a network unencrypted.
+func NewClient(endpoint Endpoint) (*Client, error) {
+	dialer := &net.Dialer{Timeout: 20 * time.Second}
+	c := &Client{endpoint: endpoint, transport: &http.Transport{
+		DialContext: dialer.DialContext, TLSClientConfig: &tls.Config{RootCAs: endpoint.Roots},
+		TLSHandshakeTimeout: dialer.Timeout, IdleConnTimeout: time.Minute,
+	}}
+	if path, ok := strings.CutPrefix(endpoint.Address, "unix:"); ok {
+		c.base = &url.URL{Scheme: "http", Host: "localhost"}
+		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", path)
+		}
+		return c, nil
+	}
+	base, err := url.Parse(strings.TrimSuffix(endpoint.Address, "/"))
+	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && base.Scheme != "http" {
+		return nil, ErrBadArguments.Errorf("the gateway's address cannot be read").Next("Write it as unix:PATH or https://HOST:PORT")
+	}
+	ip, _ := netip.ParseAddr(base.Hostname())
+	if base.Scheme == "http" && !ip.IsLoopback() && base.Hostname() != "localhost" {
+		return nil, ErrBadArguments.Errorf("%s is not on loopback, and http would expose the token", base.Host).Next("Use https")
+	}
+	c.base = base
+	return c, nil
+}
+
+// Do sends in as JSON, unless it is nil, and reads the answer into out, unless
+// that is nil. It waits for two minutes at most.
+func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	body, err := c.open(ctx, method, path, in)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, maxAnswer))
+	if err == nil && out != nil {
+		err = json.Unmarshal(data, out)
+	}
+	if err != nil {
+		return c.unanswered(err)
+	}
+	return nil
+}
+
+// WatchApprovals yields the calls that wait for approval and then each new one,
+// until ctx ends. Any other end of the stream is yielded as an error.
+func (c *Client) WatchApprovals(ctx context.Context) iter.Seq2[approval.Pending, error] {
+	return func(yield func(approval.Pending, error) bool) {
+		if err := c.watch(ctx, yield); err != nil && ctx.Err() == nil {
+			yield(approval.Pending{}, err)
+		}
+	}
+}
+
+func (c *Client) watch(ctx context.Context, yield func(approval.Pending, error) bool) error {
+	body, err := c.open(ctx, http.MethodGet, "/v1/approvals/watch", nil)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for lines := json.NewDecoder(body); ; {
+		var pending approval.Pending
+		if err := lines.Decode(&pending); err != nil {
+			return c.unanswered(err)
+		}
+		if !yield(pending, nil) {
+			return nil
+		}
+	}
+}
+
+func (c *Client) open(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+	var body bytes.Buffer
+	if in != nil {
+		if err := json.NewEncoder(&body).Encode(revealed(in)); err != nil {
+			return nil, ErrBadArguments.Errorf("the request cannot be written as JSON: %w", err)
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.URL(path), &body)
+	if err != nil {
+		return nil, ErrBadArguments.Errorf("the request cannot be made: %w", err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.RoundTrip(request)
+	if err != nil {
+		return nil, c.unanswered(err)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var failure Failure
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&failure) != nil || failure.Code == "" {
+		return nil, c.unanswered(errors.New(response.Status))
+	}
+	return nil, fault.Code(visible.Line(failure.Code)).Errorf("%s", failure.Message)
+}
+
+func (c *Client) unanswered(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return fault.From(err)
+	}
+	return ErrNoGateway.Errorf("the gateway at %s does not answer: %w", c.endpoint.Address, err).
+		Next("Check that hostlinkd runs there")
+}
+
+// URL returns the URL under which [Client.RoundTrip] reaches path.
+func (c *Client) URL(path string) string { return c.base.String() + path }
+
+// RoundTrip sends a request with the token, so the client can be the transport
+// of an MCP client, over a Unix socket too. It refuses any other server's URL.
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme != c.base.Scheme || request.URL.Host != c.base.Host {
+		if request.Body != nil {
+			_ = request.Body.Close() // as a RoundTripper must
+		}
+		return nil, ErrBadArguments.Errorf("%s is not this client's gateway", request.URL.Host).Next("Take the URL from Client.URL")
+	}
+	if c.endpoint.Token != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+string(c.endpoint.Token))
+	}
+	return c.transport.RoundTrip(request)
+}
+
+// Close ends the connections that are idle.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Format names the gateway, and so never the token.
+func (c *Client) Format(f fmt.State, _ rune) {
+	_, _ = io.WriteString(f, "client of "+c.endpoint.Address)
+}

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"crypto/x509"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/textfile"
+)
+
+// Where a gateway is found.
+const (
+	// LocalDir is a gateway's usual folder, under hostlink's home. It holds
+	// SocketFile and TokenFile, the first operator's copy of their token.
+	LocalDir   = "gateway"
+	SocketFile = "hostlinkd.sock"
+	TokenFile  = "operator.token"
+
+	// MCPPath is where an agent finds its tools.
+	MCPPath = "/mcp"
+)
+
+// An Endpoint is the way to one gateway.
+type Endpoint struct {
+	// Address is unix:PATH, https://HOST[:PORT], or http:// on loopback.
+	Address string
+	// Token is sent as a bearer token. Empty sends none.
+	Token Hidden
+	// Roots are the authorities to trust for https. Nil means the system's.
+	Roots *x509.CertPool
+}
+
+// Locate finds the gateway as the command line does: at $HOSTLINK_GATEWAY with
+// $HOSTLINK_GATEWAY_TOKEN, trusting the PEM file $HOSTLINK_GATEWAY_CA if that is
+// set. Without them it is the gateway under hostlink's home, with its token file.
+//
+// That file's token goes to the socket beside it and nowhere else, since any
+// user can take a port on loopback while the gateway is down.
+func Locate(home string) (Endpoint, error) {
+	endpoint := Endpoint{
+		Address: strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY")),
+		Token:   Hidden(strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY_TOKEN"))),
+	}
+	if path := os.Getenv("HOSTLINK_GATEWAY_CA"); path != "" {
+		text, err := textfile.Read(path, 1<<20)
+		if endpoint.Roots = x509.NewCertPool(); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
+			return Endpoint{}, ErrBadArguments.Errorf("no certificate can be read from %s", path).Next("Set HOSTLINK_GATEWAY_CA to a PEM file")
+		}
+	}
+	if endpoint.Address != "" {
+		return endpoint, nil
+	}
+	dir := filepath.Join(home, LocalDir)
+	endpoint.Address = "unix:" + filepath.Join(dir, SocketFile)
+	if endpoint.Token != "" {
+		return endpoint, nil
+	}
+	text, err := textfile.Read(filepath.Join(dir, TokenFile), 4096)
+	if err != nil {
+		return Endpoint{}, ErrNoGateway.Errorf("there is no operator's token: %w", err).
+			Next("Start hostlinkd, or set HOSTLINK_GATEWAY and HOSTLINK_GATEWAY_TOKEN")
+	}
+	endpoint.Token = Hidden(strings.TrimSpace(string(text)))
+	return endpoint, nil
+}

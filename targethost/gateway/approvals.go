@@ -1,0 +1,42 @@
+package gateway
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+)
+
+func (g *Gateway) approvalRoutes() []route {
+	return []route{
+		endpoint("GET /v1/approvals", api.Operator, "List the calls that wait, oldest first",
+			func(*request, nothing) ([]approval.Pending, error) {
+				return append([]approval.Pending{}, g.approvals.List()...), nil
+			}),
+		{
+			pattern: "GET /v1/approvals/watch", role: api.Operator, summary: "Stream the calls that wait, and then each new one",
+			out: bodyType[approval.Pending](), lines: true, serve: g.watchApprovals,
+		},
+		endpoint("POST /v1/approvals/{id}/allow", api.Operator, "Let a call go ahead, once",
+			func(r *request, _ nothing) (nothing, error) {
+				return nothing{}, g.approvals.Allow(r.PathValue("id"), r.caller.Name)
+			}),
+		endpoint("POST /v1/approvals/{id}/deny", api.Operator, "Refuse a call",
+			func(r *request, denial api.Denial) (nothing, error) {
+				return nothing{}, g.approvals.Deny(r.PathValue("id"), r.caller.Name, denial.Reason)
+			}),
+	}
+}
+
+// watchApprovals ignores a failed write, which also ends the request's context.
+func (g *Gateway) watchApprovals(w http.ResponseWriter, r *request) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	control, lines := http.NewResponseController(w), json.NewEncoder(w)
+	_ = control.Flush()
+	for pending := range g.approvals.Watch(r.Context()) {
+		_ = lines.Encode(pending)
+		_ = control.Flush()
+	}
+	return nil
+}

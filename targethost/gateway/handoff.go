@@ -1,0 +1,70 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+)
+
+// A Handoff describes one run whose answers [intake.WriteHandoff] left in a
+// folder. From, RunDir and Socket are required.
+type Handoff struct {
+	// From is that folder.
+	From string
+	// RunDir is the folder for scratch/ and receipts/. A scratch/ that exists
+	// keeps its owner and mode, which is how to share it with the agent.
+	RunDir string
+	// Socket is the path of the Unix socket on which the agent finds its tools.
+	Socket string
+	// Group is the id of a group whose members may connect to it. With nil,
+	// only this user may.
+	Group *int
+	// Token must come with each request as a bearer token. With none, the
+	// socket's mode alone says who the agent is.
+	Token api.Hidden
+	// Log hears when the socket is ready, and of warnings. Nil logs nothing.
+	Log *slog.Logger
+}
+
+// ServeHandoff deletes the handoff's files, connects, and serves the run's tools
+// at [api.MCPPath] until ctx ends. It then completes the receipt. The socket
+// appears only once every host has been reached.
+func ServeHandoff(ctx context.Context, handoff Handoff) (err error) {
+	answers, err := intake.ReadHandoff(handoff.From)
+	if err != nil {
+		return err
+	}
+	log := orSilent(handoff.Log)
+	started, err := runner.Start(ctx, runner.Config{Answers: answers, Dir: handoff.RunDir, Warn: func(message string) { log.Warn(message) }})
+	if err != nil {
+		return err
+	}
+	agent := newAgentServer(started.Tools().Definitions())
+	defer agent.close()
+	defer func() { err = errors.Join(err, started.Close()) }()
+	listener, err := Listen("unix:"+handoff.Socket, ListenOptions{Group: handoff.Group})
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	if handoff.Token == "" {
+		mux.Handle(api.MCPPath, agent)
+	} else {
+		mux.Handle(api.MCPPath, mcpserver.RequireToken(string(handoff.Token), agent))
+	}
+	log.Info("listening", "address", listener.Address())
+	return serve(ctx, mux, log, []*Listener{listener})
+}
+
+func orSilent(log *slog.Logger) *slog.Logger {
+	if log == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return log
+}

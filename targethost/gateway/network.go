@@ -1,0 +1,142 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+// A passage ties one call to the term of the host key under which it began.
+type passage struct {
+	cancel context.CancelFunc
+	term   *term // nil until the call has met the gate
+	untie  func() bool
+}
+
+type passageKey struct{}
+
+// guarded gives each call of the tools its passage.
+func (r *run) guarded(definitions []tools.Definition) []tools.Definition {
+	for i, definition := range definitions {
+		definitions[i].Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+			r.lastUsed.Store(time.Now().UnixNano())
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			p := &passage{cancel: cancel, untie: func() bool { return false }}
+			defer func() { p.untie() }()
+			return definition.Call(context.WithValue(ctx, passageKey{}, p), arguments)
+		}
+	}
+	return definitions
+}
+
+// gate decides on a call before it is sent, and again after an approval.
+func (r *run) gate(ctx context.Context, name string) (tools.Decision, error) {
+	record := r.saved.Load()
+	decision := tools.Allowed
+	if !slices.Contains(record.allowed(), name) {
+		if record.Settings.Mode != api.LogOnly {
+			return tools.Denied, api.ErrDenied.Errorf("the host %s is not on this run's list", name).
+				Next("Ask an operator to run: hostlink runs network %s --allow %s", record.ID, name)
+		}
+		decision = tools.Unlisted
+	}
+	term, err := r.hosts[name].open()
+	switch p := ctx.Value(passageKey{}).(*passage); {
+	case err != nil:
+		return tools.Denied, err
+	case p.term == nil:
+		p.term, p.untie = term, context.AfterFunc(term.life, p.cancel)
+	case p.term != term:
+		return tools.Denied, fault.ApprovalDenied.Errorf("the approval is void, as the key of %s has been pinned anew", name).Next("Call again")
+	}
+	return decision, nil
+}
+
+// allowed returns the run's list.
+func (r *runRecord) allowed() []string {
+	if r.Settings.Allow == nil {
+		return r.Hosts
+	}
+	return r.Settings.Allow
+}
+
+// observeCall learns of a changed key from the call that met it.
+func (g *Gateway) observeCall(r *run, call receipt.Call) {
+	if call.Error == string(fault.HostKeyChanged) && call.Network != string(tools.Denied) {
+		g.distrust(r.hosts[call.Host], call.Time)
+	}
+}
+
+func checkMode(mode api.Mode) error {
+	if mode != api.Enforce && mode != api.LogOnly {
+		return fault.BadArguments.Errorf("there is no network mode %s", mode).Next("Use enforce or log-only")
+	}
+	return nil
+}
+
+func (g *Gateway) showNetwork(request *request, _ nothing) (api.Network, error) {
+	r, err := g.findRun(request)
+	if err != nil {
+		return api.Network{}, err
+	}
+	limit, err := request.limit()
+	if err != nil {
+		return api.Network{}, err
+	}
+	record, called := r.record(), map[string]bool{}
+	calls, err := latestCalls(request.Context(), record, limit, func(call receipt.Call) bool {
+		if call.Network != "" {
+			called[call.Host] = true
+		}
+		return call.Network != ""
+	})
+	network := api.Network{
+		Mode: record.Settings.Mode, Allow: record.allowed(), Events: []api.NetworkEvent{},
+		Missing: without(slices.Sorted(maps.Keys(called)), record.allowed()...),
+	}
+	for _, call := range calls {
+		network.Events = append(network.Events, api.NetworkEvent{
+			Time: call.Time, Decision: call.Network, Host: call.Host, Connection: call.Connection, Secrets: call.StandIns,
+		})
+	}
+	return network, err
+}
+
+func (g *Gateway) changeNetwork(request *request, change api.NetworkChange) (api.Network, error) {
+	r, err := g.findRun(request)
+	if _, badLimit := request.limit(); err != nil || badLimit != nil {
+		return api.Network{}, cmp.Or(err, badLimit)
+	}
+	if err := g.applyNetwork(r, change); err != nil {
+		return api.Network{}, err
+	}
+	return g.showNetwork(request, nothing{})
+}
+
+func (g *Gateway) applyNetwork(r *run, change api.NetworkChange) error {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	before := r.record()
+	if r.ending {
+		return api.ErrConflict.Errorf("the run %s has ended", before.ID).Next("Start a new one")
+	}
+	mode := cmp.Or(change.Mode, before.Settings.Mode)
+	if err := cmp.Or(checkMode(mode), checkKnown(before.Hosts, change.Allow, change.Deny)); err != nil {
+		return err
+	}
+	return g.update(r, func(record *runRecord) {
+		record.Settings.Mode = mode
+		if len(change.Allow)+len(change.Deny) > 0 {
+			record.Settings.Allow = without(sortedSet(record.allowed(), change.Allow), change.Deny...)
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+)
+
+// sealScope ties a sealed sign-in to its host's name and address.
+func (h hostRecord) sealScope() string { return "host " + h.key() + " " + h.Address }
+
+func (g *Gateway) sealSignIn(record *hostRecord, signIn api.SignIn) error {
+	plain, err := json.Marshal(map[string]string{
+		"key": string(signIn.Key), "certificate": signIn.Certificate, "passphrase": string(signIn.Passphrase),
+		"password": string(signIn.Password), "sudo_password": string(signIn.SudoPassword),
+	})
+	if err == nil {
+		record.SignIn, err = g.db.Seal(record.sealScope(), plain)
+	}
+	return err
+}
+
+func (g *Gateway) unsealSignIn(record hostRecord) (targethost.SignIn, error) {
+	plain, err := g.db.Unseal(record.sealScope(), record.SignIn)
+	if err != nil {
+		return targethost.SignIn{}, err
+	}
+	var saved api.SignIn
+	if json.Unmarshal(plain, &saved) != nil {
+		return targethost.SignIn{}, store.ErrFailed.Errorf("the sign-in of %s is damaged", record.Name).Next("Save the host again")
+	}
+	secret := func(name string, value api.Hidden) mask.Secret { return mask.Secret{Name: name, Value: string(value)} }
+	signIn := targethost.SignIn{
+		Password: secret("password", saved.Password), SudoPassword: secret("sudo_password", saved.SudoPassword), Source: "saved host",
+	}
+	if saved.Key != "" {
+		key := targethost.Key{PEM: secret("key", saved.Key), Passphrase: secret("passphrase", saved.Passphrase)}
+		if saved.Certificate != "" {
+			key.Certificate = []byte(saved.Certificate)
+		}
+		signIn.Keys = []targethost.Key{key}
+	}
+	return signIn, nil
+}
+
+// reach returns the way to an address, with no trust and no sign-in yet. Nothing
+// of the user that runs the gateway is in it: no ssh config, agent or known_hosts.
+func (g *Gateway) reach(address string) (targethost.Config, error) {
+	parsed, err := targethost.ParseAddress(address)
+	return targethost.Config{Address: parsed, Policy: g.config.Policy, Dial: g.config.Dial}, err
+}
+
+// linkConfig returns all that it takes to connect to a saved host.
+func (g *Gateway) linkConfig(record hostRecord) (targethost.Config, error) {
+	config, err := g.reach(record.Address)
+	if err == nil {
+		config.HostKeys.Pin, config.Workdir = record.HostKey.Fingerprint, record.Workdir
+		config.SignIn, err = g.unsealSignIn(record)
+	}
+	return config, err
+}
+
+// try signs in to a host, so that none is saved that cannot work, and returns its key.
+func (g *Gateway) try(ctx context.Context, record hostRecord) (knownhosts.Trust, error) {
+	config, err := g.linkConfig(record)
+	if err != nil {
+		return knownhosts.Trust{}, err
+	}
+	link, err := targethost.Connect(ctx, config)
+	if err != nil {
+		// What a server says in refusing may quote the password that it was given.
+		signIn, _ := config.SignIn.Load(ctx) // it is in memory
+		failure := fault.From(err)
+		return knownhosts.Trust{}, fault.Code(failure.Code()).Errorf("%s", mask.New(signIn.Secrets(record.Name)...).String(failure.Message()))
+	}
+	defer link.Close()
+	return link.Info().HostKey, nil
+}
+
+// checkApart refuses a space in which a stand-in would give a sign-in away.
+func (g *Gateway) checkApart(hosts []hostRecord, secrets []secretRecord) error {
+	var signIns []mask.Secret
+	for _, host := range hosts {
+		signIn, err := g.unsealSignIn(host)
+		if err != nil {
+			return err
+		}
+		for _, secret := range signIn.Secrets(host.Name) {
+			signIns = append(signIns, secret, mask.Secret{Name: secret.Name, Value: strings.TrimSpace(secret.Value)})
+		}
+	}
+	masker := mask.New(signIns...)
+	for _, record := range secrets {
+		standIn, err := g.standIn(record)
+		if err != nil {
+			return err
+		}
+		if len(masker.Find([]byte(standIn.Secret.Value))) > 0 {
+			return fault.SecretLeak.Errorf("the secret %s and a sign-in would share a value, and a sign-in never has a stand-in", record.Name).
+				Next("Give each a value of its own")
+		}
+	}
+	return nil
+}
