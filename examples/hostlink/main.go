@@ -52,6 +52,7 @@ func rootCommand(desk intake.Desk) *cobra.Command {
 		execCommand(desk), putCommand(desk), getCommand(desk), forwardCommand(desk))
 	addGroup(root, "Before and after a run:",
 		manifestCommand(), receiptCommand(), signinCommand(desk), hostkeyCommand(desk), scheduleCommand(desk))
+	addGroup(root, "For the operator of a gateway:", gatewayCommands(desk)...)
 	checkUsage(root)
 	return root
 }

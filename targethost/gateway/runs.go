@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -101,6 +103,7 @@ func (g *Gateway) finish(r *run) (runRecord, error) {
 	err := receipt.Recover(record.Dir, g.config.SigningKey)
 	var completed receipt.Receipt
 	if err == nil {
+		_ = os.RemoveAll(filepath.Join(record.Dir, "output")) // masked, and left only by a run that was killed
 		completed, err = receipt.Read(record.Dir)
 	}
 	record.State, record.Problem = cmp.Or(completed.State, receipt.CutOff), ""

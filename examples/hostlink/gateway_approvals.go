@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+)
+
+const approvalsPath = "/v1/approvals"
+
+func approvalsCommand(desk intake.Desk) *cobra.Command {
+	allow := &cobra.Command{Use: "allow ID", Short: "Let a call go ahead, once", Args: cobra.ExactArgs(1)}
+	atGateway(desk, allow, func(client *api.Client, args []string) error {
+		return client.Do(allow.Context(), "POST", memberPath(approvalsPath, args[0])+"/allow", nil, nil)
+	})
+	deny := &cobra.Command{Use: "deny ID", Short: "Refuse a call", Args: cobra.ExactArgs(1)}
+	reason := deny.Flags().String("reason", "", "`TEXT` for the agent")
+	atGateway(desk, deny, func(client *api.Client, args []string) error {
+		return client.Do(deny.Context(), "POST", memberPath(approvalsPath, args[0])+"/deny", api.Denial{Reason: *reason}, nil)
+	})
+	return parent("approvals", "Decide on the calls that wait in the gateway", approvalsListCommand(desk), approvalsWatchCommand(desk), allow, deny)
+}
+
+func approvalsListCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "Show the calls that wait, each in full", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	return atGateway(desk, cmd, func(client *api.Client, _ []string) error {
+		var waiting []approval.Pending
+		switch err := client.Do(cmd.Context(), "GET", approvalsPath, nil, &waiting); {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(waiting)
+		case len(waiting) == 0:
+			return say("No call waits.")
+		}
+		for _, pending := range waiting {
+			if err := printPending(pending); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func approvalsWatchCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{Use: "watch", Short: "Show the calls that wait, and then each new one", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	return atGateway(desk, cmd, func(client *api.Client, _ []string) error {
+		show := printPending
+		if *asJSON {
+			show = printJSON
+		}
+		for pending, err := range client.WatchApprovals(cmd.Context()) {
+			if err == nil {
+				err = show(pending)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// printPending puts the id last, so that it stands by the end of a long call. A
+// request makes its own text visible.
+func printPending(pending approval.Pending) error {
+	_, err := fmt.Printf("%suntil:  %s\nid:     %s\n\n", pending.Request, localTime(pending.Expires), printable(pending.ID))
+	return err
+}
