@@ -46,9 +46,13 @@ func drawForm(t *rapid.T, secret string) string {
 func drawCase(t *rapid.T) (m *mask.Masker, secrets []string, text string) {
 	secrets = []string{drawSecret(t), drawSecret(t)}
 	for range rapid.IntRange(1, 30).Draw(t, "parts") {
-		form := drawForm(t, rapid.SampledFrom(secrets).Draw(t, "which"))
+		secret := rapid.SampledFrom(secrets).Draw(t, "which")
+		shifted := []byte(strings.Repeat(".", rapid.IntRange(0, 15).Draw(t, "shift")) + secret)
+		form := rapid.SampledFrom([]string{
+			drawForm(t, secret), hex.Dump(shifted), wrap(base64.StdEncoding.EncodeToString(shifted), 12, "\n    "),
+		}).Draw(t, "layout")
 		text += rapid.SampledFrom([]string{
-			form, form[:len(form)/2], form[len(form)/2:], strings.Repeat(".", rapid.IntRange(0, 1500).Draw(t, "gap")),
+			form, form[:len(form)/2], form[len(form)/2:], strings.Repeat(".", rapid.IntRange(0, 6000).Draw(t, "gap")),
 		}).Draw(t, "part")
 	}
 	return mask.New(mask.Secret{Name: "a", Value: secrets[0]}, mask.Secret{Name: "b", Value: secrets[1]}), secrets, text

@@ -111,3 +111,10 @@ func TestAllocations(t *testing.T) {
 		must(0, w.Close())
 	})), "a short stream")
 }
+
+// Without a bound, each sequence in a long run would start a walk over the rest.
+func TestColourBetweenTwoCharactersIsBounded(t *testing.T) {
+	m := masker("hunter2")
+	assert.Equal(t, placeholder, m.String("hun"+strings.Repeat("\x1b[m", 42)+"ter2"))
+	assert.Empty(t, m.Find([]byte("hun"+strings.Repeat("\x1b[m", 43)+"ter2")))
+}

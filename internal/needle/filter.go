@@ -10,13 +10,24 @@ const (
 	stride     = prefixSize - gramSize + 1
 )
 
-const tableBits = 19
+// The sizes of a filter's tables, as powers of two. The grams are read at every
+// step, so a false hit among them costs the most.
+const gramBits, prefixBits = 19, 17
 
-// A table is a set of hashes, one bit each.
-type table [1 << tableBits / 64]uint64
+// Each table is a set of hashes. A gram is one bit, which is quick, and a prefix
+// is three bits of one word, which is seldom wrong.
+type (
+	gramTable   [1 << gramBits / 64]uint64
+	prefixTable [1 << prefixBits / 64]uint64
+)
 
-func (t *table) add(hash uint32)      { t[hash>>(38-tableBits)] |= 1 << (hash & 63) }
-func (t *table) has(hash uint32) bool { return t[hash>>(38-tableBits)]&(1<<(hash&63)) != 0 }
+func (t *gramTable) add(hash uint32)      { t[hash>>(38-gramBits)] |= 1 << (hash & 63) }
+func (t *gramTable) has(hash uint32) bool { return t[hash>>(38-gramBits)]&(1<<(hash&63)) != 0 }
+
+func (t *prefixTable) add(hash uint32)      { t[hash>>(38-prefixBits)] |= threeBits(hash) }
+func (t *prefixTable) has(hash uint32) bool { return threeBits(hash)&^t[hash>>(38-prefixBits)] == 0 }
+
+func threeBits(hash uint32) uint64 { return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) }
 
 func hashGram(gram uint32) uint32 { return gram * 0x9e3779b1 }
 
@@ -29,28 +40,47 @@ func hashPrefix(prefix uint64) uint32 {
 // pattern. It knows each way in which a pattern's first bytes can be written,
 // line breaks and escaped characters included.
 type filter struct {
-	grams, prefixes table
+	grams gramTable
+	// starts holds the prefixes of the patterns, and sequels those of what is left
+	// of them when a line ends after one symbol or two.
+	starts, sequels prefixTable
 }
 
-// add completes prefix, which holds size bytes with the first lowest, in every
-// way that symbols allow.
-func (f *filter) add(a *alphabet, symbols []symbol, wrapped bool, prefix uint64, size int) {
+func (f *filter) add(a *alphabet, p *pattern) {
+	f.complete(a, &f.starts, p.body, p.layout, 0, 0)
+	for taken := 1; taken <= 2; taken++ {
+		switch p.layout {
+		case wrapped:
+			f.complete(a, &f.sequels, p.body[taken:], unbroken, 0, 0)
+		case hexRows, charRows:
+			f.complete(a, &f.sequels, p.body[taken:], p.layout, 0, 0)
+		}
+	}
+}
+
+// complete adds prefix, which holds size bytes with the first lowest, to table
+// in every way in which symbols can go on from it.
+func (f *filter) complete(a *alphabet, table *prefixTable, symbols []symbol, l layout, prefix uint64, size int) {
 	if size >= prefixSize {
-		f.prefixes.add(hashPrefix(prefix))
+		table.add(hashPrefix(prefix))
 		for offset := range stride {
 			f.grams.add(hashGram(uint32(prefix >> (8 * offset))))
 		}
 		return
 	}
+	if len(symbols) == 0 {
+		return
+	}
+	var room [10]string
 	for _, spelling := range a.spellings(symbols[0]) {
-		longer, end := extend(prefix, size, spelling)
-		f.add(a, symbols[1:], wrapped, longer, end)
-		if !wrapped || end >= prefixSize {
-			continue
+		gaps := room[:1]
+		if size > 0 {
+			gaps = l.gaps(room[:0], size, spelling)
 		}
-		for _, lineBreak := range lineBreaks() {
-			broken, end := extend(longer, end, lineBreak)
-			f.add(a, symbols[1:], wrapped, broken, end)
+		for _, gap := range gaps {
+			longer, end := extend(prefix, size, gap)
+			longer, end = extend(longer, end, spelling)
+			f.complete(a, table, symbols[1:], l, longer, end)
 		}
 	}
 }
@@ -96,13 +126,10 @@ func (f *filter) nextGram(data []byte, at int) int {
 	return len(data)
 }
 
-// mayStart reports whether a pattern may start at data[at:], byte for byte.
-func (f *filter) mayStart(data []byte, at int) bool {
-	if at+prefixSize > len(data) {
-		return false
-	}
+// prefixAt hashes the prefix at data[at:], which must hold one.
+func prefixAt(data []byte, at int) uint32 {
 	low, high := binary.LittleEndian.Uint32(data[at:]), binary.LittleEndian.Uint16(data[at+4:])
-	return f.prefixes.has(hashPrefix(uint64(low) | uint64(high)<<32))
+	return hashPrefix(uint64(low) | uint64(high)<<32)
 }
 
 // visiblePrefix returns the first bytes of data[at:] that are in no escape sequence.

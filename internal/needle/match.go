@@ -1,49 +1,52 @@
 package needle
 
 import (
-	"bytes"
 	"slices"
-	"strings"
 )
 
 const (
 	escape = 0x1b
 	// maxEscape is the length of the longest escape sequence that is skipped.
 	maxEscape = 64
+	// maxColour is how many bytes of them may stand between two bytes of a match.
+	maxColour = 128
 	// maxLead is how far before its body a match may start.
-	maxLead = 64
+	maxLead = 64 + maxIndent
 	noMatch = -1
 )
-
-// lineBreaks are the ways in which wrapped digits go on to the next line: in a
-// file, through a terminal, and inside a JSON string.
-func lineBreaks() [5]string { return [...]string{"\n", "\r\n", "\r\r\n", `\n`, `\r\n`} }
 
 // match returns the end of the longest spelling of symbols at data[start:].
 //
 // One spelling may begin another, as \ does \\, so it follows every place that
 // the symbols so far can have reached. Nearly always there is just one.
-func (a *alphabet) match(symbols []symbol, wrapped bool, data []byte, start int) int {
+func (a *alphabet) match(symbols []symbol, l layout, data []byte, start int) int {
 	var hereRoom, nextRoom [8]int
 	here, next := append(hereRoom[:0], start), nextRoom[:0]
 	for i, s := range symbols {
-		if at := here[0]; len(here) == 1 && s < firstSpelled && at < len(data) && data[at] == byte(s) {
-			here[0]++
-			continue
+		if at := here[0]; len(here) == 1 && s < firstSpelled && at < len(data) {
+			if data[at] == byte(s) {
+				here[0]++
+				continue
+			}
+			if data[at] != escape && (l == unbroken || isAlphanumeric(data[at])) {
+				return noMatch
+			}
 		}
 		next = next[:0]
 		for _, at := range here {
-			if wrapped && i > 0 {
-				at = skipLineBreak(data, at)
+			if i > 0 {
+				at = l.skip(data, at)
 			}
-			next = a.step(next, s, data, at)
+			if at != noMatch {
+				next = a.step(next, s, data, at)
+			}
 		}
 		if len(next) == 0 {
 			return noMatch
 		}
 		here, next = next, here
 	}
-	return slices.Max(here)
+	return l.finish(data, start, slices.Max(here))
 }
 
 // step adds to ends the end of each spelling of s at data[at:].
@@ -53,6 +56,9 @@ func (a *alphabet) step(ends []int, s symbol, data []byte, at int) []int {
 		spellings = a.spelled[s-firstSpelled]
 	}
 	for _, spelling := range spellings {
+		if at < len(data) && data[at] != spelling[0] && data[at] != escape {
+			continue
+		}
 		if end := follow(spelling, data, at); end != noMatch && !slices.Contains(ends, end) {
 			ends = append(ends, end)
 		}
@@ -63,25 +69,13 @@ func (a *alphabet) step(ends []int, s symbol, data []byte, at int) []int {
 // follow returns the end of text at data[at:], whatever colours it has there.
 func follow(text string, data []byte, at int) int {
 	for i := range len(text) {
-		if text[i] != escape {
-			at = skipEscapes(data, at)
+		if text[i] != escape && at < len(data) && data[at] == escape {
+			at = skipEscapes(data[:min(len(data), at+maxColour)], at)
 		}
 		if at == len(data) || data[at] != text[i] {
 			return noMatch
 		}
 		at++
-	}
-	return at
-}
-
-func skipLineBreak(data []byte, at int) int {
-	if at == len(data) || isAlphanumeric(data[at]) {
-		return at
-	}
-	for _, lineBreak := range lineBreaks() {
-		if end := follow(lineBreak, data, at); end != noMatch {
-			return end
-		}
 	}
 	return at
 }
@@ -127,7 +121,7 @@ func (a *alphabet) start(p *pattern, data []byte, body int) int {
 	}
 	// Farthest first: a line break or an escape may itself end in a fitting digit.
 	for end := max(1, body-maxLead+len(`\u002b`)); end <= body; end++ {
-		if end < body && skipEscapes(data[:body], skipLineBreak(data[:body], end)) != body {
+		if end < body && skipEscapes(data[:body], skipWrap(data[:body], end)) != body {
 			continue
 		}
 		size := 0
@@ -141,13 +135,4 @@ func (a *alphabet) start(p *pattern, data []byte, body int) int {
 		}
 	}
 	return noMatch
-}
-
-// ended reports whether rest, which follows p's head, has white space that no
-// match of p could hold. It does not compare rest with p: whoever sees the answer
-// could then find the needle a character at a time.
-func (p *pattern) ended(rest []byte) bool {
-	return bytes.ContainsFunc(rest, func(r rune) bool {
-		return strings.ContainsRune(" \t\r\n", r) && !strings.ContainsRune(p.blanks, r)
-	})
 }

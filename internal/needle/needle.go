@@ -1,9 +1,9 @@
 // Package needle finds texts in data, however a program has encoded, escaped,
 // wrapped or coloured them.
 //
-// A needle becomes a few patterns: as text, as hex, and as base64 at three
-// alignments. A filter reads four bytes at every third place, and the patterns
-// are compared only where it cannot rule them out.
+// A needle becomes a few patterns: as text, as UTF-16, as hex, as the rows of a
+// dump, and as base64 at three alignments. A filter reads four bytes at every
+// third place, and the patterns are compared only where it cannot rule them out.
 package needle
 
 import (
@@ -58,7 +58,7 @@ func NewSet(needles []Needle) *Set {
 
 func (s *Set) add(p *pattern) {
 	s.reach = max(s.reach, maxLead+p.span)
-	s.filter.add(&s.alphabet, p.body, p.wrapped, 0, 0)
+	s.filter.add(&s.alphabet, p)
 	for _, spelling := range s.alphabet.spellings(p.body[0]) {
 		if list := &s.byFirst[spelling[0]]; len(*list) == 0 || (*list)[len(*list)-1] != p {
 			*list = append(*list, p)
@@ -74,7 +74,7 @@ func (s *Set) Reach() int { return s.reach }
 func (s *Set) Find(room []Match, data []byte, limit int) []Match {
 	found := room[:0]
 	s.candidates(data, min(len(data), limit+maxLead), func(p *pattern, body int) {
-		end := s.alphabet.match(p.body, p.wrapped, data[:min(len(data), body+p.span)], body)
+		end := s.alphabet.match(p.body, p.layout, data[:min(len(data), body+p.span)], body)
 		if end == noMatch {
 			return
 		}
@@ -97,8 +97,8 @@ func (s *Set) Open(data []byte) int {
 		if p.head == nil || body+p.span <= len(data) {
 			return
 		}
-		end := s.alphabet.match(p.head, p.wrapped, data, body)
-		if end == noMatch || p.ended(data[end:]) || s.alphabet.match(p.body, p.wrapped, data, body) != noMatch {
+		end := s.alphabet.match(p.head, p.layout, data, body)
+		if end == noMatch || p.ended(data[end:]) || s.alphabet.match(p.body, p.layout, data, body) != noMatch {
 			return
 		}
 		if start := s.alphabet.start(p, data, body); start != noMatch {
@@ -109,18 +109,25 @@ func (s *Set) Open(data []byte) int {
 }
 
 // candidates visits each pattern whose body may start before data[limit], with
-// that place. It may visit one twice.
+// that place. It may visit one twice, and some that start a little later.
 func (s *Set) candidates(data []byte, limit int, visit func(p *pattern, body int)) {
 	try := func(body int) {
 		for _, p := range s.byFirst[data[body]] {
 			visit(p, body)
 		}
 	}
-	prefixes := data[:min(len(data), limit+prefixSize-1)]
+	// maxLead also bounds the way from a match's first symbols to its second line.
+	prefixes, tried := data[:min(len(data), limit+maxLead+prefixSize)], 0
 	for at := s.filter.nextGram(prefixes, stride-1); at < len(prefixes); at = s.filter.nextGram(prefixes, at+stride) {
-		for body := at - stride + 1; body <= at; body++ {
-			if s.filter.mayStart(prefixes, body) {
+		for body := at - stride + 1; body <= at && body+prefixSize <= len(prefixes); body++ {
+			prefix := prefixAt(prefixes, body)
+			if s.filter.starts.has(prefix) {
 				try(body)
+			}
+			if body > 0 && data[body-1] == ' ' && s.filter.sequels.has(prefix) {
+				for tried = max(tried, body-maxLead); tried < body; tried++ {
+					try(tried)
+				}
 			}
 		}
 	}
@@ -148,7 +155,7 @@ func (s *Set) coloured(data []byte, limit int, try func(body int)) {
 		}
 		prefix := after
 		for body := at - 1; body >= 0 && body > at-prefixSize && data[body] != escape; body-- {
-			if prefix = prefix<<8 | uint64(data[body]); s.filter.prefixes.has(hashPrefix(prefix)) {
+			if prefix = prefix<<8 | uint64(data[body]); s.filter.starts.has(hashPrefix(prefix)) {
 				try(body)
 			}
 		}

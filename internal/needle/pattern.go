@@ -2,8 +2,11 @@ package needle
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -18,25 +21,19 @@ type pattern struct {
 	body []symbol
 	// head is the body of the needle's first MinLength characters alone. It is
 	// nil if the pattern is never reported as open.
-	head []symbol
-	// wrapped allows a line break between any two symbols.
-	wrapped bool
-	// blanks are the white space characters that a match may hold.
+	head   []symbol
+	layout layout
+	// blanks are the white space characters that a match may hold anywhere.
 	blanks string
 	// span is the most bytes that the body may take, colour included.
 	span int
 }
 
-// An encoding turns text into a pattern's lead, body, wrapped and blanks.
+// An encoding turns text into a pattern's lead, body, layout and blanks.
 type encoding func(a *alphabet, text string) pattern
 
 func asText(a *alphabet, text string) pattern {
-	p := pattern{body: make([]symbol, 0, len(text))}
-	for _, blank := range []string{" ", "\t", "\r\n"} {
-		if strings.ContainsAny(text, blank) {
-			p.blanks += blank
-		}
-	}
+	p := pattern{body: make([]symbol, 0, len(text)), blanks: blanksOf(text)}
 	for text != "" {
 		_, size := utf8.DecodeRuneInString(text)
 		p.body = append(p.body, a.character(text[:size]))
@@ -45,8 +42,43 @@ func asText(a *alphabet, text string) pattern {
 	return p
 }
 
+func blanksOf(text string) (blanks string) {
+	for _, blank := range []string{" ", "\t", "\r\n"} {
+		if strings.ContainsAny(text, blank) {
+			blanks += blank
+		}
+	}
+	return blanks
+}
+
+func asUTF16(order binary.AppendByteOrder) encoding {
+	return func(a *alphabet, text string) pattern {
+		encoded := make([]byte, 0, 2*len(text))
+		for _, unit := range utf16.Encode([]rune(text)) {
+			encoded = order.AppendUint16(encoded, unit)
+		}
+		return pattern{body: eachByte(string(encoded), a.rawByte), blanks: blanksOf(text)}
+	}
+}
+
+func asHexRows(a *alphabet, text string) pattern {
+	return pattern{body: eachByte(text, a.hexByte), layout: hexRows}
+}
+
+func asCharRows(a *alphabet, text string) pattern {
+	return pattern{body: eachByte(text, a.cell), layout: charRows}
+}
+
+func eachByte(text string, spell func(byte) symbol) []symbol {
+	body := make([]symbol, len(text))
+	for i := range body {
+		body[i] = spell(text[i])
+	}
+	return body
+}
+
 func wrappedPattern(digits int) pattern {
-	return pattern{body: make([]symbol, digits), wrapped: true, blanks: "\r\n"}
+	return pattern{body: make([]symbol, digits), layout: wrapped, blanks: "\r\n"}
 }
 
 // asDigits is for text that is itself base64.
@@ -90,7 +122,10 @@ func (n Needle) patterns(a *alphabet) []pattern {
 		encodings[0] = asDigits
 	}
 	if !n.Outline {
-		encodings = append(encodings, asHex)
+		encodings = append(encodings, asHex, asHexRows, asCharRows)
+		if utf8.ValidString(n.Text) {
+			encodings = append(encodings, asUTF16(binary.LittleEndian), asUTF16(binary.BigEndian))
+		}
 	}
 	all := make([]pattern, len(encodings))
 	for i, encode := range encodings {
@@ -98,14 +133,18 @@ func (n Needle) patterns(a *alphabet) []pattern {
 		p.id, p.span = n.ID, 2*len(p.body)+256
 		if !n.Outline {
 			p.head = encode(a, firstCharacters(n.Text, MinLength)).body
-			// Room for a colour on each character of a short needle, and for the
-			// longest escapes throughout a long one.
-			p.span = min(32*len(p.body)+256, 8*len(n.Text)+4096)
+			p.span = roomFor(n.Text)
 		}
 		all[i] = p
 	}
 	return all
 }
+
+// roomFor returns the bytes that text may take: enough for a colour on each
+// character of a short one, and for the longest escapes throughout a long one.
+// How much a stream keeps back can be seen, so it is the same for all lengths up
+// to 128, and then for all up to each power of two.
+func roomFor(text string) int { return 4096 + 8<<bits.Len(uint(max(128, len(text))-1)) }
 
 func firstCharacters(text string, count int) string {
 	for i := range text {

@@ -10,7 +10,8 @@ import (
 )
 
 // A symbol is one step of a pattern. An ASCII letter or digit, which no encoder
-// rewrites, is its own code; any other symbol is an index into an alphabet.
+// rewrites, is its own code, as is ASCII in UTF-16; any other symbol is an index
+// into an alphabet.
 type symbol uint32
 
 const firstSpelled symbol = utf8.RuneSelf
@@ -32,7 +33,7 @@ type symbolKey struct {
 
 func (a *alphabet) spellings(s symbol) []string {
 	if s < firstSpelled {
-		return []string{string(rune(s))}
+		return []string{string([]byte{byte(s)})}
 	}
 	return a.spelled[s-firstSpelled]
 }
@@ -61,6 +62,35 @@ func (a *alphabet) hexDigit(digit byte) symbol {
 	}
 	text := string(rune(digit))
 	return a.intern(symbolKey{'x', text}, func() []string { return []string{text, strings.ToUpper(text)} })
+}
+
+// rawByte is the symbol for b and nothing else.
+func (a *alphabet) rawByte(b byte) symbol {
+	if symbol(b) < firstSpelled {
+		return symbol(b)
+	}
+	text := string([]byte{b})
+	return a.intern(symbolKey{'r', text}, func() []string { return []string{text} })
+}
+
+func (a *alphabet) hexByte(b byte) symbol {
+	return a.intern(symbolKey{'h', string([]byte{b})}, func() []string {
+		return []string{fmt.Sprintf("%02x", b), fmt.Sprintf("%02X", b)}
+	})
+}
+
+// cell is the symbol for b as od -c shows it.
+func (a *alphabet) cell(b byte) symbol {
+	text := string([]byte{b})
+	return a.intern(symbolKey{'o', text}, func() []string {
+		if i := strings.IndexByte("\x00\a\b\t\n\v\f\r", b); i >= 0 {
+			return []string{`\` + "0abtnvfr"[i:i+1]}
+		}
+		if b < ' ' || b > '~' {
+			return []string{fmt.Sprintf("%03o", b)}
+		}
+		return []string{text}
+	})
 }
 
 // base64Digit is the symbol for the digits that agree with digit on the given
