@@ -77,8 +77,9 @@ func parseAsk(values []string) (all approval.Classes, byHost map[string]approval
 		}
 		classes, err := approval.ParseClasses(list)
 		switch {
-		case err != nil:
-			return 0, nil, err
+		case err != nil: // it quotes the value
+			return 0, nil, approval.ErrBadArguments.Errorf("--ask names something that is no class of call").
+				Next("Give read, write or destructive, separated by commas, or all, or none")
 		case named:
 			byHost[id] |= classes
 		default:
