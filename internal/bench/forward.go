@@ -14,8 +14,7 @@ import (
 // and through ssh. The flag is -L or -R. Web server and client are both in this
 // process, each with its sockets on its own side of the link.
 func forwarded(r route, flag string, size int) sides {
-	here := func(f func()) { together(1, 1, func(int) { f() }) }
-	entrance, exit := here, onServer
+	entrance, exit := onClient, onServer
 	if flag == "-R" {
 		entrance, exit = exit, entrance
 	}
@@ -24,10 +23,9 @@ func forwarded(r route, flag string, size int) sides {
 		site := s.serve(listen(exit), body)
 		client := clientAt(entrance)
 		through := func(name string, argv func(spec string) []string) side {
-			free := listen(entrance)
-			check(free.Close())
-			url := "http://" + free.Addr().String()
-			s.background(command(s.ctx, argv(free.Addr().String()+":"+site)...))
+			address := freeAddress(entrance)
+			url := "http://" + address
+			s.background(command(s.ctx, argv(address+":"+site)...))
 			s.await(func() { s.fetch(client, http.MethodHead, url, "") })
 			return timed(name, func() step {
 				return step{func() { s.fetch(client, http.MethodGet, url, body) }, func() {}} // fetch compares as it reads
@@ -45,6 +43,14 @@ func forwarded(r route, flag string, size int) sides {
 
 // A place runs a function in the client's network or in the server's.
 type place func(func())
+
+func onClient(f func()) { f() }
+
+func freeAddress(at place) string {
+	listener := listen(at)
+	defer listener.Close()
+	return listener.Addr().String()
+}
 
 func listen(at place) (listener net.Listener) {
 	at(func() { listener = must(net.Listen("tcp", "127.0.0.1:0")) })

@@ -136,5 +136,5 @@ func runWith(e extras) sides {
 }
 
 func shellAnswer(r route) sides {
-	return func(s *scene) []side { return []side{timed("", s.caller(r).converse(1))} }
+	return func(s *scene) []side { return []side{timed("", s.caller(r).ask(1))} }
 }

@@ -37,7 +37,9 @@ func output(ctx context.Context, argv ...string) string {
 
 // background keeps cmd running until the row ends.
 func (s *scene) background(cmd *exec.Cmd) {
-	cmd.Stderr = os.Stderr
+	if cmd.Stderr == nil {
+		cmd.Stderr = os.Stderr
+	}
 	check(cmd.Start())
 	s.cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have ended

@@ -28,7 +28,7 @@ type use struct {
 	needs needs
 }
 
-// needs are the settings that a use cannot do with.
+// needs rule settings out for a use.
 type needs struct {
 	oneRun bool // it takes several calls, and the CLI starts a run for each
 	noSudo bool // its tools have no such argument
@@ -49,6 +49,7 @@ func sweep(sc scale) []table {
 	small, entries := sizes{[]int{kib, mib}, byteCount}, sizes{[]int{10, 200}, counting("files")}
 	medium, large := sizes{[]int{sc.of(mib), sc.of(8 * mib)}, byteCount}, sizes{[]int{sc.of(128 * mib), sc.of(gib)}, byteCount}
 	long, crowd := sizes{[]int{sc.of(64 * mib), sc.of(512 * mib)}, byteCount}, sizes{[]int{sc.of(1000), sc.of(8000)}, counting("files")}
+	screens := sizes{[]int{500, 5000}, counting("lines")}
 
 	everyTool := cross(3, []use{
 		{"`host_list`", caller.listHosts, sizes{}, needs{noSudo: true}},
@@ -65,7 +66,8 @@ func sweep(sc scale) []table {
 		{"`host_move`", caller.move, small, needs{}},
 		{"`host_delete`", caller.delete, entries, needs{}},
 		{"`host_shell_open` and `close`", caller.openAndClose, sizes{}, needs{true, true}},
-		{"`host_shell_send` and `read`", caller.converse, sizes{[]int{100, 10_000}, counting("lines")}, needs{true, true}},
+		{"`host_shell_send`", caller.ask, screens, needs{true, true}},
+		{"`host_shell_send` and `read`", caller.askThenRead, screens, needs{true, true}},
 	},
 		setting{goAPI, nearBare, false, random},
 		setting{mcpStdio, far, false, text},
@@ -74,7 +76,7 @@ func sweep(sc scale) []table {
 		setting{cli, near, true, text},
 	)
 
-	manyCalls := cross(1, []use{
+	bulk := cross(1, []use{
 		{"`host_read` of all pages", caller.readWhole, medium, needs{}},
 		{"`host_write`", caller.write, medium, needs{}},
 		{"`host_edit`", caller.edit, medium, needs{}},
@@ -84,7 +86,7 @@ func sweep(sc scale) []table {
 	}, setting{mcpStdio, near, false, text})
 
 	copies := []use{{"`host_put`", copyOf(put, file), large, needs{}}, {"`host_get`", copyOf(get, file), large, needs{}}}
-	bulk := append(manyCalls, cross(1, copies,
+	bulk = append(bulk, cross(1, copies,
 		setting{mcpStdio, far, false, random},
 		setting{mcpHTTP, near, true, text},
 		setting{goAPI, nearBare, false, random},
@@ -120,7 +122,7 @@ func sweep(sc scale) []table {
 	for _, count := range []int{1, 5, 50} {
 		for _, c := range []content{text, random, nearMisses} {
 			stream := sizes{[]int{sc.of(2 * mib), sc.of(16 * mib)}, byteCount}
-			alone = append(alone, growing(fmt.Sprintf("`mask` for %d, on %s", count, c), 5, stream, maskingOf(count, c)))
+			alone = append(alone, growing(fmt.Sprintf("`mask`, secrets: %d, on %s", count, c), 9, stream, maskingOf(count, c)))
 		}
 	}
 

@@ -177,8 +177,13 @@ func (c caller) openAndClose(int) task {
 	}
 }
 
-// converse has a shell print count lines, and reads on until they are all there.
-func (c caller) converse(count int) task {
+func (c caller) ask(count int) task { return c.converse(count, 10) }
+
+// askThenRead leaves the waiting to host_shell_read.
+func (c caller) askThenRead(count int) task { return c.converse(count, 0.001) }
+
+// converse has a shell print count lines, and reads on until its prompt is back.
+func (c caller) converse(count int, waitSeconds float64) task {
 	shell := c.call("host_shell_open", args{}).Shell
 	var want strings.Builder
 	for i := range count {
@@ -187,7 +192,9 @@ func (c caller) converse(count int) task {
 	return func() step {
 		var seen string
 		return step{func() {
-			seen = c.call("host_shell_send", args{"shell": shell, "text": fmt.Sprint("seq ", count), "keys": []string{"enter"}}).Output
+			seen = c.call("host_shell_send", args{
+				"shell": shell, "text": fmt.Sprint("seq ", count), "keys": []string{"enter"}, "wait_seconds": waitSeconds,
+			}).Output
 			for !strings.HasSuffix(strings.TrimSpace(seen), "$") {
 				more := c.call("host_shell_read", args{"shell": shell}).Output
 				expect(more != "", "the prompt did not come back")
