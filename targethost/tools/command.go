@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
@@ -135,11 +136,15 @@ func runCommand(ctx context.Context, c *call, args runArgs) (runResult, error) {
 	j := newJob(ctx, c, &command, cmp.Or(seconds(args.Timeout), defaultTimeout))
 	j.finish(c.host.Link.Run(j.ctx, command))
 	result, err := j.result(c)
-	if err != nil || !result.Truncated {
+	if j.size() == 0 || err == nil && !result.Truncated {
 		j.discard()
 		return result, err
 	}
 	c.entry.OutputID = c.set.outputs.keep(j)
+	if err != nil {
+		failure := FailureOf(err)
+		return result, fault.Code(failure.Code).Errorf("%s", failure.Message).Next("host_output has the output so far as %s", c.entry.OutputID)
+	}
 	result.ID = masked(c.entry.OutputID)
 	return result, nil
 }

@@ -125,7 +125,7 @@ func TestAFloodIsStopped(t *testing.T) {
 	r := newRun(t, setup{})
 	result := r.call("host_run", object{"command": "cat /dev/zero", "timeout_seconds": 600})
 	assert.Equal(t, "output_limit", result["stopped"])
-	assert.EqualValues(t, 512<<20, r.log("server")[0].BytesOut)
+	assert.InDelta(t, 512<<20, r.log("server")[0].BytesOut, 1<<20)
 }
 
 func TestABackgroundJobIsFollowedAndStopped(t *testing.T) {
@@ -179,6 +179,24 @@ func TestALostJobGivesItsOutputAndThenSaysSo(t *testing.T) {
 	r.server.DropConnections()
 	r.fails("link_lost", "host_output", object{"output_id": id, "offset": len(pid) + 1, "wait_seconds": 30})
 	assert.Equal(t, object{"content": pid + "\n", "next_offset": float64(len(pid) + 1), "running": false}, r.call("host_output", object{"output_id": id}))
+}
+
+func TestALostCommandKeepsItsOutput(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	ctx := tools.WithProgress(t.Context(), func(tools.Progress) { r.server.DropConnections() })
+	_, err := r.Call(ctx, "host_run", json.RawMessage(`{"command":"echo step 1; sleep 600"}`))
+	require.ErrorContains(t, err, "link_lost")
+	require.ErrorContains(t, err, "out-1")
+	assert.Equal(t, "step 1\n", r.call("host_output", object{"output_id": "out-1"})["content"])
+}
+
+func TestAStopLeavesNoPieceOfASecret(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	id := r.call("host_run", object{"command": "cat; sleep 600", "stdin": "pw: " + r.password[:len(r.password)-1], "background": true})["output_id"]
+	assert.Equal(t, "pw: ", r.call("host_output", object{"output_id": id, "wait_seconds": 30})["content"])
+	assert.Equal(t, "pw: ", r.call("host_stop", object{"output_id": id})["stdout"])
 }
 
 func BenchmarkOutput(b *testing.B) {

@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-// maxOutput is how much one command may print, on both streams together.
+// maxOutput is how much one command may print, on both streams together,
+// before it is stopped.
 const maxOutput = 512 << 20
 
 // A stopReason says why hostlink ended a command. It is the cause with which the
@@ -35,7 +35,6 @@ type job struct {
 	ctx            context.Context // the command's life
 	stop           context.CancelCauseFunc
 	deadline       *time.Timer
-	printed        atomic.Int64 // bytes before masking
 
 	done    chan struct{} // closed once the fields below are set and the spools are whole
 	status  int
@@ -64,40 +63,52 @@ type meter struct {
 	report func(Progress)
 }
 
+// Write counts masked bytes, since the true size would tell a secret's length. It
+// cuts nothing, since a cut could fall inside a secret.
 func (m meter) Write(p []byte) (int, error) {
-	over := max(0, m.job.printed.Add(int64(len(p)))-maxOutput)
-	n, err := m.spool.Write(p[:max(0, int64(len(p))-over)])
-	if err == nil && over > 0 {
+	n, err := m.spool.Write(p)
+	size := m.job.size()
+	if err == nil && size > maxOutput {
 		err = outputLimit
 	}
 	if err != nil {
 		m.job.stop(err)
 	}
-	// The masked size, since the true one would tell a secret's length.
-	m.report(Progress{Done: m.job.size()})
+	m.report(Progress{Done: size})
 	return n, err
 }
 
 // finish records how the command ended.
 func (j *job) finish(status int, err error) {
+	defer close(j.done)
 	j.deadline.Stop()
 	cause := context.Cause(j.ctx)
 	j.stop(nil)
-	unsaved := errors.Join(j.stdout.Close(), j.stderr.Close())
-	switch reason, ours := errors.AsType[stopReason](errors.Join(unsaved, cause)); {
-	case unsaved != nil && !errors.Is(unsaved, outputLimit):
-		j.status, j.err = killedStatus, ErrFailed.Errorf("the command was started, but its output cannot be kept: %w", unsaved).
+	unsaved := errors.Join(j.stdout.end(err == nil), j.stderr.end(err == nil))
+	j.status = killedStatus
+	switch {
+	case err != nil && !confirmsStop(err) && !errors.Is(unsaved, err):
+		j.err = err
+	case errors.Is(unsaved, outputLimit):
+		j.stopped = outputLimit
+	case unsaved != nil:
+		j.err = ErrFailed.Errorf("the command was started, but its output cannot be kept: %w", unsaved).
 			Next("Free some space in the run's folder, or send the output to a file on the server")
-	case err == nil && unsaved == nil && reason != outputLimit:
+	case err == nil:
 		j.status = status
-	case errors.Is(err, targethost.ErrLinkLost), cause == nil && !ours: // nobody can say that it was stopped
-		j.status, j.err = killedStatus, err
-	case ours:
-		j.status, j.stopped = killedStatus, reason
+	case cause == nil: // a limit of the link's own ran out
+		j.err = err
 	default:
-		j.status, j.stopped = killedStatus, cancelled
+		reason, _ := errors.AsType[stopReason](cause)
+		j.stopped = cmp.Or(reason, cancelled)
 	}
-	close(j.done)
+}
+
+// confirmsStop reports whether the link ended a command for the reason that it
+// was given. A command that it could not end gives an error of another kind.
+func confirmsStop(err error) bool {
+	_, ours := errors.AsType[stopReason](err)
+	return ours || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 func (j *job) running() bool {

@@ -39,7 +39,6 @@ type spool struct {
 	path    string
 	file    *os.File      // open while the command runs
 	changed chan struct{} // closed at the next growth; nil if nobody waits
-	err     error         // the first failure to keep output
 	gone    bool
 }
 
@@ -77,34 +76,32 @@ func (s *spool) paused() {
 	defer s.mu.Unlock()
 	if s.masker != nil && time.Since(s.written) >= pause { // a write may have got in first
 		s.flushed = time.Now()
-		_ = s.masker.Flush() // the sink keeps its failure for Close
+		_ = s.masker.Flush() // the masker keeps its failure for end
 	}
 }
 
-// Close ends the stream, and reports whether any of it was lost.
-func (s *spool) Close() error {
+// end closes the stream, and reports whether any of it was lost. One that is not
+// whole may have been cut inside a secret, so it ends as at a pause.
+func (s *spool) end(whole bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.timer != nil {
 		s.timer.Stop()
 	}
-	err := s.masker.Close()
-	if s.file != nil {
-		err = errors.Join(err, s.file.Close())
+	last := s.masker.Flush
+	if whole {
+		last = s.masker.Close
 	}
-	s.masker, s.file = nil, nil
-	return cmp.Or(s.err, err)
+	s.masker = nil
+	return last()
 }
 
 // A spoolSink is the side of a spool behind the masker. Its lock is held.
 type spoolSink spool
 
 func (s *spoolSink) Write(p []byte) (int, error) {
-	if s.err == nil {
-		s.err = s.keep(p)
-	}
-	if s.err != nil {
-		return 0, s.err
+	if err := s.keep(p); err != nil {
+		return 0, err
 	}
 	s.size.Add(int64(len(p)))
 	if s.changed != nil && len(p) > 0 {

@@ -31,7 +31,7 @@ func TestPagesAddUpToTheStream(t *testing.T) {
 		s := newSpool(store, masker, false)
 		_, err := s.Write([]byte(text))
 		require.NoError(t, err)
-		require.NoError(t, s.Close())
+		require.NoError(t, s.end(true))
 		var got masked
 		for offset := int64(0); offset < s.len(); {
 			page, next, err := s.page(offset, rapid.Int64Range(1, 9).Draw(t, "limit"))
@@ -47,7 +47,7 @@ func TestPagesAddUpToTheStream(t *testing.T) {
 func TestAPauseShowsTextButNoHalfOfACharacterOrASecret(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSpool(&outputs{maxOnDisk: maxOnDisk}, hunter(), true)
-		defer s.Close()
+		defer func() { assert.NoError(t, s.end(true)) }()
 		for _, step := range [][2]string{{"> \xe6\x97", "> "}, {"\xa5 hunter2-", "> 日 "}, {"hunter3 ", "> 日 [masked:pw] "}} {
 			_, err := s.Write([]byte(step[0]))
 			require.NoError(t, err)
@@ -59,10 +59,26 @@ func TestAPauseShowsTextButNoHalfOfACharacterOrASecret(t *testing.T) {
 	})
 }
 
-// printing returns a finished job that printed size bytes.
-func printing(store *outputs, size int) *job {
+func testJob(store *outputs) (*job, targethost.Command) {
 	var command targethost.Command
 	j := newJob(context.Background(), &call{set: &Set{outputs: store}, host: &Host{ID: "h"}, masker: mask.New()}, &command, time.Hour)
+	return j, command
+}
+
+func TestACommandThatMayStillRunIsNotCalledStopped(t *testing.T) {
+	for _, reason := range []stopReason{timedOut, cancelled, toldToStop, outputLimit} {
+		j, _ := testJob(&outputs{})
+		j.stop(reason)
+		unstopped := ErrFailed.Errorf("it may still be running")
+		j.finish(-1, unstopped)
+		assert.Empty(t, j.stopped)
+		assert.Equal(t, unstopped, j.err)
+	}
+}
+
+// printing returns a finished job that printed size bytes.
+func printing(store *outputs, size int) *job {
+	j, command := testJob(store)
 	var err error
 	for ; size > 0 && err == nil; size -= 1024 {
 		_, err = command.Stdout.Write(make([]byte, 1024))
@@ -102,9 +118,9 @@ func BenchmarkSpool(b *testing.B) {
 	for b.Loop() {
 		s := newSpool(store, masker, false)
 		for range (256 << 20) / len(chunk) {
-			_, _ = s.Write(chunk) // Close reports a failure
+			_, _ = s.Write(chunk) // end reports a failure
 		}
-		require.NoError(b, s.Close())
+		require.NoError(b, s.end(true))
 		s.discard()
 	}
 }
