@@ -58,7 +58,6 @@ func TestHostRun(t *testing.T) {
 
 	assert.Equal(t, object{"exit_status": 0.0, "stdout_base64": "/wAK", "stderr": ""}, r.call("host_run", object{"command": "cat", "stdin_base64": "/wAK"}))
 	assert.Equal(t, object{"hosts": []any{object{"id": "server", "sudo": r.server.SignIn().SudoPassword.Value != ""}}}, r.call("host_list", nil))
-	assert.NoDirExists(t, filepath.Join(r.dir, "output"), "small output stays off the disk")
 }
 
 func TestHostRunMasksBeforeItEncodes(t *testing.T) {
@@ -112,9 +111,6 @@ func TestLongOutputIsCutAndPaged(t *testing.T) {
 	}
 	r.fails("bad_arguments", "host_output", object{"output_id": result["output_id"], "offset": 1})
 	r.leavesNo(r.password)
-	assert.DirExists(t, filepath.Join(r.dir, "output"))
-	require.NoError(t, r.Close())
-	assert.NoDirExists(t, filepath.Join(r.dir, "output"))
 }
 
 func TestAFloodIsStopped(t *testing.T) {

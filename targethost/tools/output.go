@@ -3,10 +3,9 @@ package tools
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -42,34 +41,33 @@ type keptJob struct {
 	*job
 }
 
-// newOutputs clears what a killed run left in dir. It removes only files of its
-// own naming, since a person may have chosen the run's folder.
-func newOutputs(dir string) (*outputs, error) {
-	o := &outputs{dir: dir, maxOnDisk: maxOnDisk}
-	return o, o.clear()
-}
-
-const spoolPattern = "spool-*"
-
-func (o *outputs) clear() error {
-	entries, err := os.ReadDir(o.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if ours, _ := filepath.Match(spoolPattern, entry.Name()); ours {
-			err = errors.Join(err, os.Remove(filepath.Join(o.dir, entry.Name())))
-		}
-	}
-	_ = os.Remove(o.dir) // it stays if it holds anything else
-	return err
-}
-
+// create returns a file that has no name, so that not even a killed run leaves it
+// behind. Windows allows that for a file opened through a root.
 func (o *outputs) create() (*os.File, error) {
-	if err := os.MkdirAll(o.dir, 0o700); err != nil {
+	root, err := os.OpenRoot(o.dir)
+	if err != nil {
 		return nil, err
 	}
-	return os.CreateTemp(o.dir, spoolPattern)
+	defer root.Close()
+	name := ".output-" + rand.Text()
+	file, err := root.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := root.Remove(name); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// discard frees the output of all jobs, which must have finished.
+func (o *outputs) discard() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, kept := range o.kept {
+		kept.discard()
+	}
+	o.kept = nil
 }
 
 // keep gives a job its id.

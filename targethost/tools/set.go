@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,7 +25,7 @@ type Config struct {
 	// Receipt records every call. The set does not close it, nor the links.
 	Receipt *receipt.Recorder
 	// Dir is the run's folder. The set makes scratch/ there for the agent's
-	// files, and until Close keeps long output, masked, in output/.
+	// files, and until Close keeps long output, masked, in files with no name.
 	Dir string
 	// Name tells runs apart where they share an approver. It may be empty.
 	Name string
@@ -94,11 +93,9 @@ func New(config Config) (*Set, error) {
 	if err := s.checkStandIns(); err != nil {
 		return nil, err
 	}
-	var err error
+	s.outputs = &outputs{dir: config.Dir, maxOnDisk: maxOnDisk}
 	scratch := filepath.Join(config.Dir, "scratch")
-	if s.outputs, err = newOutputs(filepath.Join(config.Dir, "output")); err == nil {
-		err = os.MkdirAll(scratch, 0o700)
-	}
+	err := os.MkdirAll(scratch, 0o700)
 	if err == nil {
 		s.scratch, err = os.OpenRoot(scratch)
 	}
@@ -157,7 +154,8 @@ func (s *Set) shutDown() error {
 	s.mu.Unlock()
 	s.calls.Wait()
 	s.jobs.Wait()
-	return errors.Join(s.outputs.clear(), s.scratch.Close())
+	s.outputs.discard()
+	return s.scratch.Close()
 }
 
 // host returns the host with this id, or nil.

@@ -3,7 +3,6 @@ package tools
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -36,8 +35,7 @@ type spool struct {
 	written time.Time
 	flushed time.Time
 	memory  []byte
-	path    string
-	file    *os.File      // open while the command runs
+	file    *os.File      // takes the place of memory
 	changed chan struct{} // closed at the next growth; nil if nobody waits
 	gone    bool
 }
@@ -120,14 +118,16 @@ func (s *spoolSink) keep(p []byte) (err error) {
 		return outputLimit
 	}
 	if s.file == nil {
-		if s.file, err = s.store.create(); err != nil {
+		file, err := s.store.create()
+		if err != nil {
 			return err
 		}
-		if _, err = s.file.Write(s.memory); err != nil {
-			return errors.Join(err, os.Remove(s.file.Name()))
+		if _, err := file.Write(s.memory); err != nil {
+			_ = file.Close() // the first failure is the one to report
+			return err
 		}
 		s.store.onDisk.Add(int64(len(s.memory)))
-		s.path, s.memory = s.file.Name(), nil
+		s.file, s.memory = file, nil
 	}
 	if _, err = s.file.Write(p); err == nil {
 		s.store.onDisk.Add(int64(len(p)))
@@ -179,16 +179,11 @@ func (s *spool) read(from, to int64) ([]byte, error) {
 	if s.gone {
 		return nil, errOutputDropped()
 	}
-	if s.path == "" {
+	if s.file == nil {
 		return slices.Clip(s.memory[from:to]), nil
 	}
-	file, err := os.Open(s.path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	window := make([]byte, to-from, to-from+1)
-	_, err = file.ReadAt(window, from)
+	_, err := s.file.ReadAt(window, from)
 	return window, err
 }
 
@@ -211,9 +206,9 @@ func (s *spool) ends() (masked, error) {
 func (s *spool) discard() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.path != "" {
-		_ = os.Remove(s.path) // what stays goes with the folder, at Close
+	if s.file != nil {
+		_ = s.file.Close() // nothing in it is wanted
 		s.store.onDisk.Add(-s.len())
 	}
-	s.path, s.memory, s.gone = "", nil, true
+	s.file, s.memory, s.gone = nil, nil, true
 }

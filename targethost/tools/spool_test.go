@@ -96,12 +96,12 @@ func TestKeptOutputIsBounded(t *testing.T) {
 				store.keep(printing(store, 40<<10))
 				require.NotNil(t, store.use(favourite), "what is being read stays")
 			}
-			files, err := os.ReadDir(store.dir)
-			require.NoError(t, err)
-			assert.Len(t, files, min(room, maxKept))
-			assert.EqualValues(t, len(files)*40<<10, store.onDisk.Load())
-			_, err = store.find("h", "out-2")
+			assert.Len(t, store.kept, min(room, maxKept))
+			assert.EqualValues(t, len(store.kept)*40<<10, store.onDisk.Load())
+			_, err := store.find("h", "out-2")
 			require.ErrorIs(t, err, ErrNotFound)
+			store.discard()
+			assert.Zero(t, store.onDisk.Load())
 		})
 	}
 }
