@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -185,12 +186,15 @@ func TestUnusableStandIns(t *testing.T) {
 		_, err := tools.New(tools.Config{Dir: t.TempDir(), Receipt: &receipt.Recorder{}, StandIns: standIns})
 		require.ErrorIs(t, err, tools.ErrBadArguments)
 	}
-	r := newRun(t, setup{config: func(c *tools.Config) {
-		signIn, err := c.Hosts[0].Link.Secrets(t.Context(), "server")
-		require.NoError(t, err)
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "same", Value: signIn[len(signIn)-1].Value}, Hosts: []string{"server"}}}
-	}})
-	r.fails("secret_leak", "host_run", object{"command": "cat", "stdin": "[secret:same]"})
+	for _, form := range []func([]byte) string{func(b []byte) string { return string(b) }, base64.StdEncoding.EncodeToString} {
+		r := newRun(t, setup{config: func(c *tools.Config) {
+			signIn, err := c.Hosts[0].Link.Secrets(t.Context(), "server")
+			require.NoError(t, err)
+			value := form([]byte("admin:" + signIn[len(signIn)-1].Value))
+			c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "same", Value: value}, Hosts: []string{"server"}}}
+		}})
+		r.fails("secret_leak", "host_run", object{"command": "cat", "stdin": "[secret:same]"})
+	}
 }
 
 // BenchmarkPath times a call that goes the whole path and sends nothing.

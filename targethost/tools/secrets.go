@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hostlink-sdk/hostlink/mask"
 )
@@ -45,12 +44,10 @@ func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
 		})
 		all = append(all, signIn...)
 	}
-	signIns := len(all)
+	if err := s.checkNoSignIn(all); err != nil {
+		return nil, err
+	}
 	for _, standIn := range s.config.StandIns {
-		if slices.ContainsFunc(all[:signIns], func(secret mask.Secret) bool { return sameSecret(secret, standIn.Secret) }) {
-			return nil, ErrSecretLeak.Errorf("the stand-in secret %s holds a sign-in, which never has a stand-in", standIn.Secret.Name).
-				Next("Remove it, or give it a value of its own")
-		}
 		all = append(all, standIn.Secret)
 	}
 	loaded.masker = mask.New(all...)
@@ -58,9 +55,19 @@ func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
 	return loaded, nil
 }
 
-// sameSecret reports whether sending standIn would give signIn away.
-func sameSecret(signIn, standIn mask.Secret) bool {
-	return signIn.Maskable() && strings.Contains(standIn.Value, strings.TrimSpace(signIn.Value))
+// checkNoSignIn refuses a stand-in that holds a sign-in, in any form that is masked.
+func (s *Set) checkNoSignIn(signIns []mask.Secret) error {
+	if len(s.config.StandIns) == 0 {
+		return nil
+	}
+	masker := mask.New(signIns...)
+	for _, standIn := range s.config.StandIns {
+		if masker.Find([]byte(standIn.Secret.Value)) != nil {
+			return ErrSecretLeak.Errorf("the stand-in secret %s holds a sign-in, which never has a stand-in", standIn.Secret.Name).
+				Next("Remove it, or give it a value of its own")
+		}
+	}
+	return nil
 }
 
 func (s *Set) warnOfShort(host string, signIn []mask.Secret) error {
