@@ -51,7 +51,11 @@ func checkIDs(hosts []Host) error {
 }
 
 // locate accepts a run's folder or a folder of receipts, and returns the latter.
+// A receipt in dir itself comes first, so that none inside it can answer for it.
 func locate(dir string) string {
+	if _, err := os.Stat(filepath.Join(dir, receiptName)); err == nil {
+		return dir
+	}
 	inner := filepath.Join(dir, folderName)
 	if _, err := os.Stat(inner); err == nil {
 		return inner

@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"crypto/ed25519"
 	"slices"
 	"time"
 
@@ -50,6 +51,9 @@ type Receipt struct {
 	// SignedBy is the fingerprint of the signing key, or empty. It is a hint
 	// for finding that key, and proves nothing.
 	SignedBy string `json:"signed_by,omitempty"`
+	// PublicKey is that key. With it a signature is checked for damage even by a
+	// reader who does not know the signer.
+	PublicKey ed25519.PublicKey `json:"public_key,omitempty"`
 }
 
 // A Host is one target host of a run.

@@ -3,6 +3,8 @@ package receipt_test
 import (
 	"bytes"
 	"crypto/ed25519"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -137,14 +139,30 @@ func TestVerifyFindsEveryChange(t *testing.T) {
 		"a log added":          func() error { return os.WriteFile("host-web-shell-2.log", nil, 0o600) },
 		"the receipt changed":  func() error { return addTo("receipt.json", " ") },
 		"no signature":         func() error { return os.Remove("receipt.sig") },
+		"a bad signature":      func() error { return os.WriteFile("receipt.sig", make([]byte, 64), 0o600) },
+		"a rotated log added":  func() error { return os.WriteFile("host-web.LOG.1", nil, 0o600) },
+		"two logs swapped": func() error {
+			return errors.Join(os.Rename("run.log", "x"), os.Rename("host-web.log", "run.log"), os.Rename("x", "host-web.log"))
+		},
+		"a sound copy inside": func() error {
+			return errors.Join(os.CopyFS("receipts", os.DirFS(filepath.Join(dir, "receipts"))), addTo("host-web.log", "{}\n"))
+		},
+		"the signer removed": func() error {
+			unsigned, err := receipt.Read(".")
+			unsigned.SignedBy, unsigned.PublicKey = "", nil
+			data, unencoded := json.Marshal(unsigned)
+			return errors.Join(err, unencoded, os.WriteFile("receipt.json", data, 0o600))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(filepath.Join(killed(t, dir), "receipts"))
 			_, err := receipt.Verify(".", public)
 			require.NoError(t, err)
 			require.NoError(t, change())
-			_, err = receipt.Verify(".", public)
-			require.ErrorIs(t, err, receipt.ErrInvalid)
+			for _, key := range []ed25519.PublicKey{public, nil} {
+				_, err = receipt.Verify(".", key)
+				require.ErrorIs(t, err, receipt.ErrInvalid)
+			}
 		})
 	}
 	other, _ := keyPair(2)
@@ -188,6 +206,15 @@ func TestKilledRun(t *testing.T) {
 	shell, err := os.ReadFile(filepath.Join(dir, "receipts", "host-web-shell-1.log"))
 	require.NoError(t, err)
 	assert.Equal(t, "$ ls\n$ ", string(shell), "a transcript keeps its last, open line")
+}
+
+func TestKilledBetweenTheSignatureAndTheReceipt(t *testing.T) {
+	_, live := create(t, nil)
+	dir := killed(t, live)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "receipts", "receipt.sig"), make([]byte, 64), 0o600))
+	require.NoError(t, receipt.Recover(dir, nil))
+	_, err := receipt.Verify(dir, nil)
+	require.NoError(t, err)
 }
 
 func TestEarlierRunsAreKept(t *testing.T) {

@@ -233,7 +233,8 @@ func (r *Recorder) seal(state State) error {
 		r.receipt.Files[name] = log.sum()
 	}
 	if r.key != nil {
-		r.receipt.SignedBy = fingerprint(ed25519.PublicKey(r.key[ed25519.SeedSize:]))
+		r.receipt.PublicKey = ed25519.PublicKey(r.key[ed25519.SeedSize:])
+		r.receipt.SignedBy = fingerprint(r.receipt.PublicKey)
 	}
 	if err := errors.Join(r.journal.close(), r.save()); err != nil {
 		return err

@@ -35,6 +35,11 @@ func (r *Recorder) resume() error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
+		if name == signatureName { // of a last receipt that was never written
+			if err := os.Remove(filepath.Join(r.dir, name)); err != nil {
+				return err
+			}
+		}
 		if filepath.Ext(name) != ".log" || !entry.Type().IsRegular() {
 			continue
 		}

@@ -5,19 +5,22 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Verify returns the receipt in dir if every log has the hash that it gives,
 // and none is missing or added.
 //
-// With a key, the receipt must also be signed by that key. With nil, no
-// signature is checked: the hashes then reveal damage, but not a forger who
-// rewrote receipt.json too.
+// With a key, the receipt must also be signed by that key. With nil, a signed
+// receipt is checked against the key that it names. That reveals damage, but not a
+// forger who rewrote receipt.json and signed it anew, or left it unsigned.
 func Verify(dir string, key ed25519.PublicKey) (Receipt, error) {
 	dir = locate(dir)
 	receipt, data, err := load(dir)
@@ -28,10 +31,8 @@ func Verify(dir string, key ed25519.PublicKey) (Receipt, error) {
 		return Receipt{}, ErrIncomplete.Errorf("the run in %s is still going, or was cut off, so its receipt has no hashes", dir).
 			Next("Wait for it to end, or show the receipt to see what it had begun")
 	}
-	if key != nil {
-		if err := checkSignature(dir, data, key); err != nil {
-			return Receipt{}, err
-		}
+	if err := checkSignature(dir, receipt, data, key); err != nil {
+		return Receipt{}, err
 	}
 	if err := checkFiles(dir, receipt); err != nil {
 		return Receipt{}, err
@@ -39,16 +40,20 @@ func Verify(dir string, key ed25519.PublicKey) (Receipt, error) {
 	return receipt, nil
 }
 
-func checkSignature(dir string, data []byte, key ed25519.PublicKey) error {
-	if len(key) != ed25519.PublicKeySize {
-		return ErrInvalid.Errorf("the key has %d bytes, not %d", len(key), ed25519.PublicKeySize).Next("Give an Ed25519 public key")
-	}
+func checkSignature(dir string, receipt Receipt, data []byte, key ed25519.PublicKey) error {
 	signature, err := os.ReadFile(filepath.Join(dir, signatureName))
-	if err != nil {
+	switch {
+	case key != nil && len(key) != ed25519.PublicKeySize:
+		return ErrInvalid.Errorf("the key has %d bytes, not %d", len(key), ed25519.PublicKeySize).Next("Give an Ed25519 public key")
+	case key == nil && receipt.SignedBy == "" && receipt.PublicKey == nil && errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
 		return untrusted("the receipt has no signature: %w", err)
-	}
-	if !ed25519.Verify(key, data, signature) {
-		return untrusted("the receipt was changed, or was not signed by the key %s", fingerprint(key))
+	case len(receipt.PublicKey) != ed25519.PublicKeySize || receipt.SignedBy != fingerprint(receipt.PublicKey),
+		!ed25519.Verify(receipt.PublicKey, data, signature):
+		return untrusted("the receipt does not match its signature")
+	case key != nil && !key.Equal(receipt.PublicKey):
+		return untrusted("the receipt was not signed by the key %s", fingerprint(key))
 	}
 	return nil
 }
@@ -63,7 +68,7 @@ func checkFiles(dir string, receipt Receipt) error {
 		name := entry.Name()
 		want, listed := receipt.Files[name]
 		switch {
-		case !listed && filepath.Ext(name) != ".log":
+		case !listed && name != folderName && !strings.Contains(strings.ToLower(name), ".log"):
 			continue
 		case !listed || !entry.Type().IsRegular():
 			return untrusted("%s is not a file that the run left", name)
