@@ -2,10 +2,7 @@ package sshconfig
 
 import (
 	"cmp"
-	"os"
-	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,11 +38,13 @@ func (r Reader) parse(out, typed string) (Host, error) {
 		AgentSocket:     r.agentSocket(cmp.Or(values["identityagent"]...)),
 		KnownHostsFiles: slices.Concat(r.pathList(set("userknownhostsfile")), r.pathList(set("globalknownhostsfile"))),
 	}
+	tokens := r.tokens(host, typed, set("controlpath"))
 	if jumps := set("proxyjump"); jumps != "" {
-		host.Jumps = strings.Split(jumps, ",")
+		host.Jumps = strings.Split(r.expand(jumps, tokens), ",")
+		tokens["%j"] = hostOf(host.Jumps[len(host.Jumps)-1])
 	}
-	host.IdentityFiles = r.expand(values["identityfile"], host, typed)
-	host.CertificateFiles = r.expand(values["certificatefile"], host, typed)
+	host.IdentityFiles = r.expandPaths(values["identityfile"], tokens)
+	host.CertificateFiles = r.expandPaths(values["certificatefile"], tokens)
 	return host, nil
 }
 
@@ -87,35 +86,4 @@ func (r Reader) rehome(path string) string {
 		return filepath.Join(r.Home, ".ssh", rest)
 	}
 	return path
-}
-
-// expand fills in the ~, %h and ${NAME} that ssh leaves in the paths of keys.
-func (r Reader) expand(paths []string, host Host, typed string) []string {
-	local, _ := os.Hostname()
-	short, _, _ := strings.Cut(local, ".")
-	tokens := map[string]string{
-		"%%": "%", "%d": r.Home, "%h": host.Name, "%i": strconv.Itoa(os.Getuid()), "%k": cmp.Or(host.KeyAlias, typed),
-		"%L": short, "%l": local, "%n": typed, "%p": strconv.Itoa(int(host.Port)), "%r": host.User,
-	}
-	if me, err := user.Current(); err == nil {
-		tokens["%u"] = me.Username
-	}
-	pattern := regexp.MustCompile(`%.|\$\{\w+\}`)
-	var expanded []string
-	for _, path := range paths {
-		if path == "none" {
-			continue
-		}
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = "%d/" + rest
-		}
-		expanded = append(expanded, pattern.ReplaceAllStringFunc(path, func(token string) string {
-			if token[0] == '%' {
-				return cmp.Or(tokens[token], token)
-			}
-			value, _ := r.LookupEnv(strings.Trim(token, "${}"))
-			return cmp.Or(value, token)
-		}))
-	}
-	return expanded
 }

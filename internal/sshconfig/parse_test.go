@@ -46,6 +46,33 @@ Match exec "true" user admin
 	}, host)
 }
 
+// ssh itself fills in the tokens of IdentityAgent, which makes that the oracle.
+func TestTokensAsSSHFillsThemIn(t *testing.T) {
+	if _, err := exec.LookPath("ssh"); err != nil {
+		t.Skip("ssh is not installed")
+	}
+	home := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(home, ".ssh"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(home, ".ssh", "config"), []byte(`ControlPath none
+IdentityAgent /%C-%L-%l-%i-%u-%h-%k-%n-%p-%r
+IdentityFile /%C-%L-%l-%i-%u-%h-%k-%n-%p-%r
+CertificateFile /via-%j
+Host box
+	HostName box.example.com
+	ProxyJump %r@gate.%h,%r@10.0.0.1:2200
+`), 0o600))
+
+	host, err := reader(home).Lookup(t.Context(), "admin", "box", 7)
+	require.NoError(t, err)
+	assert.Equal(t, []string{host.AgentSocket}, host.IdentityFiles)
+	assert.Equal(t, []string{"admin@gate.box.example.com", "admin@[10.0.0.1]:2200"}, host.Jumps)
+	assert.Equal(t, []string{"/via-10.0.0.1"}, host.CertificateFiles)
+
+	host, err = reader(home).Lookup(t.Context(), "admin", "other", 0)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"/via-"}, host.CertificateFiles)
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("hostname a\nport 22\nidentityfile ~/%h${X}%\nuserknownhostsfile /a b ~/c\nproxyjump a,b\n")
 	f.Fuzz(func(t *testing.T, out string) {

@@ -55,7 +55,7 @@ func (r Reader) Lookup(ctx context.Context, account, name string, port uint16) (
 		return Host{}, fault.BadAddress.Errorf("the address holds a character that a shell would act on").
 			Next("Put such a user name in %s, under an alias", path)
 	}
-	args := []string{"-G", "-T"}
+	args := []string{"-G", "-T", "-o", "ControlPath=" + fetchedTokens}
 	if r.Home != accountHome() {
 		// ssh looks in the account's home, whatever $HOME says. Naming the file
 		// also skips the system's, so it is named only when it must be.
