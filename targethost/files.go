@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/directfs"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -86,8 +85,6 @@ type WriteOptions struct {
 	Mode fs.FileMode
 	// Append adds to the end instead.
 	Append bool
-	// ModTime is the file's time afterwards. Zero means now.
-	ModTime time.Time
 }
 
 // Write gives a file the content of r, whole or not at all, and returns its
@@ -97,7 +94,7 @@ type WriteOptions struct {
 // do that, all the content is staged on the machine before the old is touched,
 // and a failure from then on names the staged copy.
 func (f Files) Write(ctx context.Context, path string, r io.Reader, options WriteOptions) (int64, error) {
-	return f.store.Write(ctx, path, r, filesys.Change{Mode: options.Mode, Append: options.Append, ModTime: options.ModTime})
+	return f.store.Write(ctx, path, r, filesys.Change{Mode: options.Mode, Append: options.Append})
 }
 
 // Edit writes what change makes of a file's content, which may be up to 16 MiB.

@@ -86,7 +86,7 @@ func (p place) read(path string) string {
 const modes = `modes() { for f; do ls -ld "$f" | cut -c1-10; done; }; modes `
 
 func oddNames() []string {
-	return []string{" a b ", "$(touch x)`y`", "'\"\\", "*", "-rf", "line\nbreak\n", "not a directory", "é☃", "~x"}
+	return []string{" a b ", "$(touch x)`y`", "'\"\\", "*", "-rf", "\nline\nbreak\n", "not a directory", "é☃", "~x"}
 }
 
 func (p place) names() {

@@ -3,6 +3,7 @@
 package targethost_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"context"
 	"io"
@@ -205,6 +206,27 @@ func TestARootConfinesTheLocalSide(t *testing.T) {
 	require.ErrorIs(t, err, targethost.ErrOutsideScratch)
 	assert.Equal(t, before, summary(t, here))
 	assert.NoFileExists(t, server.Dir()+"/stolen")
+}
+
+func TestATarStreamCannotNameItsWayOut(t *testing.T) {
+	file := func(name string) *tar.Header { return &tar.Header{Name: name, Mode: 0o600} }
+	link := &tar.Header{Typeflag: tar.TypeSymlink, Name: "link", Linkname: ".."}
+	here := t.TempDir()
+	for _, headers := range [][]*tar.Header{{file("../x")}, {file(here + "/x")}, {file("./a/../../x")}, {link, file("link/x")}} {
+		var stream bytes.Buffer
+		archive := tar.NewWriter(&stream)
+		for _, header := range headers {
+			require.NoError(t, archive.WriteHeader(header))
+		}
+		require.NoError(t, archive.Close())
+		bin := t.TempDir()
+		require.NoError(t, os.WriteFile(bin+"/tar.out", stream.Bytes(), 0o600))
+		shellIn(t, bin)(`printf '#!/bin/sh\ncat "$0.out"\n' >tar; chmod +x tar`)
+		server := serve(t, hosttest.Options{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
+		_, err := connect(t, server.Config()).Files().Get(t.Context(), bin, here+"/in", targethost.CopyOptions{})
+		require.ErrorIs(t, err, targethost.ErrOutsideScratch)
+		assert.Equal(t, ".\n./in\n", shellIn(t, here)("find ."))
+	}
 }
 
 func TestAnSFTPServerCannotNameItsWayOut(t *testing.T) {

@@ -171,7 +171,8 @@ func (w *write) dress(ctx context.Context) error {
 		return nil
 	}
 	uid, gid, sole := w.sys.owner(ctx, w.name, w.old)
-	w.inPlace = !sole || uid >= 0 && w.temp.Chown(uid, gid) != nil || w.temp.Chmod(w.mode()) != nil
+	standsIn := sole && (uid < 0 || w.temp.Chown(uid, gid) == nil) && w.temp.Chmod(w.mode()) == nil
+	w.inPlace = !standsIn
 	return nil
 }
 

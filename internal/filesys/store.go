@@ -105,6 +105,12 @@ func (s *Store) Write(ctx context.Context, name string, r io.Reader, how Change)
 	if strings.HasSuffix(name, "/") {
 		return 0, Explain("write", name, ErrFolder)
 	}
+	if how.Append { // two that both found no file would each make one
+		if err := s.editing.Acquire(ctx, 1); err != nil {
+			return 0, Explain("write", name, err)
+		}
+		defer s.editing.Release(1)
+	}
 	err = s.Use(func(b Backend) error {
 		return b.Write(ctx, name, how, func(w io.Writer) (err error) {
 			n, err = io.Copy(w, r)

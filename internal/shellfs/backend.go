@@ -85,7 +85,7 @@ func (b *Backend) stream(ctx context.Context, command remote.Command, takesInput
 	}
 }
 
-// A description of a file ends with "/\n", which no name in a folder can hold.
+// In a description, slashes stand around the name, which can hold all else.
 const (
 	gnuFormat = `'%f %s %Y %n/'`
 	bsdFormat = `'%Xp %z %m %N/'`
@@ -93,7 +93,7 @@ const (
 
 // Stat implements [filesys.Backend].
 func (b *Backend) Stat(ctx context.Context, name string) (filesys.Info, error) {
-	infos, err := b.describe(ctx, name, `facts '%f %s %Y ./' '%Xp %z %m ./' -L "$p"`)
+	infos, err := b.describe(ctx, name, `facts '%f %s %Y ./-/' '%Xp %z %m ./-/' -L "$p"`)
 	if err == nil && len(infos) != 1 {
 		err = errGarbled
 	}
@@ -127,8 +127,10 @@ func parseInfos(r io.Reader) ([]filesys.Info, error) {
 	scanner := bufio.NewScanner(r)
 	scanner.Buffer(nil, 16*maxDescription)
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if at := bytes.Index(data, []byte("/\n")); at >= 0 {
-			return at + 2, data[:at], nil
+		_, name, _ := bytes.Cut(data, []byte("./"))
+		if _, rest, ended := bytes.Cut(name, []byte("/\n")); ended {
+			end := len(data) - len(rest)
+			return end, data[:end-len("/\n")], nil
 		}
 		if atEOF && len(data) > 0 {
 			return 0, nil, errGarbled

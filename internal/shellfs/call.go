@@ -136,7 +136,7 @@ func (c *call) wait() error {
 }
 
 func (c *call) failure(status int) error {
-	cause, last := c.complaint()
+	last, cause := c.complaint()
 	switch {
 	case status == exitUnsupported:
 		return fault.Unsupported.Errorf("the server has no stat program")
@@ -164,10 +164,10 @@ func (c *call) failure(status int) error {
 	return staged
 }
 
-// complaint returns the first known cause among the script's complaints, and the
-// last of them. A line that was cut off is left out: masking would not know a
+// complaint returns the last of the script's complaints, and the first known
+// cause among them. A line that was cut off is left out: masking would not know a
 // part of a secret.
-func (c *call) complaint() (cause error, last string) {
+func (c *call) complaint() (last string, cause error) {
 	last = "nothing"
 	for line := range strings.Lines(c.complaints.String()) {
 		line, whole := strings.CutSuffix(line, "\n")
@@ -183,7 +183,7 @@ func (c *call) complaint() (cause error, last string) {
 			cause = fs.ErrNotExist
 		}
 	}
-	return cause, last
+	return last, cause
 }
 
 // An input lends the runner's writer to the call, so that content reaches the

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -81,7 +82,7 @@ func (b *Backend) readInLanes(ctx context.Context, name string, size int64, w io
 			c, output, stop := b.stream(ctx, command, true)
 			defer stop()
 			if same, err := readRecord(output); err != nil || same != file || !joined() {
-				return nil //nolint:nilerr // the other lanes do without it
+				return nil // the other lanes do without it
 			}
 			return (&lane{call: c}).fetch(ctx, output, work)
 		})
@@ -177,10 +178,11 @@ func (b *Backend) writeInLanes(ctx context.Context, c *call, dir, variables stri
 	if _, err := io.WriteString(c, variables); err != nil {
 		return err
 	}
-	temp, err := c.hear(ctx)
+	staged, err := c.hear(ctx)
 	if err != nil {
 		return err
 	}
+	identity, temp, _ := strings.Cut(staged, " ")
 	if temp == "" { // this server's dd cannot take blocks
 		if _, err := io.WriteString(c, "all\n"); err != nil {
 			return err
@@ -193,8 +195,9 @@ func (b *Backend) writeInLanes(ctx context.Context, c *call, dir, variables stri
 	main, work, free := &lane{call: c}, make(chan *block), newBuffers(extraLanes+3)
 
 	group.Go(func() error { return main.carry(work, free) })
-	command := remote.Command{Dir: dir, Apart: true, Line: assign("t", temp) + sizeVariable() + program(blocksScript,
-		`umask 077; [ -f "$t" ] && exec 3<>"$t" && say ready && take_blocks`)}
+	command := remote.Command{Dir: dir, Apart: true, Line: assign("t", temp, "which", identity) + sizeVariable() + program(blocksScript,
+		`umask 077; [ -f "$t" ] && exec 3<>"$t" && pin || exit
+		[ "$(identity "$staged")" = "$which" ] && say ready && take_blocks`)}
 	for range extraLanes {
 		group.Go(func() error {
 			ctx, joined, cancel := extra(running, wanted)
@@ -202,7 +205,7 @@ func (b *Backend) writeInLanes(ctx context.Context, c *call, dir, variables stri
 			c := b.start(ctx, command, true)
 			if _, err := c.hear(ctx); err != nil || !joined() {
 				_ = c.wait()
-				return nil //nolint:nilerr // the other lanes do without it
+				return nil // the other lanes do without it
 			}
 			return cmp.Or((&lane{call: c}).carry(work, free), c.wait())
 		})

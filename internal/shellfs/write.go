@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -21,13 +20,13 @@ const standbyLimit = 2 * time.Minute
 // Write implements [filesys.Backend].
 func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
 	paths, dir := b.locate(name)
-	c, err := b.writer(ctx, dir)
+	c, err := b.writer(ctx, dir, how.Likely == 0)
 	if err != nil {
 		return err
 	}
 	defer c.endAfter(ctx)()
 	temp, lanes := filesys.TempName(), b.wantsLanes(how.Likely)
-	variables := storeVariables(paths[0], temp, how) + assign("lanes", flag(lanes), "size", strconv.Itoa(blockSize))
+	variables := storeVariables(paths[0], temp, how) + assign("lanes", flag(lanes)) + sizeVariable()
 	variables = strings.ReplaceAll(variables, "\n", `'"$newline"'`) + "\n"
 
 	var length int64
@@ -63,8 +62,9 @@ func (c *call) endAfter(ctx context.Context) (release func()) {
 	}
 }
 
-// writer returns a write script that waits for its variables.
-func (b *Backend) writer(ctx context.Context, dir string) (*call, error) {
+// writer returns a write script that waits for its variables. With again it
+// starts one for the next write too, which pays for small ones and not for copies.
+func (b *Backend) writer(ctx context.Context, dir string, again bool) (*call, error) {
 	start := func(dir string) *call {
 		command := remote.Command{Line: program(storeScript, blocksScript, writeScript), Dir: dir}
 		return b.start(context.WithoutCancel(ctx), command, true)
@@ -75,7 +75,7 @@ func (b *Backend) writer(ctx context.Context, dir string) (*call, error) {
 		c = start(dir)
 	}
 	// Never under sudo: any process of the account could feed a root shell.
-	if !b.config.Sudo && b.far() {
+	if again && !b.config.Sudo && b.far() {
 		b.standby.keep(func() *call { return start("~") }, b.config.Crowded)
 	}
 	_, err := c.hear(ctx)
@@ -150,6 +150,10 @@ func (b *Backend) Close() {
 	b.standby.mu.Unlock()
 	if c := b.standby.take(); c != nil {
 		c.closeInput()
+		select { // left running, it would take a command to stop it
+		case <-c.done:
+		case <-time.After(time.Second):
+		}
 	}
 	b.standby.tasks.Wait()
 }

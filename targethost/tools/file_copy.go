@@ -103,11 +103,11 @@ func getTool() tool {
 				return nil
 			}
 			options.Filter = func(path string, dst io.Writer) io.WriteCloser {
-				return &download{path: path, masking: c.masker.Writer(dst), report: func(count int) {
+				return newDownload(c.masker, path, dst, func(count int) {
 					mu.Lock()
 					defer mu.Unlock()
 					counts[path] = count
-				}}
+				})
 			}
 			copied, err := c.files().Get(ctx, args.Remote, c.inScratch(args.Local), options)
 			c.entry.BytesOut = copied.Bytes

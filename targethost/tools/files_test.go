@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -34,6 +35,16 @@ func contentOf(t *testing.T, dir, name string) string {
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	require.NoError(t, err)
 	return string(data)
+}
+
+func gzipped(t *testing.T, text string) string {
+	t.Helper()
+	var out strings.Builder
+	w := gzip.NewWriter(&out)
+	_, err := w.Write([]byte(text))
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	return out.String()
 }
 
 func TestFileToolsWorkThroughAShellOrSFTP(t *testing.T) {
@@ -137,7 +148,7 @@ func TestEditsAtOnceAllTakeEffect(t *testing.T) {
 	r := newRun(t, setup{})
 	plant(t, r.server.Dir(), "conf", "abcdef")
 	var edits errgroup.Group
-	for _, letter := range strings.Split("abcdef", "") {
+	for letter := range strings.SplitSeq("abcdef", "") {
 		edits.Go(func() error {
 			_, err := r.try("host_edit", object{"path": "conf", "old": letter, "new": strings.ToUpper(letter)})
 			return err
@@ -168,7 +179,11 @@ func TestDownloadsAreMaskedAndCannotGoBack(t *testing.T) {
 		plant(t, home, "early/archive", "\x00"+r.password)
 		plant(t, home, "late", r.password+strings.Repeat(" ", 1<<20)+"\x00")
 		plant(t, home, "named/"+fmt.Sprintf("%x", r.password), "")
-		for _, remote := range []string{"early", "late", "named"} {
+		plant(t, home, "packed/logs.gz", gzipped(t, strings.Repeat(r.password, 9)))
+		plant(t, home, "clean.gz", gzipped(t, "no secret"))
+		r.call("host_get", object{"remote": "clean.gz", "local": "."})
+		assert.Equal(t, contentOf(t, home, "clean.gz"), contentOf(t, r.Scratch(), "clean.gz"))
+		for _, remote := range []string{"early", "late", "named", "packed"} {
 			r.fails("masked_content", "host_get", object{"remote": remote, "local": "refused/"})
 		}
 		left, err := filepath.Glob(r.Scratch() + "/refused/*/*")

@@ -33,9 +33,9 @@ take_blocks() {
 # give_blocks first says which file $p is, so that all lanes read the same.
 give_blocks() {
 	regular
-	which=$(facts '%d %i' '%d %i' -L "$p") || exit
+	which=$(identity "$p") || exit
 	exec 3<"$p"
-	[ "$which" = "$(facts '%d %i' '%d %i' -L "$p")" ] || exit 95
+	[ "$which" = "$(identity "$p")" ] || exit 95
 	say "$which"
 	while read -r what gap; do
 		case $what in

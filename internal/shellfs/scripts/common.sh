@@ -28,4 +28,13 @@ folder() {
 	exit 1
 }
 
+# pin sets $staged to a name for the file $t that is open on descriptor 3. Where
+# the system allows, it is one that the folder's other users cannot turn into a link.
+pin() {
+	staged=/proc/self/fd/3
+	[ -f $staged ] || staged=$t
+}
+
+identity() { facts %d:%i %d:%i -L "$1"; }
+
 say() { printf '%s\000' "$1"; }

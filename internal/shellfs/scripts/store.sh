@@ -1,5 +1,5 @@
 # store RECEIVER gives the file $p the content that RECEIVER writes to descriptor
-# 3, which is the temporary file $t.
+# 3, which is the temporary file $t, also known as $staged.
 #   temp         a name that no one can foresee
 #   mode         the file's mode; if empty an existing file keeps its own,
 #   fresh        and a new one gets this, or else follows the umask
@@ -13,12 +13,12 @@ store() {
 	follow
 	regular
 	stage
+	pin
 	$1 || exit
-	exec 3>&-
 	[ -z "$sum" ] || unchanged || exit 95
-	[ -z "$stamp" ] || touch $stamp "$when" "$t" || exit
+	[ -z "$stamp" ] || touch $stamp "$when" "$staged" || exit
 	if [ ! -e "$p" ] && [ -z "$apart" ]; then
-		[ -z "${mode:-$fresh}" ] || chmod "${mode:-$fresh}" "$t" || exit
+		[ -z "${mode:-$fresh}" ] || chmod "${mode:-$fresh}" "$staged" || exit
 		mv -f "$t" "$p" || exit
 		t=
 	elif [ -z "$apart$append" ] && swap 2>/dev/null; then
@@ -86,10 +86,10 @@ unchanged() {
 swap() {
 	set -- $(facts '%h %u:%g %a' '%l %u:%g %Mp%Lp' "$p")
 	[ "$1" = 1 ] || return
-	listing=$(ls -ldn "$p" "$t") || return
+	listing=$(ls -ldnL "$p" "$staged") || return
 	! has_lists "$listing" || return
-	case $listing in ??????????.*) chcon --reference="$p" "$t" || return ;; esac
-	chown "$2" "$t" && chmod "${mode:-$3}" "$t" && mv -f "$t" "$p"
+	case $listing in ??????????.*) chcon --reference="$p" "$staged" || return ;; esac
+	chown "$2" "$staged" && chmod "${mode:-$3}" "$staged" && mv -f "$t" "$p"
 }
 
 # has_lists reports whether the output of ls -l marks an access list.
@@ -107,11 +107,11 @@ copy_in() {
 	set -- $(facts '%s %a' '%z %Mp%Lp' "$p")
 	[ -z "$mode" ] || [ $((0$2)) = $((0$mode)) ] || chmod "$mode" "$p" || exit
 	if [ -n "$append" ]; then
-		exec 3>>"$p"
-		cat "$t" >&3 || { cut_to "$1" "$p" && exit 1 || keep; }
+		exec 5>>"$p"
+		cat "$staged" >&5 || { cut_to "$1" "$p" && exit 1 || keep; }
 	else
-		exec 3>"$p"
-		cat "$t" >&3 || keep
+		exec 5>"$p"
+		cat "$staged" >&5 || keep
 	fi
 	[ -z "$stamp" ] || touch $stamp "$when" "$p" 2>/dev/null || :
 }

@@ -3,12 +3,12 @@
 # input, so the content is followed by its own length and $temp.
 receive() {
 	if [ -n "$lanes" ]; then
-		if can_take_blocks; then say "$t"; else say ''; fi
+		if can_take_blocks; then say "$(identity "$staged") $t"; else say ''; fi
 	fi
 	take_blocks || return
-	set -- $(tail -c 64 "$t" | tr -cd '.A-Za-z0-9 -')
+	set -- $(tail -c 64 "$staged" | tr -cd '.A-Za-z0-9 -')
 	[ "$2" = "$temp" ] || return 97
-	cut_to "$1" "$t"
+	cut_to "$1" "$staged"
 }
 
 set -f

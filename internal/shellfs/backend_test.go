@@ -1,0 +1,32 @@
+package shellfs
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/filesys"
+)
+
+func FuzzParseInfos(f *testing.F) {
+	f.Add("a b\n", "41ed 4096 0 ./d/\n")
+	f.Add("\n81a4 1 1 x", "81a4 -1 0 ./x/\n")
+	f.Fuzz(func(t *testing.T, name, output string) {
+		infos, _ := parseInfos(strings.NewReader(output))
+		for _, info := range infos {
+			require.GreaterOrEqual(t, info.Size, int64(0))
+		}
+		if name == "" || len(name) > 255 || strings.Contains(name, "/") {
+			return
+		}
+		line := fmt.Sprintf("89a0 7 9 ./%s/\n", name)
+		infos, err := parseInfos(strings.NewReader(line + line))
+		require.NoError(t, err)
+		want := filesys.Info{Name: name, Size: 7, Mode: fs.ModeSetuid | 0o640, ModTime: time.Unix(9, 0)}
+		require.Equal(t, []filesys.Info{want, want}, infos)
+	})
+}
