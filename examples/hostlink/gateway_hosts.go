@@ -112,7 +112,7 @@ func confirmedKey(ctx context.Context, client *api.Client, address, given string
 		return "", err
 	}
 	shows := fmt.Sprintf("%s shows the host key %s %s", address, key.Type, key.Fingerprint)
-	reply, err := askOperator(ctx, intake.Question{Topic: intake.TopicHostKey, Text: shows + `. Type "yes" if its owner confirms that`})
+	reply, err := askOperator(ctx, intake.Question{Topic: intake.TopicHostKey, Text: shows + `. Type "yes" if its owner confirms that:`})
 	if err != nil || !strings.EqualFold(strings.TrimSpace(reply), "yes") {
 		return "", knownhosts.ErrUnknown.Errorf("%s, which nobody has confirmed", shows).
 			Next("Check that fingerprint with the server's owner, then give --host-fingerprint %s", key.Fingerprint)

@@ -33,7 +33,7 @@ func secretsAddCommand(desk intake.Desk) *cobra.Command {
 	return atGateway(desk, cmd, func(client *api.Client, args []string) (err error) {
 		value := strings.TrimRight(os.Getenv(*variable), "\r\n")
 		if *variable == "" {
-			if value, err = askOperator(cmd.Context(), intake.Question{Text: "Value of the secret", Hidden: true}); err != nil {
+			if value, err = askOperator(cmd.Context(), intake.Question{Text: "Value of the secret:", Hidden: true}); err != nil {
 				return err
 			}
 		}

@@ -65,12 +65,12 @@ func (f *signInFlags) read(ctx context.Context, name, address string) (api.SignI
 		return signIn, err
 	}
 	if len(v.Key) > 0 {
-		err = f.ask(ctx, &v.Passphrase, intake.TopicPassphrase, "Passphrase of the key")
+		err = f.ask(ctx, &v.Passphrase, intake.TopicPassphrase, "Passphrase of the key:")
 	} else {
-		err = f.ask(ctx, &v.Password, intake.TopicPassword, "Password for "+address)
+		err = f.ask(ctx, &v.Password, intake.TopicPassword, "Password for "+address+":")
 	}
 	if err == nil && len(f.typed) > 0 {
-		err = f.ask(ctx, &v.SudoPassword, intake.TopicSudoPassword, "Password for sudo (Enter for none)")
+		err = f.ask(ctx, &v.SudoPassword, intake.TopicSudoPassword, "Password for sudo (Enter for none):")
 	}
 	if err != nil {
 		return api.SignIn{}, err

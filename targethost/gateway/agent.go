@@ -1,7 +1,10 @@
 package gateway
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -10,35 +13,62 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
-// One run's requests share a budget of bytes, so that no agent can take the
-// memory or the connections that the others need.
+// One run's calls and requests have budgets, so that no agent can take the memory
+// or the connections that the others need. A call can outlive its request, so it
+// is counted apart; and there is room for more requests than calls, so that a
+// cancellation gets through.
 const (
-	requestBudget = 128 << 20
-	maxRequests   = 256
+	maxCalls    = 128
+	maxRequests = 2 * maxCalls
+	minCost     = 512 << 10 // the bytes that even the smallest of either counts for
 )
+
+// A budget admits work by its size, and never waits.
+type budget struct{ bytes *semaphore.Weighted }
+
+func newBudget(count int64) budget { return budget{semaphore.NewWeighted(count * minCost)} }
+
+// take counts an unknown size, which is negative, as the most that is ever held.
+func (b budget) take(size int64) (giveBack func(), err error) {
+	if size < 0 || size > tools.MaxArguments {
+		size = tools.MaxArguments
+	}
+	cost := max(size, minCost)
+	if !b.bytes.TryAcquire(cost) {
+		return nil, api.ErrBusy.Errorf("this run has too many calls under way, so this one was not sent").Next("Wait for some of them to end")
+	}
+	return func() { b.bytes.Release(cost) }, nil
+}
 
 // An agentServer serves one run's tools. Sessions belong to it, so a session's
 // id is of no use with another run's token.
 type agentServer struct {
-	mcp    *mcpserver.Server
-	budget *semaphore.Weighted
+	mcp      *mcpserver.Server
+	requests budget
 }
 
 func newAgentServer(definitions []tools.Definition) *agentServer {
-	return &agentServer{mcpserver.New(definitions, mcpserver.Options{}), semaphore.NewWeighted(requestBudget)}
+	calls, limited := newBudget(maxCalls), slices.Clone(definitions)
+	for i, definition := range definitions {
+		limited[i].Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+			giveBack, err := calls.take(int64(len(arguments)))
+			if err != nil {
+				return nil, err
+			}
+			defer giveBack()
+			return definition.Call(ctx, arguments)
+		}
+	}
+	return &agentServer{mcpserver.New(limited, mcpserver.Options{}), newBudget(maxRequests)}
 }
 
 func (a *agentServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	cost := int64(tools.MaxArguments) // more than that is never held
-	if r.ContentLength >= 0 {
-		cost = min(cost, max(r.ContentLength, requestBudget/maxRequests))
-	}
-	if !a.budget.TryAcquire(cost) {
-		w.Header().Set("Retry-After", "1")
-		writeFailure(w, api.ErrBusy.Errorf("this run has too many requests under way").Next("Wait for some of them to end"))
+	giveBack, err := a.requests.take(r.ContentLength)
+	if err != nil {
+		writeFailure(w, err)
 		return
 	}
-	defer a.budget.Release(cost)
+	defer giveBack()
 	a.mcp.ServeHTTP(w, r)
 }
 

@@ -9,7 +9,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -70,6 +72,9 @@ func Open(ctx context.Context, config Config) (_ *Gateway, err error) {
 	}
 	if config.Dir, err = filepath.Abs(config.Dir); err != nil {
 		return nil, fault.From(err)
+	}
+	if info, err := os.Stat(config.Dir); err == nil && info.Mode().Perm()&0o002 != 0 && runtime.GOOS != "windows" {
+		return nil, fault.PermissionDenied.Errorf("every user can write to %s, and so could pose as the gateway", config.Dir).Next("Set its mode to 700")
 	}
 	config.Log = orSilent(config.Log)
 	g := &Gateway{config: config, hosts: map[string]*host{}, runs: map[string]*run{}}

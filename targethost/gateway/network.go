@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -30,9 +31,13 @@ func (r *run) guarded(definitions []tools.Definition) []tools.Definition {
 			r.lastUsed.Store(time.Now().UnixNano())
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			p := &passage{cancel: cancel, untie: func() bool { return false }}
-			defer func() { p.untie() }()
-			return definition.Call(context.WithValue(ctx, passageKey{}, p), arguments)
+			p := &passage{cancel: cancel, untie: func() bool { return true }}
+			result, err := definition.Call(context.WithValue(ctx, passageKey{}, p), arguments)
+			if cutShort := !p.untie(); cutShort && !errors.Is(err, fault.ApprovalDenied) {
+				return nil, fault.LinkLost.Errorf("an operator pinned or removed the host during this call, so its outcome is unknown").
+					Next("Check its effect before you call again")
+			}
+			return result, err
 		}
 	}
 	return definitions
