@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -52,18 +53,38 @@ func (s *Server) httpHandler(stateless bool) http.Handler {
 	})
 }
 
-// makeRoom ends the oldest session if there are too many. That waits for the
-// session's calls.
+// makeRoom ends the oldest idle session if there are too many. To end one that
+// has a call under way would be to wait for that call.
 func (s *Server) makeRoom() {
-	var sessions []*mcp.ServerSession
+	var idle []*mcp.ServerSession
 	for session := range s.mcp.Sessions() {
-		if session.ID() != "" {
-			sessions = append(sessions, session)
+		if session.ID() != "" && !s.busy.has(session) {
+			idle = append(idle, session)
 		}
 	}
-	if len(sessions) >= maxSessions {
-		_ = sessions[0].Close() // it fails only if the client has already gone
+	if len(idle) >= maxSessions {
+		_ = idle[0].Close() // it fails only if the client has already gone
 	}
+}
+
+// busySessions counts the calls under way in each session that has any.
+type busySessions struct {
+	mu    sync.Mutex
+	calls map[*mcp.ServerSession]int
+}
+
+func (b *busySessions) add(session *mcp.ServerSession, calls int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.calls[session] += calls; b.calls[session] == 0 {
+		delete(b.calls, session)
+	}
+}
+
+func (b *busySessions) has(session *mcp.ServerSession) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.calls[session] > 0
 }
 
 // sameOrigin holds for every method, unlike [http.CrossOriginProtection]: here a

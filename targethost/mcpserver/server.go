@@ -32,6 +32,7 @@ type Options struct {
 type Server struct {
 	mcp                 *mcp.Server
 	stateless, stateful http.Handler
+	busy                busySessions
 
 	life  context.Context // ends at Close
 	close context.CancelFunc
@@ -47,6 +48,7 @@ func New(definitions []tools.Definition, options Options) *Server {
 		&mcp.Implementation{Name: cmp.Or(options.Name, "hostlink"), Version: cmp.Or(options.Version, "devel")},
 		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
 	)}
+	s.busy.calls = map[*mcp.ServerSession]int{}
 	s.life, s.close = context.WithCancel(context.Background())
 	s.stateless, s.stateful = s.httpHandler(true), s.httpHandler(false)
 	for _, definition := range definitions {
@@ -93,6 +95,8 @@ func (s *Server) call(ctx context.Context, d tools.Definition, request *mcp.Call
 			err = tools.ErrFailed.Errorf("%s broke down", d.Name).Next("Check what it did, and report this as a bug")
 		}
 	}()
+	s.busy.add(request.Session, 1)
+	defer s.busy.add(request.Session, -1)
 	var reporter sync.WaitGroup
 	defer reporter.Wait()
 	ctx, cancel := context.WithCancel(ctx)

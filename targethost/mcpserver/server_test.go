@@ -256,7 +256,11 @@ func TestGuards(t *testing.T) {
 }
 
 func TestAbandonedSessionsGiveWay(t *testing.T) {
-	server := newFixture(t).Server
+	f := newFixture(t)
+	server := f.Server
+	busy := post(server, hello).Header().Get("Mcp-Session-Id")
+	go post(server, request("wait", `{}`), "Mcp-Session-Id", busy)
+	<-f.began
 	var ids []string
 	for range 300 {
 		ids = append(ids, post(server, hello).Header().Get("Mcp-Session-Id"))
@@ -264,4 +268,5 @@ func TestAbandonedSessionsGiveWay(t *testing.T) {
 	measure := request("measure", `{"text":""}`)
 	assert.NotContains(t, post(server, measure, "Mcp-Session-Id", ids[0]).Body.String(), `{"size":0}`)
 	assert.Contains(t, post(server, measure, "Mcp-Session-Id", ids[299]).Body.String(), `{"size":0}`)
+	assert.Empty(t, f.ended, "the oldest session has a call under way")
 }
