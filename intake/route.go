@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func (d Desk) follow(ctx context.Context, host request, typed string, address ta
 		return nil, fault.BadAddress.Errorf("the ProxyJump lines for %s go round in a circle, or through more than %d hosts", host.id, maxJumps).
 			Next("Give the first jump host ProxyJump none in ~/.ssh/config")
 	}
-	setup, address, err := d.lookUp(ctx, typed, address)
+	setup, address, err := d.lookUp(ctx, typed, address, host.settings.Fingerprint != "")
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,7 @@ func (d Desk) follow(ctx context.Context, host request, typed string, address ta
 }
 
 // lookUp applies the user's set-up to an address, if the desk is to use it.
-func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Address) (sshconfig.Host, targethost.Address, error) {
+func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Address, pinned bool) (sshconfig.Host, targethost.Address, error) {
 	if d.UserHome == "" {
 		return sshconfig.Host{}, address.WithDefaults(), nil
 	}
@@ -103,6 +104,10 @@ func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Addre
 	}
 	reader := sshconfig.Reader{Home: d.UserHome, LookupEnv: d.lookupEnv}
 	setup, err := reader.Lookup(ctx, address.User, asTyped(address.Host, typed), address.Port)
+	if errors.Is(err, sshconfig.ErrNoSSH) && pinned && address.User != "" {
+		// Whatever the config says, this can reach no other account or server.
+		setup, err = reader.Defaults(address.User, address.Host, address.Port), nil
+	}
 	if err != nil {
 		return setup, address, err
 	}

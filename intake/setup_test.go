@@ -216,6 +216,18 @@ func TestSetupsThatAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, says)
 	}
 	_ = w.refusal(intake.Flags{Server: one("$USER@a")}, intake.ErrBadAddress, "shell")
+}
+
+func TestConfigWithNoSSHToReadIt(t *testing.T) {
+	w := newWorld(t, hosttest.Options{})
+	w.desk.UserSetup = true
+	w.write(".ssh/config", "ServerAliveInterval 5\n")
 	t.Setenv("PATH", "")
-	_ = w.refusal(intake.Flags{Server: one("a")}, intake.ErrUnsupported, "no ssh program")
+	flags := w.withPassword()
+	w.connect(w.collect(flags))
+
+	flags.Server = one("server.test")
+	_ = w.refusal(flags, intake.ErrUnsupported, "no ssh program")
+	flags.Server, flags.Fingerprint = one(w.server), nil
+	_ = w.refusal(flags, intake.ErrUnsupported, "--host-fingerprint")
 }

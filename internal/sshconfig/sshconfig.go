@@ -22,6 +22,9 @@ import (
 // limit bounds ssh, which runs the commands of "Match exec" lines.
 const limit = 10 * time.Second
 
+// ErrNoSSH is the cause of the failure to read a config on a computer with no ssh.
+var ErrNoSSH = errors.New("there is no ssh program to read it")
+
 // A Reader reads one user's set-up. Both fields are required.
 type Reader struct {
 	Home      string // the folder that holds .ssh
@@ -48,7 +51,7 @@ type Host struct {
 func (r Reader) Lookup(ctx context.Context, account, name string, port uint16) (Host, error) {
 	path := filepath.Join(r.Home, ".ssh", "config")
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return r.defaults(account, name, port), nil
+		return r.Defaults(account, name, port), nil
 	}
 	// "Match exec" hands both words to a shell.
 	if strings.ContainsAny(account+name, "'\"`$;&<>|(){}*?[] \t\n") {
@@ -91,15 +94,16 @@ func (r Reader) ssh(ctx context.Context, path string, args []string) (string, er
 	case bounded.Err() != nil:
 		return "", fault.Failed.Errorf("ssh took more than %s to read %s", limit, path).Next("Check its Match exec lines")
 	case errors.Is(err, exec.ErrNotFound):
-		return "", fault.Unsupported.Errorf("%s exists, but there is no ssh program to read it", path).
-			Next("Install the OpenSSH client, or move the file away")
+		return "", fault.Unsupported.Errorf("%s exists, but %w", path, ErrNoSSH).
+			Next("Install the OpenSSH client, or do without the file: name the server as user@host, and give --host-fingerprint")
 	}
 	complaint, _, _ := strings.Cut(stderr.String(), "\n")
 	return "", fault.Failed.Errorf("ssh cannot use %s: %s", path, cmp.Or(strings.TrimSpace(complaint), err.Error())).
 		Next("Mend the file until ssh -G HOST accepts it")
 }
 
-func (r Reader) defaults(account, name string, port uint16) Host {
+// Defaults returns what ssh does for name without a config.
+func (r Reader) Defaults(account, name string, port uint16) Host {
 	in := func(file string) string { return filepath.Join(r.Home, ".ssh", file) }
 	socket, _ := r.LookupEnv("SSH_AUTH_SOCK")
 	return Host{
