@@ -11,14 +11,14 @@ import (
 // parseNetworks takes a bare address as the network of that address alone.
 func parseNetworks(texts []string) ([]netip.Prefix, error) {
 	var networks []netip.Prefix
-	for _, text := range texts {
+	for i, text := range texts {
 		text = strings.TrimSpace(text)
 		network, err := netip.ParsePrefix(text)
 		if ip, notIP := netip.ParseAddr(text); notIP == nil {
 			network, err = ip.Prefix(ip.BitLen())
 		}
 		if err != nil {
-			return nil, fault.BadArguments.Errorf("--allow-network %q is not a network", text).Next("Write it as in 10.0.0.0/8")
+			return nil, fault.BadArguments.Errorf("--allow-network number %d is not a network", i+1).Next("Write it as in 10.0.0.0/8")
 		}
 		networks = append(networks, network.Masked())
 	}

@@ -1,0 +1,63 @@
+// Package hostlink is the tour of a module that lets an AI agent work a server
+// over SSH without ever holding the session or the sign-in. It has no code.
+//
+// A runner is the program that starts an agent. It holds the SSH connection,
+// called the link, and gives the agent tools for commands, files and shells.
+// What a server prints is masked before the agent sees it, and each run leaves
+// a receipt.
+//
+// # Where to start
+//
+// To give an agent a server, collect a person's answers with package intake,
+// start a run with targethost/runner, and serve its tools with
+// targethost/mcpserver. The program in examples/embed does just that.
+//
+// To work a server from your own Go code, use targethost alone. To keep secrets
+// out of a stream, use mask alone. Neither links the MCP SDK or the store.
+//
+// # The way of the data
+//
+//	start:  manifest -> intake -> netpolicy -> connect -> knownhosts -> sign in -> receipt
+//	call:   agent -> tools (check, approve, record) -> link -> server
+//	              <- tools (mask, cut, record) <-
+//
+// # The packages
+//
+// A package imports only from the groups above its own in this list.
+//
+// Decisions, which need no link:
+//
+//   - [github.com/hostlink-sdk/hostlink/mask] has the type for a secret, and takes secrets out of a stream.
+//   - [github.com/hostlink-sdk/hostlink/manifest] reads what an agent declares, and what a person consents to.
+//   - [github.com/hostlink-sdk/hostlink/knownhosts] says if a host key is known, unknown, changed or revoked.
+//   - [github.com/hostlink-sdk/hostlink/targethost/netpolicy] says which address a name may lead to.
+//   - [github.com/hostlink-sdk/hostlink/targethost/approval] classes a command, and makes it wait for a person.
+//   - [github.com/hostlink-sdk/hostlink/targethost/grant] has typed operations, one-use grants and their gate.
+//
+// The link and the record:
+//
+//   - [github.com/hostlink-sdk/hostlink/targethost] runs commands, shells, copies and forwards, with bytes as they are.
+//   - [github.com/hostlink-sdk/hostlink/receipt] writes, shows and verifies what a run leaves.
+//
+// The person's side and the agent's side:
+//
+//   - [github.com/hostlink-sdk/hostlink/intake] finds the server and the sign-in, from flags, prompts, the keychain or ssh config.
+//   - [github.com/hostlink-sdk/hostlink/targethost/tools] is all that an agent may call, masked and recorded.
+//   - [github.com/hostlink-sdk/hostlink/targethost/hosttest] is a real SSH server for tests.
+//
+// Compositions:
+//
+//   - [github.com/hostlink-sdk/hostlink/targethost/runner] turns answers into tools and a receipt.
+//   - [github.com/hostlink-sdk/hostlink/targethost/mcpserver] serves tools over the Model Context Protocol.
+//   - [github.com/hostlink-sdk/hostlink/targethost/broker] lets an agent observe a host with no shell at all.
+//
+// The service:
+//
+//   - [github.com/hostlink-sdk/hostlink/targethost/gateway] holds many runs behind one HTTP API.
+//
+// # Errors
+//
+// A failure has a stable code, which its method Code returns, and a message that
+// says what happened and what to do. Each package exports its codes as errors
+// for [errors.Is].
+package hostlink

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+)
+
+// eachLine visits the lines of the module's files that end in suffix, tests aside.
+func eachLine(t *testing.T, suffix string, visit func(path, line string)) {
+	t.Helper()
+	module := os.DirFS("../..")
+	require.NoError(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != suffix || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		text, err := fs.ReadFile(module, path)
+		for line := range strings.Lines(string(text)) {
+			visit(path, line)
+		}
+		return err
+	}))
+}
+
+func flagsIn(text string) (names []string) {
+	for _, match := range regexp.MustCompile(`[\s"\[]--([a-z][a-z-]*[a-z])\b(?:[^-]|$)`).FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+func TestCommandLinesInTheDocsExist(t *testing.T) {
+	root, checked := rootCommand(intake.Desk{}), 0
+	commandLine := regexp.MustCompile("(?:^ {4}|`)hostlink ([a-z][^`|\n]*)|^hostlink ([a-z]+ [^`|\n]*--[^`|\n]*)")
+	eachLine(t, ".md", func(path, line string) {
+		for _, match := range commandLine.FindAllStringSubmatch(line, -1) {
+			ours, _, _ := strings.Cut(match[1]+match[2], " -- ")
+			cmd, _, _ := root.Find(strings.Fields(ours))
+			assert.NotSame(t, root, cmd, "%s: %s", path, line)
+			for _, name := range flagsIn(ours) {
+				assert.True(t, name == "help" || cmd.Flag(name) != nil, "%s: %s has no --%s", path, cmd.CommandPath(), name)
+			}
+			checked++
+		}
+	})
+	assert.Greater(t, checked, 30)
+}
+
+func hasFlag(cmd *cobra.Command, name string) bool {
+	for _, sub := range cmd.Commands() {
+		if hasFlag(sub, name) {
+			return true
+		}
+	}
+	return cmd.Flag(name) != nil
+}
+
+func TestFlagsThatTheLibraryNamesExist(t *testing.T) {
+	root, checked := rootCommand(intake.Desk{}), 0
+	otherPrograms := regexp.MustCompile(`^(examples|internal/bench|targethost/(gateway|broker|grant))/`)
+	eachLine(t, ".go", func(path, line string) {
+		if otherPrograms.MatchString(path) || !strings.Contains(line, "Errorf(") && !strings.Contains(line, "Next(") {
+			return
+		}
+		for _, name := range flagsIn(line) {
+			assert.True(t, hasFlag(root, name), "%s names --%s", path, name)
+			checked++
+		}
+	})
+	assert.Greater(t, checked, 10)
+}
