@@ -53,6 +53,7 @@ func rootCommand(desk intake.Desk) *cobra.Command {
 	addGroup(root, "Before and after a run:",
 		manifestCommand(), receiptCommand(), signinCommand(desk), hostkeyCommand(desk), scheduleCommand(desk))
 	addGroup(root, "For the operator of a gateway:", gatewayCommands(desk)...)
+	addGroup(root, "Observation, through a gateway:", observeCommand(desk), connectorCommand(desk))
 	checkUsage(root)
 	return root
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
@@ -61,6 +63,11 @@ func parseFlags() (*options, error) {
 	flag.Func("socket-group", "let the group with this `id` connect to --socket or --listen unix:PATH", func(text string) error {
 		id, err := strconv.ParseUint(text, 10, 31)
 		o.group = new(int(id))
+		return err
+	})
+	flag.Func("notify-command", "the `program` that brings people their observation codes (default: print them at this terminal)", func(name string) error {
+		path, err := exec.LookPath(name)
+		o.gateway.Notifier = broker.CommandNotifier(path)
 		return err
 	})
 	flag.StringVar(&o.handoff.From, "handoff", "", "serve the one run that was handed over in this `folder`")
@@ -110,6 +117,13 @@ func (o *options) serve(ctx context.Context) (err error) {
 			return fmt.Errorf("%w: the certificate cannot be loaded: %w. Check --tls-cert and --tls-key", gateway.ErrListen, err)
 		}
 		shared.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	}
+	if o.gateway.Notifier == nil {
+		if terminal, err := intake.OpenTerminal(); err == nil { // never standard error, which may be a log
+			defer terminal.Close()
+			_, out := terminal.Streams()
+			o.gateway.Notifier = broker.TerminalNotifier{Terminal: out}
+		}
 	}
 	g, err := gateway.Open(ctx, o.gateway)
 	if err != nil {

@@ -18,7 +18,7 @@ const (
 	ErrForbidden        fault.Code = "forbidden" // by scope, by policy, or for want of a person
 	ErrConflict         fault.Code = "conflict"
 	ErrBadCode          fault.Code = "bad_code"
-	ErrBusy             fault.Code = "too_many_requests"
+	ErrBusy             fault.Code = "busy"
 	ErrTargetDisabled   fault.Code = "target_disabled"
 	ErrConnectorOffline fault.Code = "connector_offline"
 	ErrConnectorRefused fault.Code = "connector_refused"

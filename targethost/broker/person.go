@@ -20,6 +20,12 @@ type Action struct {
 	HostKey string     `json:"host_key,omitempty"` // for Confirm: the fingerprint, as read on the server itself
 }
 
+// A CodedAction is the arguments of [Broker.Perform] as JSON carries them.
+type CodedAction struct {
+	Action
+	Code string `json:"code"`
+}
+
 // ActionKind tells actions apart.
 type ActionKind string
 

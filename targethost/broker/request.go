@@ -28,6 +28,12 @@ type Query struct {
 	Reason     string           `json:"reason,omitempty" jsonschema:"why, for the approver; up to 256 bytes"`
 }
 
+// A Submission is the arguments of [Broker.Create] as JSON carries them.
+type Submission struct {
+	Query
+	IdempotencyKey string `json:"idempotency_key" jsonschema:"any text that is new for each request; repeat it to retry safely"`
+}
+
 // A Preview is what would become of a query.
 type Preview struct {
 	NeedsApproval bool         `json:"needs_approval"`

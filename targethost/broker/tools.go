@@ -15,10 +15,6 @@ type (
 	operationList struct {
 		Operations []Operation `json:"operations"`
 	}
-	createArguments struct {
-		Query
-		IdempotencyKey string `json:"idempotency_key" jsonschema:"any text that is new for each request; repeat it to retry safely"`
-	}
 	cancelArguments struct {
 		ID string `json:"id" jsonschema:"the request's id"`
 	}
@@ -49,7 +45,7 @@ func (b *Broker) Tools(caller Caller) []tools.Definition {
 		}, func(_ context.Context, query Query) (Preview, error) { return b.Preview(caller, query) }),
 		tools.Define(tools.Definition{
 			Name: "observe_request", Description: "Ask for one read-only operation on a target. Follow it with observe_poll.",
-		}, func(_ context.Context, a createArguments) (Request, error) {
+		}, func(_ context.Context, a Submission) (Request, error) {
 			return b.Create(caller, a.IdempotencyKey, a.Query)
 		}),
 		tools.Define(tools.Definition{

@@ -17,6 +17,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/store"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
 )
 
@@ -35,6 +36,9 @@ type Config struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// SigningKey signs the runs' receipts. With nil they are unsigned.
 	SigningKey ed25519.PrivateKey
+	// Notifier brings people the one-use codes of observation. With nil, all
+	// that needs a person is refused.
+	Notifier broker.Notifier
 	// Log hears of operators' changes and of failures that no request waits
 	// for. It is given no secret. Nil logs nothing.
 	Log *slog.Logger
@@ -53,6 +57,8 @@ type Gateway struct {
 	handler   http.Handler
 	keyring   keyring
 	approvals approval.Queue
+	broker    *broker.Broker
+	observers observers
 
 	changing sync.Mutex // held for a change, and to read hosts and runs
 	hosts    map[string]*host
@@ -88,6 +94,9 @@ func Open(ctx context.Context, config Config) (_ *Gateway, err error) {
 			return nil, errors.Join(err, g.Close())
 		}
 	}
+	if err := g.openBroker(ctx); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
 	g.handler = g.newHandler()
 	return g, nil
 }
@@ -113,7 +122,7 @@ func (g *Gateway) shutDown() error {
 	g.end()
 	err := g.endRuns()
 	g.tasks.Wait()
-	return errors.Join(err, g.db.Close())
+	return errors.Join(err, g.closeBroker(), g.db.Close())
 }
 
 // Format names the gateway's folder, and so never a secret.

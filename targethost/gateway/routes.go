@@ -6,12 +6,13 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 
 // routes is all that the gateway answers. openapi.json is written from it.
 func (g *Gateway) routes() []route {
-	return slices.Concat(g.hostRoutes(), g.secretRoutes(), g.runRoutes(), g.approvalRoutes(), g.tokenRoutes())
+	return slices.Concat(g.hostRoutes(), g.secretRoutes(), g.runRoutes(), g.approvalRoutes(), g.tokenRoutes(), g.observeRoutes())
 }
 
 // statuses gives the HTTP status of a failure. Any other code has 500.
@@ -37,4 +38,10 @@ var statuses = map[fault.Code]int{
 	fault.Unreachable:    http.StatusBadGateway,
 	fault.Cancelled:      http.StatusServiceUnavailable,
 	store.ErrBusy:        http.StatusServiceUnavailable,
+
+	broker.ErrOff:              http.StatusForbidden,
+	broker.ErrRemediation:      http.StatusForbidden,
+	broker.ErrBadCode:          http.StatusForbidden,
+	broker.ErrTargetDisabled:   http.StatusConflict,
+	broker.ErrConnectorOffline: http.StatusServiceUnavailable,
 }

@@ -1,0 +1,162 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/broker"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+)
+
+// openBroker opens the broker, whose projects are the gateway's workspaces.
+func (g *Gateway) openBroker(ctx context.Context) (err error) {
+	g.broker, err = broker.Open(ctx, broker.Config{Dir: g.config.Dir, Notifier: g.config.Notifier, Secrets: g.secretsOf, Logger: g.config.Log})
+	return err
+}
+
+func (g *Gateway) closeBroker() error {
+	if g.broker == nil { // Open failed before it
+		return nil
+	}
+	g.observers.closeEnded()
+	return g.broker.Close()
+}
+
+// secretsOf returns every sign-in and stand-in secret of a workspace.
+func (g *Gateway) secretsOf(_ context.Context, workspace string) (all []mask.Secret, err error) {
+	hosts, hostsErr := list(g.db, hostRecords, workspace+"/")
+	secrets, secretsErr := list(g.db, secretRecords, workspace+"/")
+	err = cmp.Or(hostsErr, secretsErr)
+	for _, record := range hosts {
+		signIn, unsealErr := g.unsealSignIn(record)
+		all, err = append(all, signIn.Secrets("host")...), cmp.Or(err, unsealErr)
+	}
+	for _, record := range secrets {
+		standIn, unsealErr := g.standIn(record)
+		all, err = append(all, standIn.Secret), cmp.Or(err, unsealErr)
+	}
+	return all, err
+}
+
+func (r *request) member() broker.Caller {
+	caller := broker.Caller{Project: r.caller.Workspace, Name: r.caller.Name, Person: r.caller.Person}
+	for _, scope := range r.caller.Scopes {
+		caller.Scopes = append(caller.Scopes, broker.Scope(scope))
+	}
+	return caller
+}
+
+func (g *Gateway) observeRoutes() []route {
+	b := g.broker
+	return []route{
+		switchRoute("PUT /v1/observe/projects/{name}", "Enable observation for a workspace", b.Enable),
+		switchRoute("DELETE /v1/observe/projects/{name}", "Disable observation for a workspace", b.Disable),
+
+		shows("GET /v1/observe/operations", "List the operations and their schemas", b.Operations),
+		shows("GET /v1/observe/policy", "Show the policy", b.Policy),
+		takes("PUT /v1/observe/policy", "Replace the policy", b.SetPolicy),
+		endpoint("GET /v1/observe/audit", api.Member, "List 500 events after a sequence number", g.listAudit, "after"),
+
+		shows("GET /v1/observe/connectors", "List the connectors", b.Connectors),
+		endpoint("POST /v1/observe/connectors/{name}/invitation", api.Member, "Issue a token to enrol or rotate a connector", g.inviteConnector),
+		removes("DELETE /v1/observe/connectors/{name}", "Revoke a connector and its targets", b.RevokeConnector),
+		shows("GET /v1/observe/targets", "List the targets", b.Targets),
+		endpoint("PUT /v1/observe/targets/{name}", api.Member, "Start a target's enrolment", g.addTarget),
+		removes("DELETE /v1/observe/targets/{name}", "Revoke a target", b.RevokeTarget),
+
+		takes("POST /v1/observe/previews", "Check a request, and store nothing", b.Preview),
+		takes("POST /v1/observe/requests", "Make a request", func(caller broker.Caller, s broker.Submission) (broker.Request, error) {
+			return b.Create(caller, s.IdempotencyKey, s.Query)
+		}),
+		shows("GET /v1/observe/requests", "List the unfinished requests", b.Unfinished),
+		endpoint("GET /v1/observe/requests/{id}", api.Member, "Show a request, after waiting up to 25 seconds for its end", g.pollRequest, "wait"),
+		ends("POST /v1/observe/requests/{id}/cancel", "Cancel a request of one's own", b.Cancel),
+		ends("POST /v1/observe/requests/{id}/deny", "Deny a request that awaits approval", b.Deny),
+		removes("DELETE /v1/observe/transcripts/{name}", "Delete the transcript of the request with this ID", b.DeleteTranscript),
+
+		endpoint("POST /v1/observe/codes", api.Member, "Send a person the code for an action", func(r *request, action broker.Action) (nothing, error) {
+			return nothing{}, b.SendCode(r.Context(), r.member(), action)
+		}),
+		takes("POST /v1/observe/actions", "Perform an action with its code", func(caller broker.Caller, a broker.CodedAction) (broker.Outcome, error) {
+			return b.Perform(caller, a.Action, a.Code)
+		}),
+
+		{pattern: "POST " + api.ObserveMCPPath, role: api.Member, summary: "Call the observation tools over MCP", serve: g.serveObserver},
+		{pattern: "GET " + api.ObserveMCPPath, role: api.Member, summary: "Open an MCP session's stream", serve: g.serveObserver},
+		{pattern: "DELETE " + api.ObserveMCPPath, role: api.Member, summary: "End an MCP session", serve: g.serveObserver},
+		{pattern: "POST " + api.ConnectorPath, role: anyone, summary: "Take a connector's signed message", serve: func(w http.ResponseWriter, r *request) error {
+			b.ServeConnector(w, r.Request)
+			return nil
+		}},
+	}
+}
+
+// The five functions below each make the route for one shape of the broker's methods.
+
+func switchRoute(pattern, summary string, method func(project string) error) route {
+	return endpoint(pattern, api.Operator, summary, func(r *request, _ nothing) (nothing, error) {
+		if err := checkName("workspace", r.PathValue("name")); err != nil {
+			return nothing{}, err
+		}
+		return nothing{}, method(r.PathValue("name"))
+	})
+}
+
+func shows[Out any](pattern, summary string, method func(broker.Caller) (Out, error)) route {
+	return endpoint(pattern, api.Member, summary, func(r *request, _ nothing) (Out, error) { return method(r.member()) })
+}
+
+func takes[In, Out any](pattern, summary string, method func(broker.Caller, In) (Out, error)) route {
+	return endpoint(pattern, api.Member, summary, func(r *request, in In) (Out, error) { return method(r.member(), in) })
+}
+
+func removes(pattern, summary string, method func(broker.Caller, string) error) route {
+	return endpoint(pattern, api.Member, summary, func(r *request, _ nothing) (nothing, error) {
+		return nothing{}, method(r.member(), r.PathValue("name"))
+	})
+}
+
+func ends(pattern, summary string, method func(broker.Caller, string) (broker.Request, error)) route {
+	return endpoint(pattern, api.Member, summary, func(r *request, _ nothing) (broker.Request, error) {
+		return method(r.member(), r.PathValue("id"))
+	})
+}
+
+func (g *Gateway) inviteConnector(r *request, _ nothing) (api.Invitation, error) {
+	token, err := g.broker.InviteConnector(r.member(), r.PathValue("name"))
+	return api.Invitation{Token: token.Value}, err
+}
+
+func (g *Gateway) addTarget(r *request, placement api.Placement) (nothing, error) {
+	return nothing{}, g.broker.AddTarget(r.member(), r.PathValue("name"), placement.Connector)
+}
+
+func (g *Gateway) listAudit(r *request, _ nothing) ([]broker.Event, error) {
+	after, err := r.wholeNumber("after")
+	if err != nil {
+		return nil, err
+	}
+	return g.broker.Audit(r.member(), after)
+}
+
+func (g *Gateway) pollRequest(r *request, _ nothing) (broker.Request, error) {
+	seconds, err := r.wholeNumber("wait")
+	if err != nil {
+		return broker.Request{}, err
+	}
+	return g.broker.Poll(r.Context(), r.member(), r.PathValue("id"), time.Duration(min(seconds, 60))*time.Second)
+}
+
+// wholeNumber returns a parameter of the query, or zero if there is none.
+func (r *request) wholeNumber(name string) (uint64, error) {
+	n, err := strconv.ParseUint(cmp.Or(r.URL.Query().Get(name), "0"), 10, 64)
+	if err != nil {
+		return 0, fault.BadArguments.Errorf("%s is not a whole number", name).Next("Correct it, or leave it out")
+	}
+	return n, nil
+}
