@@ -145,12 +145,25 @@ func (f field) decode(given map[string]json.RawMessage, to reflect.Value) error 
 		}
 		return nil
 	}
+	if whole, fraction, ok := bytes.Cut(value, []byte(".")); ok && f.kind == "integer" && len(bytes.Trim(fraction, "0")) == 0 {
+		value = whole // to a schema 5.0 is an integer, and some clients have only floats
+	}
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(to.Addr().Interface()) != nil {
 		return fmt.Errorf("%s is not the %s that the schema describes", f.name, f.kind)
 	}
+	if to.Kind() == reflect.String && lostCharacter(value, to.String()) {
+		return fmt.Errorf("%s holds half of a surrogate pair, which is no text", f.name)
+	}
 	return nil
+}
+
+// lostCharacter reports whether decoding quoted put a U+FFFD of its own into text.
+func lostCharacter(quoted []byte, text string) bool {
+	const replacement = string(utf8.RuneError)
+	decoded := strings.Count(text, replacement)
+	return decoded > 0 && decoded > bytes.Count(quoted, []byte(replacement))+bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`))
 }
 
 func (f field) decodeTwin(plain, twin json.RawMessage, to reflect.Value) error {

@@ -86,3 +86,18 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestValuesArriveExactlyOrNotAtAll(t *testing.T) {
+	type values struct {
+		Count int    `json:"count,omitempty"`
+		Text  string `json:"text,omitempty"`
+	}
+	form := toolargs.For[values]()
+	got, err := form.Decode([]byte(`{"count":50.00,"text":"\uFFFD\ud83d\udd11` + "\ufffd" + `"}`))
+	require.NoError(t, err)
+	assert.Equal(t, values{50, "\ufffd🔑\ufffd"}, got)
+	for _, raw := range []string{`{"count":5.5}`, `{"count":5.0e1}`, `{"text":"a\udc80"}`} {
+		_, err := form.Decode([]byte(raw))
+		require.ErrorContains(t, err, "bad_arguments", raw)
+	}
+}
