@@ -9,9 +9,9 @@ func targets(sc scale) []table {
 	near, far := route{}, route{far: true}
 	bulk, huge, files, links, runs := sc.of(256*mib), sc.of(512*mib), sc.of(1000), sc.of(500), sc.of(200)
 	ofBulk, ofHuge, ofFiles := " of "+byteCount(bulk), " of "+byteCount(huge), fmt.Sprintf(" of %d files of 4 KiB", files)
+	withRuns := fmt.Sprintf(" with %d runs", runs)
 	millis, speed, mb, kb := unit{}, rate(bulk), megabytes(), kilobytes()
 
-	_ = runs
 	return []table{
 		{"Beside OpenSSH", besidePeers(), []row{
 			{"`host_run`, warm, far", 21, millis, warmRun(far, 1), fasterBy(1.9)},
@@ -51,7 +51,11 @@ func targets(sc scale) []table {
 			{"memory at its peak, `host_put`" + ofHuge + ", far", 1, mb, peakMemory(far, copyOf(put, (*scene).file), huge), atMost(96e6, mb)},
 			{fmt.Sprintf("memory for each of %d idle links", links), 1, kb, linkMemory(links), atMost(1e6, kb)},
 			{"size of `tools/list`", 1, kb, toolList, atMost(12e3, kb)},
-			//GW{fmt.Sprintf("gateway, a call with %d runs open", runs), 501, millis, gatewayCall(runs), addsUnder(0.001)},
+		}},
+		{"The gateway", asCosts(), []row{
+			{"gateway" + withRuns + " open, a call beside `hostlink run`", 301, millis, gatewayCall(runs, mcpHTTP), addsUnder(0.001)},
+			{"gateway" + withRuns + " open, a call beside `hostlink mcp`", 301, millis, gatewayCall(runs, mcpStdio), addsUnder(0.001)},
+			{"gateway" + withRuns + " calling at once, for each call", 3, millis, gatewayCrowd(runs), addsUnder(0.001)},
 		}},
 	}
 }
