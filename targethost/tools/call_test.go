@@ -208,3 +208,12 @@ func BenchmarkPath(b *testing.B) {
 		require.NoError(b, err)
 	}
 }
+
+func TestAMisspeltStandInIsNotSent(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: func(c *tools.Config) {
+		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "s3cret-of-the-db"}, Hosts: []string{"server"}}}
+	}})
+	assert.Contains(t, r.fails("bad_arguments", "host_run", object{"command": "cat", "stdin": "[secret:pg] [secret:PG]"}), "named PG")
+	assert.Equal(t, "[secret:] [secret: x] [masked:pg]", r.call("host_run", object{"command": "cat", "stdin": "[secret:] [secret: x] [secret:pg]"})["stdout"])
+}

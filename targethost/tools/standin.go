@@ -20,10 +20,14 @@ type StandIn struct {
 }
 
 // Text returns what the agent writes: "[secret:NAME]".
-func (s StandIn) Text() string { return "[secret:" + s.Secret.Name + "]" }
+func (s StandIn) Text() string { return standInStart + s.Secret.Name + "]" }
+
+const (
+	standInStart = "[secret:"
+	nameChars    = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+)
 
 func (s *Set) checkStandIns() error {
-	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	for i, standIn := range s.config.StandIns {
 		name := standIn.Secret.Name
 		switch {
@@ -55,7 +59,26 @@ func (c *call) screen(text string, payload bool) error {
 			c.entry.StandIns = append(c.entry.StandIns, name)
 		}
 	}
+	if payload {
+		return c.refuseMisspelt(text)
+	}
 	return nil
+}
+
+// refuseMisspelt keeps what looks like a stand-in, and is none, from becoming a
+// password itself.
+func (c *call) refuseMisspelt(text string) error {
+	for {
+		_, rest, found := strings.Cut(text, standInStart)
+		if !found {
+			return nil
+		}
+		text = strings.TrimLeft(rest, nameChars)
+		name := rest[:len(rest)-len(text)]
+		if name != "" && strings.HasPrefix(text, "]") && !slices.Contains(c.entry.StandIns, name) {
+			return ErrBadArguments.Errorf("this run has no stand-in secret named %s, so nothing was sent", name).Next("Use one that host_list shows")
+		}
+	}
 }
 
 // inject returns text, which has passed screen, with values for its stand-ins.
