@@ -174,7 +174,7 @@ func TestHostedRefusesBeforeReadingAnything(t *testing.T) {
 	_, create := desk.CreateSchedule(t.Context(), "nightly", nil, flags)
 	_, save := desk.SaveSignIns(t.Context(), flags)
 	_, answer := desk.Answer(t.Context(), "box", intake.Settings{Host: "box.test"})
-	_, locate := desk.Locate(t.Context(), "box.test")
+	_, locate := desk.HostKeysOf(t.Context(), "box.test")
 	for _, err := range []error{collect, scheduled, create, save, answer, locate} {
 		require.ErrorIs(t, err, intake.ErrHostedRun)
 	}

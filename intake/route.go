@@ -31,20 +31,6 @@ type hop struct {
 	accepted string // the fingerprint of the unknown key that the person accepted
 }
 
-// Locate returns where a server's name leads and which host keys are trusted
-// there, without a sign-in for it. That is enough for targethost.Probe, and to
-// look after the lists of host keys.
-func (d Desk) Locate(ctx context.Context, server string) (targethost.Config, error) {
-	last, err := d.routeTo(ctx, Settings{Host: server})
-	if err != nil {
-		return targethost.Config{}, err
-	}
-	if err := last.signInJumps(ctx); err != nil {
-		return targethost.Config{}, err
-	}
-	return last.config(), nil
-}
-
 // route returns the last hop of the way to host.
 func (d Desk) route(ctx context.Context, host request) (*hop, error) {
 	settings := host.settings

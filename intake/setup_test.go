@@ -212,7 +212,7 @@ func TestSetupsThatAreRefused(t *testing.T) {
 		"HostName a_b!c\n":                           "HostName",
 	} {
 		w.sshConfig(config)
-		_, err := w.desk.Locate(t.Context(), "a")
+		_, err := w.desk.HostKeysOf(t.Context(), "a")
 		require.ErrorContains(t, err, says)
 	}
 	_ = w.refusal(intake.Flags{Server: one("$USER@a")}, intake.ErrBadAddress, "shell")
