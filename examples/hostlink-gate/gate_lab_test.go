@@ -1,0 +1,176 @@
+//go:build lab
+
+package main_test
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/broker"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
+)
+
+// TestLabObservation follows docs/observation.md, and goes on from its first result.
+func TestLabObservation(t *testing.T) {
+	s := newSite(t)
+	s.shell(s.next() + keep("OWNER", "AGENT"))
+	invitation := strings.Fields(s.shell(s.next() + keep("SIGNING_KEY")))[0]
+	s.shell("echo " + invitation + " >keyboard")
+	s.shell(s.next())
+	s.root(s.next() + keep("HOST_KEY"))
+	require.Contains(t, s.shell(s.next()), "the gate answers, but the target's state is pending")
+	s.as("OWNER", s.next())
+	require.Contains(t, s.root(s.next()), "Authority 1 is in force")
+	s.background(s.next())
+	s.await("HOSTLINK_GATEWAY_TOKEN=$OWNER hostlink observe connectors list | grep -q true")
+	require.Contains(t, s.as("OWNER", s.next()), "Mem:")
+	require.Empty(t, s.steps, "steps of the page that did not run")
+
+	s.approvedOverMCP()
+	s.everyCommand()
+	s.accountRunsNothingElse()
+	s.fiftySessionsRunOnce()
+}
+
+func (s *site) approvedOverMCP() {
+	t := s.t
+	token := strings.TrimSpace(s.shell("echo $AGENT"))
+	client, err := api.NewClient(api.Endpoint{Address: "unix:" + filepath.Join(s.dir, api.LocalDir, api.SocketFile), Token: api.Hidden(token)})
+	require.NoError(t, err)
+	transport := &mcp.StreamableClientTransport{Endpoint: client.URL(api.ObserveMCPPath), HTTPClient: &http.Client{Transport: client}}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
+	require.NoError(t, err)
+	defer session.Close()
+	call := func(tool, arguments string) (request broker.Request) {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+		require.NoError(t, err)
+		data, err := json.Marshal(result.StructuredContent)
+		require.NoError(t, err)
+		require.False(t, result.IsError, "%s", data)
+		require.NoError(t, json.Unmarshal(data, &request))
+		return request
+	}
+
+	request := call("observe_request", `{"target":"web","operation":"host.listening_ports","idempotency_key":"1"}`)
+	require.Equal(t, broker.AwaitingApproval, request.State)
+	assert.Contains(t, s.as("AGENT", "! hostlink observe approve "+request.ID), "forbidden")
+	s.as("OWNER", "hostlink observe approve "+request.ID)
+	request = call("observe_poll", `{"id":"`+request.ID+`","wait_seconds":25}`)
+	require.Equal(t, broker.Succeeded, request.State, request.Failure)
+
+	address := lab.Env(t, "LAB_NEAR")
+	assert.Contains(t, request.Result.Output, fmt.Sprintf("[masked:address]:%d", port))
+	assert.NotContains(t, request.Result.Output, address)
+	assert.Contains(t, s.as("OWNER", "hostlink observe transcript show "+request.ID), fmt.Sprintf("%s:%d", address, port))
+	s.as("OWNER", "hostlink observe transcript rm "+request.ID)
+	audit := s.as("OWNER", "hostlink observe audit --json")
+	assert.Regexp(t, "(?s)target.enabled.*request.awaiting_approval.*grant.used.*transcript.read.*transcript.deleted", audit)
+	assert.NotRegexp(t, address+"|SHA256|hostlink-g|LISTEN", audit)
+}
+
+func (s *site) everyCommand() {
+	t := s.t
+	assert.Contains(t, s.as("AGENT", "hostlink observe operations"), "service.status")
+	assert.Contains(t, s.as("AGENT", `hostlink observe preview web service.status '{"service":"ssh"}'`), `"needs_approval": true`)
+	assert.Contains(t, s.as("AGENT", `! hostlink observe request web service.restart '{"service":"ssh"}'`), "remediation_refused")
+	ask := func() string { return strings.Fields(s.as("AGENT", "hostlink observe request web host.uptime"))[0] }
+	denied, cancelled := ask(), ask()
+	assert.Contains(t, s.as("OWNER", "hostlink observe requests"), denied)
+	s.as("OWNER", "hostlink observe deny "+denied)
+	assert.Contains(t, s.as("AGENT", "! hostlink observe poll "+denied), "approval_denied")
+	assert.Contains(t, s.as("AGENT", "hostlink observe cancel "+cancelled), "cancelled")
+
+	s.as("OWNER", "hostlink observe connectors invite dc1 | hostlink connector rotate --dir connector")
+	assert.Contains(t, s.as("AGENT", "hostlink observe request web host.load --wait"), "succeeded", "the running connector took up its new identity")
+
+	s.as("OWNER", "hostlink observe targets revoke web")
+	assert.Contains(t, s.as("AGENT", "! hostlink observe request web host.load"), "target_disabled")
+	s.as("OWNER", `hostlink observe targets add web dc1; hostlink observe targets confirm web "$HOST_KEY"`)
+	assert.Contains(t, s.shell("! hostlink connector doctor --dir connector"), "authority_needed")
+	assert.Contains(t, s.as("AGENT", "! hostlink observe request web host.load --wait"), "authority_needed")
+	s.as("OWNER", "hostlink observe connectors revoke dc1")
+	assert.Regexp(t, `web +revoked .* 3\n`, s.as("AGENT", "hostlink observe targets list"))
+	s.shell("hostlink observe disable shop")
+	assert.Contains(t, s.as("AGENT", "! hostlink observe targets list"), "observation_off")
+}
+
+func (s *site) accountRunsNothingElse() {
+	client := fmt.Sprintf("-F /dev/null -i connector/gate_key -o BatchMode=yes -o UserKnownHostsFile=$LAB/known_hosts -o HostKeyAlias=$LAB_NEAR -o Port=%d", port)
+	const server = "hostlink-gate@$LAB_NEAR"
+	for command, want := range map[string]string{
+		"ssh %s %s id":                                  "runs nothing else",
+		"ssh %s -T %s":                                  "runs nothing else",
+		"ssh %s -s %s sftp":                             "runs nothing else",
+		"ssh %s -tt %s":                                 "PTY allocation request failed",
+		"ssh %s -W $LAB_NEAR:22 %s":                     "administratively prohibited",
+		"ssh %s -o PubkeyAuthentication=no %s":          "Permission denied (publickey)",
+		"echo 'not a grant' | ssh %s %s hostlink-grant": "bad_signature",
+	} {
+		assert.Contains(s.t, s.shell("exec </dev/null; ! "+fmt.Sprintf(command, client, server)), want)
+	}
+}
+
+// fiftySessionsRunOnce gives the gate a signing key of the test's own, to have a grant in hand.
+func (s *site) fiftySessionsRunOnce() {
+	t := s.t
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	route, limits := grant.Route{Project: "p", Connector: "c", Target: "t"}, grant.Limits{Seconds: 20, Bytes: 4096}
+	authority, err := grant.Authority{Route: route, Number: 1, Operations: []string{"host.load"}, Limits: limits}.Sign(private)
+	require.NoError(t, err)
+	s.root(`rm /etc/hostlink-gate/authority.json
+/usr/local/bin/hostlink-gate setup --project p --connector c --target t --key gate_key.pub --fingerprint ` + grant.Fingerprint(public) + `
+echo ` + authority + ` | /usr/local/bin/hostlink-gate apply`)
+	document, err := grant.Grant{
+		ID: rand.Text(), Route: route, Requester: "r", Catalog: grant.CatalogVersion, Authority: 1,
+		Operation: "host.load", Limits: limits, Issued: time.Now(),
+	}.Sign(private)
+	require.NoError(t, err)
+
+	pem, err := os.ReadFile(filepath.Join(s.dir, "connector", "gate_key"))
+	require.NoError(t, err)
+	config := lab.Config(t, lab.Host{Account: "hostlink-gate", Port: port})
+	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.Secret{Value: string(pem)}}}}
+	var connected, done sync.WaitGroup
+	var ran atomic.Int32
+	connected.Add(50)
+	for range 50 {
+		done.Go(func() {
+			link, err := targethost.Connect(t.Context(), config)
+			connected.Done()
+			if !assert.NoError(t, err) {
+				return
+			}
+			defer link.Close()
+			connected.Wait()
+			var out strings.Builder
+			_, err = link.Run(t.Context(), targethost.Command{Line: grant.Command, Raw: true, Stdin: strings.NewReader(document), Stdout: &out})
+			assert.NoError(t, err)
+			if _, err := grant.ParseAnswer([]byte(out.String())); err == nil {
+				ran.Add(1)
+			} else {
+				assert.ErrorIs(t, err, grant.ErrUsed)
+			}
+		})
+	}
+	done.Wait()
+	assert.EqualValues(t, 1, ran.Load())
+}
