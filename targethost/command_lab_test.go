@@ -221,3 +221,42 @@ func TestLabSignIn(t *testing.T) {
 		assert.Equal(t, want, connect(t, lab.Config(t, host)).Info().Method)
 	}
 }
+
+// sudoer makes an account with the given lines of sudoers, in which NAME stands for it.
+func sudoer(t *testing.T, sudoers string) string {
+	t.Helper()
+	name := "u" + strings.ToLower(rand.Text()[:8])
+	lab.Root(t, strings.ReplaceAll(`useradd -m -s /bin/bash -p "$(getent shadow admin | cut -d: -f2)" NAME
+		cp -r ~admin/.ssh ~NAME; chown -R NAME ~NAME
+		echo 'export LANG=C.UTF-8 LANGUAGE=de' >~NAME/.bashrc
+		echo '`+sudoers+`' >/etc/sudoers.d/NAME`, "NAME", name))
+	t.Cleanup(func() { lab.Root(t, "rm /etc/sudoers.d/"+name+"; userdel -rf "+name) })
+	return name
+}
+
+func TestLabSudoSettings(t *testing.T) {
+	asRoot := targethost.Command{Line: `id -un; echo "${LC_ALL-unset}"; cat`, Sudo: true}
+	for _, defaults := range []string{"lecture=always", "passwd_tries=1", "passwd_tries=1,requiretty,lecture=always", "insults,pwfeedback", "!env_reset", "log_output"} {
+		account := sudoer(t, "NAME ALL=(ALL) ALL\nDefaults:NAME "+defaults)
+		t.Run(defaults, func(t *testing.T) {
+			t.Parallel()
+			command := asRoot
+			command.Stdin = strings.NewReader("input")
+			assert.Equal(t, result{Stdout: "root\nunset\ninput"}, run(t, connect(t, lab.Config(t, lab.Host{Account: account})), command))
+			_, err := withSudoPassword(t, account, "not the password").Run(t.Context(), asRoot)
+			require.ErrorIs(t, err, targethost.ErrSudoPasswordWrong)
+			_, err = withSudoPassword(t, account, "").Run(t.Context(), asRoot)
+			require.ErrorIs(t, err, targethost.ErrSudoPasswordNeeded)
+		})
+	}
+}
+
+func TestLabSudoForSomeCommandsOnly(t *testing.T) {
+	link := connect(t, lab.Config(t, lab.Host{Account: sudoer(t, "NAME ALL=(ALL) NOPASSWD: /usr/bin/id")}))
+	for _, line := range []string{"id -un", "id -un #" + strings.Repeat("x", 20_000)} {
+		_, err := link.Run(t.Context(), targethost.Command{Line: line, Sudo: true})
+		require.ErrorIs(t, err, targethost.ErrSudoNotAllowed)
+		assert.Contains(t, err.Error(), "only some commands")
+	}
+	assert.Equal(t, result{Stdout: "root\n"}, run(t, link, targethost.Command{Line: "sudo -n id -un"}))
+}

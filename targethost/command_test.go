@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -162,13 +163,38 @@ func TestRawLineReachesAForcedCommand(t *testing.T) {
 }
 
 func TestPromptOfSudoRs(t *testing.T) {
-	bin := t.TempDir()
-	sudo := "#!/bin/sh\nprintf 'Lecture\\n[sudo: %s] Password: ' \"$4\" >&2; read -r p; echo \"$p\" >>got; shift 5; exec \"$@\"\n"
-	require.NoError(t, os.WriteFile(filepath.Join(bin, "sudo"), []byte(sudo), 0o700))
-	server := serve(t, hosttest.Options{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
-	config, signIn := server.Config(), server.SignIn()
-	signIn.SudoPassword.Value = "let me in"
-	config.SignIn = signIn
-	got := run(t, connect(t, config), targethost.Command{Line: "cat got -", Sudo: true, Stdin: strings.NewReader("input")})
+	link, _ := withSudo(t, `printf 'Lecture\n[sudo: %s] Password: ' "$4" >&2; read -r p; echo "$p" >>got`)
+	got := run(t, link, targethost.Command{Line: "cat got -", Sudo: true, Stdin: strings.NewReader("input")})
 	assert.Equal(t, result{Stdout: "let me in\ninput"}, got)
+}
+
+// lateWriter takes its time over each write, and counts those that it has finished.
+type lateWriter struct {
+	begun    chan struct{}
+	finished int
+}
+
+func (w *lateWriter) Write(p []byte) (int, error) {
+	select {
+	case w.begun <- struct{}{}:
+	default:
+	}
+	time.Sleep(200 * time.Millisecond)
+	w.finished++
+	return len(p), nil
+}
+
+// The race detector is what fails this test.
+func TestWriterIsTheCallersAgainOnceWaitReturns(t *testing.T) {
+	t.Parallel()
+	link := connect(t, serve(t, hosttest.Options{}).Config())
+	ctx, cancel := context.WithCancel(t.Context())
+	writer := &lateWriter{begun: make(chan struct{})}
+	process, err := link.Start(ctx, targethost.Command{Line: "yes", Stdout: writer})
+	require.NoError(t, err)
+	<-writer.begun
+	cancel()
+	_, err = process.Wait()
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Positive(t, writer.finished)
 }

@@ -6,7 +6,7 @@
 // as long as a background child holds its output. Closing a channel ends
 // nothing, and signal requests are refused or miss the children.
 //
-// So a command runs inside a small POSIX shell wrapper (script.go), written so
+// So a command runs inside a small POSIX shell wrapper (wrapper.go), written so
 // that every login shell reads it alike (quote.go). The wrapper leads a session
 // of its own, and reports on the command's streams with marks that carry a
 // random tag (marks.go): that it has started, with its process id, and that the

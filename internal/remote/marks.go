@@ -6,7 +6,8 @@ import (
 )
 
 // A mark is the lead byte, the try's tag, a kind, a number if the kind has one,
-// and a newline. The lead byte is in no UTF-8 text.
+// and a newline. The lead byte is in no UTF-8 text. The wrapper's steps spell
+// out the same bytes.
 const (
 	markLead     = 0xf8
 	tagLength    = 16

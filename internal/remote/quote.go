@@ -13,11 +13,26 @@ func Portable(script string) string {
 	return `exec sh -c '_hl=$(printf "$1");eval "$_hl"' sh '` + printfFormat(script) + `'`
 }
 
+// In a bash that its start-up files have left as it was, but for variables, this
+// turns exec into a function that only decodes a script. It stands in single quotes
+// for every login shell, so it holds none of the bytes that printfFormat escapes.
+const keepBash = `
+	case ${#IFS},$#,$-,$SHELLOPTS,${BASHOPTS-} in
+		*glob:*) ;;
+		*globstar*) ;;
+		*alias*) ;;
+		*nocase*) ;;
+		*xpg_echo*) ;;
+		3,0,hBc,braceexpand:hashall:interactive-comments,*) if compgen -A function; then :; else
+			trap - DEBUG ERR EXIT
+			exec() { unset -f exec; printf -v _hl "$5"; }
+		fi ;;
+	esac`
+
 // inPlace is [Portable], except that a bash login shell runs the script itself,
-// which saves starting two more shells. In bash, exec becomes a function that
-// only decodes the script; any other shell is gone before the last eval.
+// which saves starting two more shells. Any other is gone before the last eval.
 func inPlace(script string) string {
-	return `test "$0" = bash && eval 'exec(){ unset -f exec;printf -v _hl "$5";}'; ` + Portable(script) + `; eval "$_hl"`
+	return `test "$0" = bash && eval '` + oneLine(keepBash) + `'; ` + Portable(script) + `; eval "$_hl"`
 }
 
 // printfFormat writes as octal escapes the bytes that printf or some login shell

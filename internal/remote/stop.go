@@ -11,31 +11,13 @@ import (
 
 const stopLimit = 15 * time.Second
 
-// sessionFunctions are shell functions about the session that process $_hl_id
-// leads. They run no program but sleep.
-//
-// _hl_find lists in $_hl_l its live processes, less the caller, and fails if
-// there are none. Where that process could not become a leader, its descendants
-// count instead. With no /proc it finds nothing, and the process group stands in.
-//
-// _hl_end sends them TERM, and KILL to what is left a second later. It fails if
-// some survive.
-const sessionFunctions = `_hl_find(){ _hl_l=;read -r _hl_me _hl_x </proc/self/stat;` +
-	`kill -0 -$_hl_id||_hl_k=${_hl_k:-" $_hl_id "};` +
-	`for _hl_f in /proc/[0-9]*/stat;do read -r _hl_x <$_hl_f||continue;set -- ${_hl_x%% *} ${_hl_x##*) };` +
-	`case $_hl_k in *" $1 "*);;*" $3 "*)_hl_k="$_hl_k$1 ";;*)[ "$5" = $_hl_id ]||[ "$4" = $_hl_id ]||continue;;esac;` +
-	`[ $2 = Z ]||[ $1 = $_hl_me ]||_hl_l="$_hl_l $1";done;[ "$_hl_l" ];};` +
-	`_hl_end(){ _hl_find;kill -TERM ${_hl_l:--$_hl_id};` +
-	`for _hl_i in .01 .02 .07 .2 .3 .4;do _hl_find||break;sleep $_hl_i||{ sleep 1;break;};done;` +
-	`for _hl_i in .01 .05 .2 .5;do _hl_find;kill -KILL $_hl_l -$_hl_id;[ "$_hl_l" ]||return 0;sleep $_hl_i;done;! _hl_find;}`
-
 var signalName = regexp.MustCompile(`^[A-Z][A-Z0-9]{1,9}$`)
 
 // End ends the session that process pid leads, with every process in it.
 func (r *Runner) End(ctx context.Context, pid int, sudo bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
-	line := fmt.Sprintf("_hl_id=%d;%s;_hl_end", pid, sessionFunctions)
+	line := oneLine(fmt.Sprint("_hl_id=", pid), declareFind, declareEnd, stepStop)
 	status, err := r.control(ctx, line, sudo)
 	if err == nil && status != 0 && !sudo {
 		status, err = r.control(ctx, line, true) // the command called sudo itself
@@ -85,18 +67,20 @@ func (p *Process) stop(ctx context.Context, cause error) error {
 	}
 	if p.script == nil {
 		// There is no shell to do more with, and Close follows.
-		p.runner.tasks.Go(func() { _ = p.requestSignal("TERM") })
+		go p.terminate()
 		p.awaitOutput()
 		return cause
 	}
 	// A command that has been sent may yet start.
-	if err := p.awaitStart(context.WithoutCancel(ctx), stopLimit); err != nil && !closed(p.started) {
-		if p.streamsEnded() && !p.lost() {
+	if settled, err := p.awaitStart(context.WithoutCancel(ctx), stopLimit); err != nil && !closed(p.started) {
+		if settled {
 			return cause
 		}
 		return unstopped(cause, err)
 	}
 	if err := p.runner.End(ctx, p.pid, p.command.Sudo); err != nil && !p.finished() {
+		go p.terminate()
+		p.awaitOutput()
 		return unstopped(cause, err)
 	}
 	p.awaitOutput()
@@ -116,6 +100,9 @@ func (p *Process) awaitOutput() {
 		}
 	}
 }
+
+// terminate is all that SSH itself has for stopping a command.
+func (p *Process) terminate() { _ = p.requestSignal("TERM") }
 
 func (p *Process) requestSignal(name string) error {
 	_, err := p.channel.SendRequest("signal", false, sshString(name))

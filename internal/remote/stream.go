@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	firstBuffer = 2 << 10
 	fullBuffer  = 256 << 10
-	maxPrelude  = 4 << 10
+	maxPrelude  = 2 * maxExecLineOpenSSH // a refusal by sudo quotes the wrapper
 	settleTime  = 25 * time.Millisecond
 )
 
@@ -19,12 +20,14 @@ const (
 type stream struct {
 	process *Process
 	dst     io.Writer // nil discards
+	muted   atomic.Bool
 
 	mu      sync.Mutex
 	split   splitter
 	chunks  int
 	open    bool   // the start mark has passed
 	prelude []byte // the end of what came before it: greetings, sudo's complaints
+	cut     bool   // prelude has lost its beginning
 
 	ended  chan struct{} // at the end mark, or at the end of the stream
 	marked bool          // it was the end mark; read after ended
@@ -56,7 +59,7 @@ func (s *stream) pump(src io.Reader) {
 			return
 		}
 		if seen := s.chunks; len(s.split.held) > 0 && n < len(buffer) {
-			s.process.runner.tasks.Go(func() { s.settle(seen) })
+			go s.settle(seen)
 		}
 		s.mu.Unlock()
 		if n == len(buffer) && n < fullBuffer {
@@ -93,11 +96,30 @@ func (s *stream) text(text []byte) {
 	switch {
 	case !s.open:
 		s.addPrelude(text)
-	case s.dst != nil && len(text) > 0 && !closed(s.ended) && !closed(s.process.done):
+	case s.dst != nil && len(text) > 0 && !closed(s.ended) && !s.muted.Load():
 		if _, err := s.dst.Write(text); err != nil {
 			s.dst = nil
 			s.process.fail(err)
 		}
+	}
+}
+
+// mute ends the writes to dst. It waits for one that is under way, but only up to
+// limit, since the caller may have stopped reading.
+func (s *stream) mute(limit time.Duration) {
+	s.muted.Store(true)
+	if closed(s.ended) {
+		return
+	}
+	idle := make(chan struct{})
+	go func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(limit):
 	}
 }
 
@@ -115,9 +137,19 @@ func (s *stream) addPrelude(text []byte) {
 		s.process.note(markPrompt, 0)
 	}
 	if over := len(s.prelude) - maxPrelude; over > 0 {
-		// Keep whole lines only: masking would not know a part of a secret.
-		_, s.prelude, _ = bytes.Cut(s.prelude[over:], []byte("\n"))
+		s.prelude, s.cut = s.prelude[over:], true
 	}
+}
+
+// said returns the whole lines of the prelude: masking would not know a part of a secret.
+func (s *stream) said() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lines := s.prelude
+	if s.cut {
+		_, lines, _ = bytes.Cut(lines, []byte("\n"))
+	}
+	return string(lines)
 }
 
 func (s *stream) mark(kind byte, value int) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -26,25 +27,20 @@ const promptSuffix = "-asks:"
 
 var errNeedsTerminal = errors.New("sudo wants a terminal")
 
-// step returns the wrapper's first stage, which runs the wrapper again as root.
-// The C locale makes sudo's refusals legible, and is undone for the command.
-func (e elevation) step(tag string) string {
-	if e == asUser {
-		return ""
-	}
+// sudoLine returns the shell command that runs the wrapper again as root.
+func (e elevation) sudoLine() string {
 	options := "-n"
 	if e&byPassword != 0 {
 		// -k, because a cached password would make the outcome depend on other sessions.
-		// The prompt is in two pieces, so that an echo of this line is not one.
-		options = `-k -S -p ` + tag + `""` + promptSuffix
+		options = `-k -S -p "$_hl_tag"` + promptSuffix
 	}
-	sudo := `exec sudo ` + options + ` -- sh -c '_hl=$4;eval "$_hl"' sh root "$HOME" "$_hl_lc" "$_hl"`
-	if e&withTerminal != 0 {
-		// script supplies the terminal, and the real streams go round it.
-		sudo = `export _hl _hl_lc;exec 3<&0 4>&1 5>&2;SHELL=/bin/sh exec script -qec ` +
-			Quote(sudo+` <&3 >&4 2>&5`) + ` /dev/null </dev/null >/dev/null`
+	sudo := `exec sudo ` + options + ` -- sh -c '_hl=$4;eval "$_hl"' sh root "$HOME" "$_hl_locale" "$_hl"`
+	if e&withTerminal == 0 {
+		return sudo
 	}
-	return `case $1 in placed);;root)LC_ALL=$3;[ "$3" ]||unset LC_ALL;;*)_hl_lc=$LC_ALL;export LC_ALL=C;` + sudo + `;;esac`
+	// script supplies the terminal, and the real streams go round it.
+	return `export _hl _hl_tag _hl_locale;exec 3<&0 4>&1 5>&2;` +
+		`SHELL=/bin/sh exec script -qec ` + Quote(sudo+` <&3 >&4 2>&5`) + ` /dev/null </dev/null >/dev/null`
 }
 
 // startAsRoot lets one command at a time meet sudo until one has got through, so
@@ -93,9 +89,9 @@ func (p *Process) answerSudo() error {
 		return errWrongPassword()
 	}
 	if p.stopped.Load() {
-		return nil
+		return errUnstarted
 	}
-	p.runner.tasks.Go(func() { _, _ = io.WriteString(p.channel, p.runner.config.SudoPassword().Value+"\n") })
+	go func() { _, _ = io.WriteString(p.channel, p.runner.config.SudoPassword().Value+"\n") }()
 	return nil
 }
 
@@ -120,6 +116,9 @@ func (p *Process) sudoRefusal() error {
 	case says("incorrect password", "incorrect authentication"):
 		p.runner.sudoWrong.Store(true)
 		return errWrongPassword()
+	case says("not allowed to execute"): // sudo goes on to quote the whole wrapper
+		return fault.SudoNotAllowed.Errorf("this account may run only some commands with sudo, and a shell is not among them").
+			Next("Call without the sudo option, and write sudo -n before the command itself")
 	case says("sudo", "not allowed") || p.prompts > 0:
 		return fault.SudoNotAllowed.Errorf("sudo did not run the command: %s", lastLines(said)).
 			Next("Call without sudo, or use an account that may run any command with it")
@@ -138,6 +137,7 @@ func errWrongPassword() error {
 // lastLines keeps the end of what a server said, in whole lines: a cut inside
 // one could leave part of a secret that masking would no longer know.
 func lastLines(said string) string {
-	lines := strings.Split(said, "\n")
+	const maxLine = 1000
+	lines := slices.DeleteFunc(strings.Split(said, "\n"), func(line string) bool { return len(line) > maxLine })
 	return strings.TrimSpace(strings.Join(lines[max(0, len(lines)-2):], "\n"))
 }

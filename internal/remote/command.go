@@ -1,0 +1,60 @@
+package remote
+
+import (
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// A Command is a line for the server's shell. The package targethost describes
+// the fields that it shares with this one.
+type Command struct {
+	Line, Dir        string
+	Env              map[string]string
+	Sudo, Supervised bool
+	Raw              bool
+	Stdin            io.Reader
+	Stdout, Stderr   io.Writer
+
+	Plain bool // Line is POSIX sh of ours, which needs no bash and is never sent raw
+	Apart bool // on a connection of its own
+
+	folders []string // to enter, in order
+	control bool     // it stops or signals another
+}
+
+// Check refuses a command that no shell can take.
+func (c Command) Check() error {
+	if strings.ContainsRune(c.Line+c.Dir, 0) {
+		return fault.BadArguments.Errorf("the command or its folder holds a NUL byte, which no shell can take").
+			Next("Send binary data as the command's input")
+	}
+	for name, value := range c.Env {
+		if !variableName.MatchString(name) || strings.HasPrefix(name, "_hl") {
+			return fault.BadArguments.Errorf("a name in the environment is not that of a variable").
+				Next("Use letters, digits and underscores, and start with neither a digit nor _hl")
+		}
+		if strings.ContainsRune(value, 0) {
+			return fault.BadArguments.Errorf("the value of %s holds a NUL byte", name).Next("Send binary data as the command's input")
+		}
+	}
+	return nil
+}
+
+// folders lists what a wrapper enters to reach dir.
+func folders(workdir, dir string) []string {
+	var list []string
+	if rooted := strings.HasPrefix(dir, "/") || dir == "~" || strings.HasPrefix(dir, "~/"); workdir != "" && !rooted {
+		list = append(list, workdir)
+	}
+	if dir != "" {
+		list = append(list, dir)
+	}
+	return list
+}
+
+func (c Command) folderName() string { return strings.Join(c.folders, "/") }

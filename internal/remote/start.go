@@ -1,0 +1,105 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+)
+
+const startLimit = time.Minute // for the login shell's start-up files, and sudo
+
+// errUnstarted is a wrapper that ended without starting the command.
+var errUnstarted = errors.New("the command did not start")
+
+// A note is a mark about the command's start.
+type note struct {
+	kind  byte
+	value int
+}
+
+func (p *Process) noteStart(pid int) {
+	p.startOnce.Do(func() {
+		if p.script != nil && pid <= 1 {
+			return // to kill, -1 and 0 mean other processes
+		}
+		if p.command.Sudo {
+			p.runner.sudoWorks.Store(true) // now, since stopping this very command takes sudo again
+		}
+		p.pid = pid
+		close(p.started)
+	})
+}
+
+// awaitStart answers sudo, and returns nil once the command runs. With an error,
+// settled says that it is sure never to start.
+func (p *Process) awaitStart(ctx context.Context, limit time.Duration) (settled bool, err error) {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	// The channel's end counts only once both streams have been read for marks.
+	ends := []<-chan struct{}{p.stderr.ended, p.stdout.ended, p.channel.Closed()}
+	for len(ends) > 0 || len(p.notes) > 0 {
+		var next <-chan struct{}
+		if len(ends) > 0 {
+			next = ends[0]
+		}
+		select {
+		case <-p.started:
+			return true, nil
+		case n := <-p.notes:
+			if err := p.obey(n); err != nil {
+				return true, err
+			}
+		case <-next:
+			ends = ends[1:]
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-timer.C:
+			return false, fault.Failed.Errorf("the command did not start within %s", limit).
+				Next("Check that the account's start-up files wait for nothing")
+		}
+	}
+	err = p.whyUnstarted()
+	return !errors.Is(err, fault.LinkLost), err
+}
+
+func (p *Process) note(kind byte, value int) {
+	select {
+	case p.notes <- note{kind, value}:
+	default: // only a server that floods us with marks
+	}
+}
+
+func (p *Process) obey(n note) error {
+	switch {
+	case n.kind == markPrompt:
+		return p.answerSudo()
+	case n.kind == markNoFolder && n.value == 0:
+		return fault.PermissionDenied.Errorf("the folder %s cannot be entered", p.command.folderName()).Next("Use sudo, or another folder")
+	case n.kind == markNoFolder:
+		return fault.NotFound.Errorf("there is no folder %s", p.command.folderName()).Next("Create it, or name another by its full path")
+	}
+	return nil
+}
+
+func (p *Process) whyUnstarted() error {
+	_, exited := p.channel.Status()
+	switch {
+	case closed(p.started):
+		return nil
+	case p.refused.Load():
+		return fault.Unsupported.Errorf("the server runs no commands for this account").Next("Use the file tools, or another account")
+	case p.script == nil && (exited || !p.lost()):
+		return nil // it ended before its exec request was answered
+	case p.lost():
+		return errOutcomeUnknown()
+	}
+	return errUnstarted
+}
+
+// complaint returns what the server printed in place of starting the command.
+func (p *Process) complaint() string {
+	return strings.TrimSpace(p.stdout.said() + "\n" + p.stderr.said())
+}
