@@ -18,6 +18,8 @@ type Answer struct {
 
 	// Variables names the environment variables that held this host's secrets.
 	Variables []string
+	// Notes say what was done on the server while answering, for the receipt.
+	Notes []string
 }
 
 // Answers holds one Answer for each host of a run, in the manifest's order. An

@@ -31,6 +31,7 @@ type handedAnswer struct {
 	ID    string     `json:"id"`
 	Typed string     `json:"typed"`
 	Link  handedLink `json:"link"`
+	Notes []string   `json:"notes,omitempty"`
 }
 
 type handedLink struct {
@@ -62,7 +63,7 @@ func WriteHandoff(ctx context.Context, dir string, answers Answers, owner *Owner
 		if err != nil {
 			return nil, err
 		}
-		handed = append(handed, handedAnswer{answer.ID, answer.Typed, *link})
+		handed = append(handed, handedAnswer{answer.ID, answer.Typed, *link, answer.Notes})
 	}
 	data, err := encode(handed)
 	if err != nil {
@@ -152,7 +153,7 @@ func ReadHandoff(dir string) (Answers, error) {
 		if err != nil {
 			return nil, within(path, err)
 		}
-		answers = append(answers, Answer{ID: answer.ID, Typed: answer.Typed, Link: *config})
+		answers = append(answers, Answer{ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes})
 	}
 	return answers, nil
 }

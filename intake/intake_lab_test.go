@@ -55,12 +55,22 @@ func TestLabWrongSudoPasswordIsNotSaved(t *testing.T) {
 	w := newComputer(t)
 	password := lab.Env(t, "LAB_PASSWORD")
 	login := turn{intake.TopicPassword, password}
-	p := w.expect(byPassword, login, turn{intake.TopicSudoPassword, "not the one"}, byPassword, login, turn{intake.TopicSudoPassword, password}, save)
+	p := w.expect(byPassword, login, turn{intake.TopicSudoPassword, "not the one"}, turn{intake.TopicSudoPassword, password}, save)
 	flags := intake.Flags{
 		Server:      one(fmt.Sprintf("admin@%s:%d", lab.Env(t, "LAB_NEAR"), lab.KeyboardInteractive)),
 		Fingerprint: one(lab.Env(t, "LAB_FINGERPRINT")),
 	}
-	w.collect(flags)
+	assert.Contains(t, w.collect(flags).Notes[0], "sudo password was checked")
 	assert.Contains(t, p.told, "sudo_password_wrong")
-	assert.Equal(t, password, w.signIn(w.collect(flags)).SudoPassword.Value)
+	saved := w.collect(flags)
+	assert.Equal(t, password, w.signIn(saved).SudoPassword.Value)
+	assert.Empty(t, saved.Notes)
+}
+
+func TestLabWrongSudoPasswordInAVariableIsTriedOnce(t *testing.T) {
+	w := newComputer(t)
+	w.env["SUDO"] = "not the one"
+	w.expect(byPassword, turn{intake.TopicPassword, lab.Env(t, "LAB_PASSWORD")})
+	flags := intake.Flags{Server: one("admin@" + lab.Env(t, "LAB_NEAR")), Fingerprint: one(lab.Env(t, "LAB_FINGERPRINT")), SudoPassword: one("SUDO")}
+	_ = w.refusal(flags, targethost.ErrSudoPasswordWrong, "admin@")
 }

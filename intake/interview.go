@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-const (
-	maxTries  = 3 // how often a person is asked the same thing
-	sudoLimit = 30 * time.Second
-)
+// maxTries is how often a person is asked the same thing.
+const maxTries = 3
 
 // keeping says whether the sign-in is wanted for the keychain.
 type keeping int
@@ -100,7 +97,6 @@ func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
 		return h.converse(ctx, wish, named)
 	case h.isSaved() && wish.keep != replace:
 		signIn, err = h.saved(ctx)
-		wish.askSudo = false // the person decided that when they saved it
 	default:
 		signIn, err = h.guess(ctx, wish, named)
 	}
@@ -114,19 +110,17 @@ func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
 		return err
 	}
 	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
-	if wish.askSudo && h.desk.Prompter != nil {
-		if err := h.askSudo(ctx, &signIn); err != nil {
+	if wish.keep != mayKeep {
+		if err := h.try(ctx, signIn); err != nil {
 			return err
 		}
+		return h.complete(ctx, wish, named, signIn)
+	}
+	if wish.askSudo && h.desk.Prompter != nil && signIn.SudoPassword.Value == "" && signIn.Source != sourceKeychain {
+		signIn.SudoPassword, err = h.askSudo(ctx)
 	}
 	h.link.SignIn = signIn
-	if wish.keep == mayKeep {
-		return nil
-	}
-	if err := h.try(ctx, signIn); err != nil {
-		return err
-	}
-	return h.save(ctx, signIn)
+	return err
 }
 
 // guess returns the user's own keys. Where a person could give a password
@@ -142,7 +136,7 @@ func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targe
 	return signIn, h.try(ctx, signIn)
 }
 
-// converse asks how to sign in until a way works, and then offers to save it.
+// converse asks how to sign in until a way works.
 func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) error {
 	if err := h.meet(ctx); err != nil {
 		return err
@@ -153,7 +147,28 @@ func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) err
 			return err
 		}
 		return h.try(ctx, signIn)
-	}, fault.BadKey, fault.SignInMissing, fault.SignInFailed, fault.SudoPasswordWrong, fault.KeychainUnavailable)
+	}, fault.BadKey, fault.SignInMissing, fault.SignInFailed, fault.KeychainUnavailable)
+	if err != nil {
+		return err
+	}
+	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
+	return h.complete(ctx, wish, named, signIn)
+}
+
+// complete takes a sign-in that has worked, settles its sudo password, and saves
+// it or offers to.
+func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, signIn targethost.SignIn) (err error) {
+	switch {
+	case named.sudoPassword.Value != "":
+		err = h.trySudo(ctx, signIn)
+	case h.desk.Prompter != nil && !h.isJump && signIn.Source != sourceKeychain: // which was settled when it was saved
+		err = h.desk.insist(func() (err error) {
+			if signIn.SudoPassword, err = h.askSudo(ctx); err != nil {
+				return err
+			}
+			return h.trySudo(ctx, signIn)
+		}, fault.SudoPasswordWrong)
+	}
 	if err != nil {
 		return err
 	}

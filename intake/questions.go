@@ -51,7 +51,11 @@ func (d Desk) askServer(ctx context.Context, host request) (server string, err e
 		return "", fault.BadArguments.Errorf("no server is named for %s, and there is nobody to ask", host.id).
 			Next("Give --intake %s=[user@]host[:port]", host.id)
 	}
-	text := cmp.Or(host.prompt, "Which server is "+host.id+"?") + " ([user@]host[:port]"
+	text := "Which server?"
+	if host.id != defaultID {
+		text = "Which server is " + host.id + "?"
+	}
+	text = cmp.Or(host.prompt, text) + " ([user@]host[:port]"
 	if optional {
 		text += ", or Enter for none"
 	}
@@ -93,10 +97,6 @@ func (h *hop) askSignIn(ctx context.Context, wish request, named namedSignIn) (s
 	default:
 		err = fault.SignInMissing.Errorf("that is not one of the ways to sign in").Next("Pick one from the list")
 	}
-	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
-	if err == nil && method != methodSaved && !h.isJump {
-		err = h.askSudo(ctx, &signIn)
-	}
 	return signIn, err
 }
 
@@ -136,9 +136,6 @@ func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost
 	return key, err
 }
 
-func (h *hop) askSudo(ctx context.Context, signIn *targethost.SignIn) (err error) {
-	if signIn.SudoPassword.Value == "" {
-		signIn.SudoPassword, err = h.askSecret(ctx, TopicSudoPassword, "Sudo password for "+h.name()+" (Enter for none):")
-	}
-	return err
+func (h *hop) askSudo(ctx context.Context) (mask.Secret, error) {
+	return h.askSecret(ctx, TopicSudoPassword, "Sudo password for "+h.name()+" (Enter for none):")
 }

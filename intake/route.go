@@ -29,6 +29,8 @@ type hop struct {
 	met      bool   // a connection has shown its host key
 	refusal  error  // why it could not be met; another try could send a jump host a wrong password again
 	accepted string // the fingerprint of the unknown key that the person accepted
+
+	triedSudo bool // a command has run there
 }
 
 // route returns the last hop of the way to host.
@@ -126,7 +128,11 @@ func (h *hop) path() []*hop {
 }
 
 func (h *hop) answer() Answer {
-	return Answer{ID: h.host.id, Typed: h.typed, Link: h.config(), Variables: h.host.settings.variables()}
+	answer := Answer{ID: h.host.id, Typed: h.typed, Link: h.config(), Variables: h.host.settings.variables()}
+	if h.triedSudo {
+		answer.Notes = []string{`Before the run, the sudo password was checked there with the command "true".`}
+	}
+	return answer
 }
 
 // name is how questions and errors call the hop.

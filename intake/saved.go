@@ -133,7 +133,6 @@ func (d Desk) RemoveSignIn(ctx context.Context, name string) error {
 
 // keep interviews for sign-ins that go into the keychain.
 func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how keeping) ([]*hop, error) {
-	flags.Sudo = true
 	d, hosts, err := d.begin(m, flags)
 	if err != nil {
 		return nil, err

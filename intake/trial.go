@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
+
+const sudoLimit = 30 * time.Second
 
 // An unknown host key is shown to the person before they type any secret, but
 // it is the run's own connection that must accept it, or the receipt would say
@@ -82,12 +85,40 @@ func (h *hop) askHostKey(ctx context.Context, offer knownhosts.Offer) (bool, err
 	})
 }
 
-// try signs in once. A sudo password is tried too, as a wrong one that was saved
-// would count against the account at every run.
+// try signs in once, and does nothing there.
 func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
+	link, err := h.connect(ctx, signIn)
+	if err == nil {
+		_ = link.Close() // it has shown what it was for
+	}
+	return err
+}
+
+// trySudo fails if sudo says that the password is wrong. One that was saved
+// untried would count against the account at every run.
+func (h *hop) trySudo(ctx context.Context, signIn targethost.SignIn) error {
+	if signIn.SudoPassword.Value == "" {
+		return nil
+	}
+	link, err := h.connect(ctx, signIn)
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	ctx, cancel := context.WithTimeout(ctx, sudoLimit)
+	defer cancel()
+	h.triedSudo = true
+	if _, err := link.Run(ctx, targethost.Command{Line: "true", Sudo: true}); errors.Is(err, fault.SudoPasswordWrong) {
+		return fault.SudoPasswordWrong.Errorf("sudo refused the password for %s", h.name()).
+			Next("Give the one that sudo asks for there, which is usually the account's own")
+	}
+	return nil // sudo may well allow this account other commands than ours
+}
+
+func (h *hop) connect(ctx context.Context, signIn targethost.SignIn) (*targethost.Link, error) {
 	if h.before != nil { // so that a jump host's refusal is not taken for this one's
 		if err := h.meet(ctx); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	config := h.trial()
@@ -95,24 +126,10 @@ func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 	link, err := targethost.Connect(ctx, config)
 	if errors.Is(err, fault.HostKeyUnknown) && !h.met {
 		if err := h.meet(ctx); err != nil {
-			return err
+			return nil, err
 		}
-		return h.try(ctx, signIn)
+		return h.connect(ctx, signIn)
 	}
-	if err != nil {
-		return err
-	}
-	defer link.Close()
-	for _, passed := range h.path() {
-		passed.met = true
-	}
-	if signIn.SudoPassword.Value == "" {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, sudoLimit)
-	defer cancel()
-	if _, err := link.Run(ctx, targethost.Command{Line: "true", Sudo: true}); errors.Is(err, fault.SudoPasswordWrong) {
-		return err
-	}
-	return nil // sudo may well allow this account other commands than ours
+	h.met = h.met || err == nil
+	return link, err
 }
