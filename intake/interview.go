@@ -52,7 +52,7 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := last.signInJumps(ctx); err != nil {
+	if err := last.signInJumps(ctx, host.keep == mustKeep); err != nil {
 		return nil, err
 	}
 	if err := last.signIn(ctx, host, asked); err != nil {
@@ -65,10 +65,15 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 }
 
 // signInJumps finds the sign-ins of the hops before h. What flags name is for
-// the target host alone, and never goes to a jump host.
-func (h *hop) signInJumps(ctx context.Context) error {
+// the target host alone, and never goes to a jump host. A schedule keeps them
+// too, as its runs have no person and no ssh-agent.
+func (h *hop) signInJumps(ctx context.Context, forSchedule bool) error {
+	var wish request
+	if forSchedule {
+		wish.keep = mustKeep
+	}
 	for _, jump := range h.before.path() {
-		if err := jump.signIn(ctx, request{}, false); err != nil {
+		if err := jump.signIn(ctx, wish, false); err != nil {
 			return err
 		}
 	}

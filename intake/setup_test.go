@@ -202,6 +202,21 @@ func TestJumpHostIsAskedAboutFirst(t *testing.T) {
 	assert.Equal(t, before+1, w.srv.Counts().SignIns, "a stale password goes out once")
 }
 
+func TestScheduleKeepsTheJumpHostsSignIn(t *testing.T) {
+	box := startServer(t, hosttest.Options{})
+	w := newWorld(t, hosttest.Options{JumpTo: []*hosttest.Server{box}})
+	w.sshConfig(w.hostBlock("box", box) + "ProxyJump " + w.server + "\n")
+	w.startAgent(0)
+	flags := intake.Flags{Server: one("box")}
+	_, err := w.desk.CreateSchedule(t.Context(), "nightly", nil, flags)
+	require.ErrorIs(t, err, intake.ErrSignInMissing, "cron has no ssh-agent")
+
+	w.expect(turn{intake.TopicHostKey, "yes"}, byPassword, turn{intake.TopicPassword, w.password}, turn{intake.TopicMethod, "my"}, noSudo)
+	w.createNightly(flags)
+	delete(w.env, "SSH_AUTH_SOCK")
+	assert.Equal(t, "keychain", w.connect(w.collect(nightly)).Jump.Source)
+}
+
 func TestSetupsThatAreRefused(t *testing.T) {
 	w := newComputer(t)
 	for config, says := range map[string]string{
