@@ -20,7 +20,6 @@ func (s *scene) gatewayAgents(count int) []agent {
 	dir, address := s.fresh(s.local), freeAddress(onClient)
 	daemon := command(s.ctx, s.binary("hostlinkd"), "--dir", dir, "--listen", address)
 	daemon.Stderr = io.Discard // its log
-	agents := make([]agent, count)
 	s.background(daemon)
 
 	var operator *api.Client
@@ -34,6 +33,7 @@ func (s *scene) gatewayAgents(count int) []agent {
 		Name: "server", Address: route{}.flags().Server[0], Fingerprint: os.Getenv("LAB_FINGERPRINT"),
 		SignIn: api.SignIn{Key: api.Hidden(read(keyFile())), SudoPassword: api.Hidden(password())},
 	}, nil))
+	agents := make([]agent, count)
 	together(count, 8, func(i int) {
 		var run api.StartedRun
 		check(operator.Do(s.ctx, http.MethodPost, "/v1/runs", api.RunSettings{}, &run))
@@ -44,23 +44,24 @@ func (s *scene) gatewayAgents(count int) []agent {
 }
 
 // gatewayCall times one call while count runs are open, beside the same call
-// through a door with no gateway.
-func gatewayCall(count int, without door) sides {
+// through the doors that have no gateway.
+func gatewayCall(count int) sides {
 	return func(s *scene) []side {
-		agents := s.gatewayAgents(count)
-		return []side{
-			timed("", s.echoing(agents[count/2].run)),
-			timed(string(without), s.echoing(s.agent(without, route{}).run)),
+		all := []side{timed("", s.echoing(s.gatewayAgents(count)[count/2].run))}
+		for _, d := range []door{mcpStdio, mcpHTTP, goAPI} {
+			all = append(all, timed(string(d), s.echoing(s.agent(d, route{}).run)))
 		}
+		return all
 	}
 }
 
-// gatewayCrowd has count runs call at once, in the gateway and in this process.
+// gatewayCrowd has count runs call at once: in the gateway, and each in a
+// "hostlink mcp" of its own.
 func gatewayCrowd(count int) sides {
 	return func(s *scene) []side {
-		direct := make([]agent, count)
-		together(count, 8, func(i int) { direct[i] = s.agent(goAPI, route{}) })
-		return []side{s.crowd("", s.gatewayAgents(count)), s.crowd(string(goAPI), direct)}
+		apart := make([]agent, count)
+		together(count, 8, func(i int) { apart[i] = s.agent(mcpStdio, route{}) })
+		return []side{s.crowd("", s.gatewayAgents(count)), s.crowd(string(mcpStdio), apart)}
 	}
 }
 

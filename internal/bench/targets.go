@@ -53,9 +53,8 @@ func targets(sc scale) []table {
 			{"size of `tools/list`", 1, kb, toolList, atMost(12e3, kb)},
 		}},
 		{"The gateway", asCosts(), []row{
-			{"gateway" + withRuns + " open, a call beside `hostlink run`", 301, millis, gatewayCall(runs, mcpHTTP), addsUnder(0.001)},
-			{"gateway" + withRuns + " open, a call beside `hostlink mcp`", 301, millis, gatewayCall(runs, mcpStdio), addsUnder(0.001)},
-			{"gateway" + withRuns + " calling at once, for each call", 3, millis, gatewayCrowd(runs), addsUnder(0.001)},
+			{"gateway" + withRuns + " open, one `host_run`", 301, millis, gatewayCall(runs), addsUnder(0.001)},
+			{"gateway" + withRuns + " calling at once, each `host_run`", 3, millis, gatewayCrowd(runs), addsUnder(0.001)},
 		}},
 	}
 }
