@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,6 +21,17 @@ type Answer struct {
 	Variables []string
 	// Notes say what was done on the server while answering, for the receipt.
 	Notes []string
+
+	open func(context.Context) (*targethost.Link, error)
+}
+
+// Connect is targethost.Connect for the answer's Link. After [Flags.Direct] it
+// may still need the desk's Prompter, and must be called only once.
+func (a Answer) Connect(ctx context.Context) (*targethost.Link, error) {
+	if a.open != nil {
+		return a.open(ctx)
+	}
+	return targethost.Connect(ctx, a.Link)
 }
 
 // Answers holds one Answer for each host of a run, in the manifest's order. An

@@ -31,6 +31,9 @@ type Flags struct {
 	// Sudo says that the run may use sudo, so that a person is asked for that
 	// password even when the rest of the sign-in needs no question.
 	Sudo bool
+	// Direct says that the caller connects with [Answer.Connect]. That connection
+	// then finds out whether the user's own keys get in, which spares a trial.
+	Direct bool
 }
 
 // A request is one host that needs an answer, with all that is known so far.
@@ -40,6 +43,7 @@ type request struct {
 	optional bool
 	settings Settings
 	askSudo  bool
+	direct   bool
 	keep     keeping
 }
 
@@ -67,7 +71,7 @@ func (f Flags) hostFlags() []hostFlag {
 func (f Flags) requests(m manifest.Manifest) ([]request, error) {
 	var hosts []request
 	for _, host := range m.Hosts {
-		hosts = append(hosts, request{id: host.ID, prompt: host.Prompt, optional: !host.Required, askSudo: f.Sudo})
+		hosts = append(hosts, request{id: host.ID, prompt: host.Prompt, optional: !host.Required, askSudo: f.Sudo, direct: f.Direct})
 	}
 	for _, flag := range f.hostFlags() {
 		if f.Schedule != "" && len(flag.values) > 0 {

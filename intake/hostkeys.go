@@ -51,7 +51,7 @@ func (d Desk) AcceptHostKey(ctx context.Context, server, fingerprint string) (kn
 	if err != nil {
 		return knownhosts.Trust{}, err
 	}
-	if err := last.signInJumps(ctx, false); err != nil {
+	if err := last.signInJumps(ctx, request{}); err != nil {
 		return knownhosts.Trust{}, err
 	}
 	info, err := targethost.Probe(ctx, last.config())

@@ -52,7 +52,7 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := last.signInJumps(ctx, host.keep == mustKeep); err != nil {
+	if err := last.signInJumps(ctx, host); err != nil {
 		return nil, err
 	}
 	if err := last.signIn(ctx, host, asked); err != nil {
@@ -67,9 +67,9 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 // signInJumps finds the sign-ins of the hops before h. What flags name is for
 // the target host alone, and never goes to a jump host. A schedule keeps them
 // too, as its runs have no person and no ssh-agent.
-func (h *hop) signInJumps(ctx context.Context, forSchedule bool) error {
-	var wish request
-	if forSchedule {
+func (h *hop) signInJumps(ctx context.Context, host request) error {
+	wish := request{direct: host.direct && host.keep == mayKeep}
+	if host.keep == mustKeep {
 		wish.keep = mustKeep
 	}
 	for _, jump := range h.before.path() {
@@ -138,7 +138,24 @@ func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targe
 	if err != nil || h.desk.Prompter == nil || h.desk.Lazy {
 		return signIn, err
 	}
+	if wish.direct && !wish.askSudo { // nobody should type a sudo password for a sign-in that then fails
+		wish.direct = false
+		h.untried = &wish
+		return signIn, nil
+	}
 	return signIn, h.try(ctx, signIn)
+}
+
+// tryGuesses makes up for the trials that were spared on the way to h, and
+// reports whether there were any.
+func (h *hop) tryGuesses(ctx context.Context) (tried bool, err error) {
+	for _, next := range h.path() {
+		if wish := next.untried; wish != nil && err == nil {
+			next.untried, tried = nil, true
+			err = next.signIn(ctx, *wish, false)
+		}
+	}
+	return tried, err
 }
 
 // converse asks how to sign in until a way works.

@@ -30,7 +30,8 @@ type hop struct {
 	refusal  error  // why it could not be met; another try could send a jump host a wrong password again
 	accepted string // the fingerprint of the unknown key that the person accepted
 
-	triedSudo bool // a command has run there
+	untried   *request // what to sign in by, if the keys that were guessed do not get in
+	triedSudo bool     // a command has run there
 }
 
 // route returns the last hop of the way to host.
@@ -129,6 +130,9 @@ func (h *hop) path() []*hop {
 
 func (h *hop) answer() Answer {
 	answer := Answer{ID: h.host.id, Typed: h.typed, Link: h.config(), Variables: h.host.settings.variables()}
+	if slices.ContainsFunc(h.path(), func(on *hop) bool { return on.untried != nil }) {
+		answer.open = h.open
+	}
 	if h.triedSudo {
 		answer.Notes = []string{`Before the run, the sudo password was checked there with the command "true".`}
 	}

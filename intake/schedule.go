@@ -191,5 +191,5 @@ func (d Desk) resume(ctx context.Context, host ScheduledHost) (*hop, error) {
 	if last.link.SignIn, err = last.saved(ctx); err != nil {
 		return nil, err
 	}
-	return last, last.signInJumps(ctx, false)
+	return last, last.signInJumps(ctx, request{})
 }

@@ -158,6 +158,47 @@ func TestPersonIsAskedOnlyIfTheirKeysFail(t *testing.T) {
 	assert.Equal(t, "password", w.connect(w.collect(w.flags())).Method)
 }
 
+func TestDirectConnectionIsTheTrial(t *testing.T) {
+	box := startServer(t, hosttest.Options{})
+	w := newWorld(t, hosttest.Options{JumpTo: []*hosttest.Server{box}})
+	w.sshConfig(w.hostBlock("gate", w.srv) + w.hostBlock("box", box) + "ProxyJump gate\n")
+	flags := intake.Flags{Server: one("box"), Direct: true}
+	connect := func() (methods string, err error) {
+		link, err := w.collect(flags).Connect(t.Context())
+		if err != nil {
+			return "", err
+		}
+		defer link.Close()
+		return link.Info().Jump.Method + ", " + link.Info().Method, nil
+	}
+	expect := func(want string, turns ...turn) {
+		t.Helper()
+		w.expect(turns...)
+		methods, err := connect()
+		require.NoError(t, err)
+		assert.Equal(t, want, methods)
+	}
+	expect("key, key")
+	assert.Equal(t, []int{1, 1}, []int{w.srv.Counts().SignIns, box.Counts().SignIns})
+
+	w.env["WRONG"], flags.Password = "not the one", one("WRONG")
+	_, err := connect()
+	require.ErrorIs(t, err, targethost.ErrSignInFailed)
+	assert.Equal(t, 2, box.Counts().SignIns, "a wrong password goes out once")
+
+	_, other := newKey(t)
+	gate := []turn{byPassword, {intake.TopicPassword, w.password}, dontSave}
+	flags.Password = nil
+	w.write(".ssh/gate key", other)
+	expect("password, key", gate...)
+
+	both := append(gate, byPassword, turn{intake.TopicPassword, box.SignIn().Password.Value}, noSudo, dontSave)
+	w.write(".ssh/box key", other)
+	expect("password, password", both...)
+	w.write(".ssh/box key", "no key")
+	expect("password, password", both...)
+}
+
 func TestJumpChain(t *testing.T) {
 	box := startServer(t, hosttest.Options{})
 	inner := startServer(t, hosttest.Options{JumpTo: []*hosttest.Server{box}})

@@ -1,12 +1,14 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/handshake"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
@@ -49,6 +51,10 @@ func (h *hop) trial() targethost.Config {
 
 // meet settles the host keys of the way to h, asking about those that are unknown.
 func (h *hop) meet(ctx context.Context) error {
+	if _, err := h.before.tryGuesses(ctx); err != nil {
+		h.refusal = err
+		return err
+	}
 	for _, next := range h.path() {
 		if next.refusal != nil {
 			return next.refusal
@@ -83,6 +89,19 @@ func (h *hop) askHostKey(ctx context.Context, offer knownhosts.Offer) (bool, err
 		Topic: TopicHostKey, HostKey: offer,
 		Text: "Accept it only if it matches what the server's owner gave you. Accept? (yes/no)",
 	})
+}
+
+// open makes a connection that stays. If a sign-in that was only guessed is
+// refused there, the person is asked after all.
+func (h *hop) open(ctx context.Context) (*targethost.Link, error) {
+	link, err := targethost.Connect(ctx, h.config())
+	if !isAny(err, fault.SignInFailed, fault.SignInMissing) || errors.Is(err, handshake.ErrPasswordSpent) {
+		return link, err
+	}
+	if tried, failure := h.tryGuesses(ctx); !tried || failure != nil {
+		return nil, cmp.Or(failure, err)
+	}
+	return targethost.Connect(ctx, h.config())
 }
 
 // try signs in once, and does nothing there.
