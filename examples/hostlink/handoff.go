@@ -48,7 +48,7 @@ What is left of them is removed when PROGRAM or hostlink ends, however it ends.`
 			return err
 		}
 		link.Env = environWithout(answers)
-		status, err := link.run()
+		status, err := link.run(cmd.Context())
 		return programEnded(status, errors.Join(err, handoff.Close()))
 	}
 	return cmd

@@ -44,6 +44,9 @@ func (f *linkFlags) use(ctx context.Context, request approval.Request, work func
 		policy.Ask = own
 	}
 	request.Host, request.Tool = answer.ID, f.cmd.Name()
+	if f.values.Sudo {
+		request.Tool += " --sudo"
+	}
 	if _, err := policy.Decide(ctx, request); err != nil {
 		return err
 	}

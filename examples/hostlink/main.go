@@ -11,11 +11,16 @@ import (
 	"runtime/debug"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
 )
+
+// windDown is how long after one signal another is taken as its echo. A later
+// one ends the program at once.
+const windDown = 3 * time.Second
 
 func main() {
 	os.Exit(execute(intake.Desk{UserSetup: true}, os.Args[1:]))
@@ -31,6 +36,7 @@ func execute(desk intake.Desk, args []string) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), heeded(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
 	defer stop()
+	context.AfterFunc(ctx, func() { time.AfterFunc(windDown, stop) })
 
 	root := rootCommand(desk)
 	root.SetArgs(args)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -44,10 +45,13 @@ func (p *program) leaveTerminal() {
 }
 
 // run returns the exit status, which is 128+n after signal n.
-func (p *program) run() (int, error) {
+func (p *program) run(ctx context.Context) (int, error) {
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, heeded(passedSignals()...)...)
 	defer signal.Stop(signals)
+	if err := ctx.Err(); err != nil { // a signal came too early to be passed on
+		return 0, err
+	}
 	if err := p.Start(); err != nil {
 		return 0, err
 	}

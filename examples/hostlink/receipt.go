@@ -54,7 +54,7 @@ func receiptVerifyCommand() *cobra.Command {
 		switch {
 		case key != nil:
 		case verified.SignedBy != "":
-			signature = "Its signature was NOT checked: give the public key with --key."
+			signature = "Its signature is intact, but the signer was NOT checked: give the public key with --key."
 		default:
 			signature = "It is not signed, so this rules out damage but not forgery."
 		}

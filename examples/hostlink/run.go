@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -43,14 +44,14 @@ SSH_AUTH_SOCK. Signals are passed on, and the exit status is the program's.`,
 		if config.Approval.Approver != nil {
 			agent.leaveTerminal()
 		}
-		status, err := serveTo(agent, run)
+		status, err := serveTo(cmd.Context(), agent, run)
 		return programEnded(status, errors.Join(err, run.Close()))
 	}
 	return cmd
 }
 
 // serveTo serves the run's tools for as long as the agent runs.
-func serveTo(agent *program, run *runner.Run) (status int, err error) {
+func serveTo(ctx context.Context, agent *program, run *runner.Run) (status int, err error) {
 	if agent.Dir, err = filepath.Abs(run.Tools().Scratch()); err != nil {
 		return 0, err
 	}
@@ -59,7 +60,7 @@ func serveTo(agent *program, run *runner.Run) (status int, err error) {
 		return 0, err
 	}
 	agent.Env = append(agent.Env, "PWD="+agent.Dir, "HOSTLINK_MCP_URL="+endpoint.URL, "HOSTLINK_TOKEN="+endpoint.Token.Value)
-	status, err = agent.run()
+	status, err = agent.run(ctx)
 	return status, errors.Join(err, endpoint.Close())
 }
 

@@ -180,7 +180,12 @@ type mcpAgent struct {
 
 func (s *stage) connect(args ...string) *mcpAgent {
 	s.t.Helper()
-	a := &mcpAgent{t: s.t, cmd: s.command(args...)}
+	return s.connectTo(s.command(args...))
+}
+
+func (s *stage) connectTo(cmd *exec.Cmd) *mcpAgent {
+	s.t.Helper()
+	a := &mcpAgent{t: s.t, cmd: cmd}
 	in, err := a.cmd.StdinPipe()
 	require.NoError(s.t, err)
 	out, err := a.cmd.StdoutPipe()
