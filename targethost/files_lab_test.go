@@ -148,10 +148,10 @@ func TestLabFilesOnAFullDisk(t *testing.T) {
 func TestLabFilesTravelFarInLanes(t *testing.T) {
 	data, here := noise(64<<20+12345), t.TempDir()
 	require.NoError(t, os.WriteFile(here+"/source", data, 0o600))
-	for name, host := range map[string]lab.Host{"OpenSSH": {}, "one session": {Port: lab.OneSession}} {
+	for name, host := range map[string]lab.Host{"sudo": {}, "one session": {Port: lab.OneSession}} {
 		t.Run(name, func(t *testing.T) {
 			host.Far = true
-			p := openLabPlace(t, host, false)
+			p := openLabPlace(t, host, name == "sudo")
 			_, err := p.Put(t.Context(), here+"/source", "file", targethost.CopyOptions{})
 			require.NoError(t, err)
 			_, err = p.Get(t.Context(), "file", here+"/back", targethost.CopyOptions{})

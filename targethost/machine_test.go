@@ -104,6 +104,18 @@ func TestMachinesSignalAndStopProcesses(t *testing.T) {
 	})
 }
 
+func TestLocalWatchdogEndsWhatASupervisedCommandLeaves(t *testing.T) {
+	local := &targethost.Local{Workdir: t.TempDir()}
+	shellIn(t, local.Workdir)("mkfifo alive")
+	process, err := local.Start(t.Context(), targethost.Command{Supervised: true, Line: "exec >alive; sleep 600 &"})
+	require.NoError(t, err)
+	_, err = os.ReadFile(filepath.Join(local.Workdir, "alive")) // ends when the child is gone
+	require.NoError(t, err)
+	status, err := process.Wait()
+	require.NoError(t, err)
+	assert.Zero(t, status)
+}
+
 func TestLocalGainsNoRights(t *testing.T) {
 	var local targethost.Local
 	_, err := local.Run(t.Context(), targethost.Command{Line: "true", Sudo: true})

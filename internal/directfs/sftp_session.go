@@ -76,7 +76,7 @@ func (b *SFTP) withSession(ctx context.Context, op func(system) error) error {
 		return ctx.Err()
 	case s.wire.refusal() != nil:
 		return s.wire.refusal()
-	case s.wire.ended() || !s.channel.Ping():
+	case !s.channel.Ping() || s.wire.ended():
 		s.end()
 		return errSessionLost()
 	}
