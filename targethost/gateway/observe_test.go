@@ -1,0 +1,119 @@
+//go:build unix
+
+package gateway_test
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/broker"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+func (s *site) member(token api.Token) *api.Client {
+	token.Role = api.Member
+	return s.client(ask[api.IssuedToken](s, "POST", "/v1/tokens", token).Value)
+}
+
+func observerSession(t *testing.T, client *api.Client) (*mcp.ClientSession, error) {
+	t.Helper()
+	return mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
+		&mcp.StreamableClientTransport{Endpoint: client.URL(api.ObserveMCPPath), HTTPClient: &http.Client{Transport: client}, MaxRetries: -1}, nil)
+}
+
+func TestObservationIsOffUntilEnabledAndEndsWithItsToken(t *testing.T) {
+	s := newSite(t)
+	agent := s.member(api.Token{Name: "bot", Workspace: "shop", Scopes: []string{"read"}})
+	require.NoError(t, s.try("PUT", "/v1/observe/projects/bank", nil))
+	require.ErrorIs(t, agent.Do(t.Context(), "GET", "/v1/observe/targets", nil, nil), broker.ErrOff)
+	_, err := observerSession(t, agent)
+	require.Error(t, err)
+
+	require.NoError(t, s.try("PUT", "/v1/observe/projects/shop", nil))
+	require.ErrorIs(t, agent.Do(t.Context(), "GET", "/v1/observe/audit", nil, nil), broker.ErrForbidden)
+	require.ErrorIs(t, agent.Do(t.Context(), "GET", "/v1/observe/requests/x?wait=soon", nil, nil), broker.ErrBadArguments)
+	session, err := observerSession(t, agent)
+	require.NoError(t, err)
+	defer session.Close()
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "observe_operations"})
+	require.NoError(t, err)
+	assert.False(t, result.IsError)
+
+	require.NoError(t, s.try("DELETE", "/v1/tokens/bot", nil))
+	_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "observe_operations"})
+	require.Error(t, err)
+}
+
+type inbox chan string
+
+func (i inbox) Notify(_ context.Context, notice broker.Notice) error {
+	i <- notice.Code.Value
+	return nil
+}
+
+// mockGate answers any grant with $OUTPUT. The grant's ID opens its fourth part.
+const mockGate = `id=$(cut -d. -f4 | cut -c1-48 | base64 -d | cut -d'"' -f4)
+printf '{"hostlink_gate":1,"answer":{"grant":"%s","authority":1,"output":"%s"}}' "$id" "$OUTPUT"`
+
+func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
+	s, codes := savedSite(t, "db"), make(inbox, 1)
+	s.config.Notifier = codes
+	s.restart()
+	require.NoError(t, s.try("POST", "/v1/secrets", api.NewSecret{Name: "dsn", Value: "a canary", Hosts: []string{"db"}}))
+	require.NoError(t, s.try("PUT", "/v1/observe/projects/default", nil))
+	output := base64.StdEncoding.EncodeToString([]byte("a canary, " + s.password("db")))
+	server, err := hosttest.Start(hosttest.Options{ForcedCommand: mockGate, Env: []string{"OUTPUT=" + output}})
+	require.NoError(t, err)
+	defer server.Close()
+
+	owner := s.member(api.Token{Name: "alice", Person: true, Scopes: []string{"manage"}})
+	agent := s.member(api.Token{Name: "bot", Scopes: []string{"request"}})
+	do := func(client *api.Client, method, path string, in, out any) {
+		require.NoError(t, client.Do(t.Context(), method, "/v1/observe/"+path, in, out))
+	}
+	perform := func(action broker.Action) {
+		do(owner, "POST", "codes", action, nil)
+		do(owner, "POST", "actions", broker.CodedAction{Action: action, Code: <-codes}, nil)
+	}
+	var invitation api.Invitation
+	do(owner, "POST", "connectors/dc1/invitation", nil, &invitation)
+	do(owner, "PUT", "targets/web", api.Placement{Connector: "dc1"}, nil)
+	tokenless := s.client("")
+	connector := broker.Connector{
+		URL: tokenless.URL(api.ConnectorPath), Client: &http.Client{Transport: tokenless},
+		IdentityFile: filepath.Join(t.TempDir(), "identity"), Targets: map[string]targethost.Config{"web": server.Config()},
+	}
+	require.NoError(t, connector.Enrol(t.Context(), mask.Secret{Value: invitation.Token}))
+	perform(broker.Action{Kind: broker.Confirm, Subject: "web", HostKey: server.Config().HostKeys.Pin})
+	findings, err := connector.Doctor(t.Context())
+	require.NoError(t, err)
+	require.True(t, findings[0].Ready, findings)
+
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(t, connector.Run(ctx)) })
+	defer running.Wait()
+	defer stop()
+	var request broker.Request
+	submission := broker.Submission{Query: broker.Query{Target: "web", Operation: "host.load"}, IdempotencyKey: "k"}
+	require.Eventually(t, func() bool { // until the connector is online
+		return agent.Do(ctx, "POST", "/v1/observe/requests", submission, &request) == nil
+	}, time.Minute, 5*time.Millisecond)
+	perform(broker.Action{Kind: broker.Approve, Subject: request.ID})
+	do(agent, "GET", "requests/"+request.ID+"?wait=25", nil, &request)
+	require.Nil(t, request.Failure)
+	assert.Equal(t, "[masked:dsn], [masked:host.sudo_password]", request.Result.Output)
+	s.leavesNo("a canary", s.password("db"), output, invitation.Token, server.Config().Address.Host)
+}
