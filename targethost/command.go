@@ -25,7 +25,7 @@ type Command struct {
 	Sudo bool
 
 	// Supervised ends the command and its children within five seconds of the
-	// link's end, even if this program is killed.
+	// server's seeing the connection end, even if this program is killed.
 	Supervised bool
 
 	// Raw sends Line as it is, for a forced command. It rules out the fields above.

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/forward"
 	"github.com/hostlink-sdk/hostlink/internal/handshake"
 	"github.com/hostlink-sdk/hostlink/internal/sshkey"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
@@ -49,6 +51,9 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.Contains(config.Address.Host, "@") {
+		return nil, badAddress("has a user in its host")
+	}
 	if address.User == "" {
 		return nil, badAddress("has no user, and this computer's user has no name")
 	}
@@ -74,23 +79,39 @@ func (d *dialer) dial(ctx context.Context) (*handshake.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := d.handshake(ctx, credentials, nil)
+	request, err := d.request(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request.Credentials = credentials
+	conn, err := d.handshake(ctx, request, nil)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch {
-	case err == nil:
+	if err == nil {
 		d.method = conn.Method
-	case errors.Is(err, handshake.ErrPasswordSpent) && errors.Is(err, fault.SignInFailed):
+		return conn, nil
+	}
+	if !errors.Is(err, fault.SignInFailed) {
+		return nil, err
+	}
+	if d.signIn.Source != "" {
+		err = fault.From(err).About("sign-in from " + d.signIn.Source)
+	}
+	if errors.Is(err, handshake.ErrPasswordSpent) {
 		d.refusal = err
 	}
-	return conn, err
+	return nil, err
 }
 
 func (d *dialer) probe(ctx context.Context) error {
 	if err := d.resolve(ctx); err != nil {
 		return err
 	}
-	if _, err := d.handshake(ctx, handshake.Credentials{}, errProbed); !errors.Is(err, errProbed) {
+	request, err := d.request(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := d.handshake(ctx, request, errProbed); !errors.Is(err, errProbed) {
 		return err
 	}
 	return nil
@@ -119,21 +140,21 @@ func (d *dialer) resolve(ctx context.Context) error {
 	return nil
 }
 
+// request describes the next connection, and connects to its jump host if need be.
+func (d *dialer) request(ctx context.Context) (handshake.Request, error) {
+	dial, err := d.transport(ctx)
+	return handshake.Request{
+		Dial:    dial,
+		Address: netip.AddrPortFrom(d.info().IP, d.address.Port),
+		User:    d.address.User,
+		Limit:   cmp.Or(d.config.ConnectTimeout, defaultConnectTimeout),
+	}, err
+}
+
 // handshake connects and has the host key verified. If stop is set, it returns
 // that in place of signing in.
-func (d *dialer) handshake(ctx context.Context, credentials handshake.Credentials, stop error) (*handshake.Conn, error) {
-	known := d.info()
-	request := handshake.Request{
-		Address:     netip.AddrPortFrom(known.IP, d.address.Port),
-		User:        d.address.User,
-		Limit:       cmp.Or(d.config.ConnectTimeout, defaultConnectTimeout),
-		Credentials: credentials,
-	}
-	var err error
-	if request.Dial, err = d.transport(ctx); err != nil {
-		return nil, err
-	}
-	if known.HostKey.Key != nil {
+func (d *dialer) handshake(ctx context.Context, request handshake.Request, stop error) (*handshake.Conn, error) {
+	if known := d.info(); known.HostKey.Key != nil {
 		request.KeyAlgorithms = known.HostKey.Algorithms()
 		request.CheckKey = func(_ context.Context, key ssh.PublicKey) error { return known.HostKey.Same(key) }
 		conn, err := handshake.Do(ctx, request)
@@ -145,7 +166,7 @@ func (d *dialer) handshake(ctx context.Context, credentials handshake.Credential
 	}
 	conn, err := d.firstHandshake(ctx, request, stop)
 	if errors.Is(err, fault.Unreachable) && !errors.Is(err, handshake.ErrPasswordSpent) && d.info().HostKey.Source == knownhosts.Person {
-		return d.handshake(ctx, credentials, stop) // the server tired of waiting for the person
+		return d.handshake(ctx, request, stop) // the server tired of waiting for the person
 	}
 	return conn, err
 }
@@ -190,11 +211,19 @@ func lacksHostKey(err error) bool {
 func (d *dialer) transport(ctx context.Context) (func(context.Context, string, string) (net.Conn, error), error) {
 	switch {
 	case d.jump != nil:
-		client, err := d.jump.pool.Client(ctx)
+		subject := "jump host " + d.jump.dialer.address.String()
+		main, err := d.jump.pool.Main(ctx)
 		if err != nil {
-			return nil, err
+			return nil, fault.From(err).About(subject)
 		}
-		return client.DialContext, nil
+		// Unlike a bare channel, this connection can be closed without the jump host's help.
+		return func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := forward.Dial(ctx, main, network, address)
+			if err != nil {
+				return nil, fault.From(err).About(subject)
+			}
+			return conn, nil
+		}, nil
 	case d.config.Dial != nil:
 		return d.config.Dial, nil
 	}
@@ -214,7 +243,7 @@ func (d *dialer) credentials(ctx context.Context) (handshake.Credentials, error)
 		for _, key := range signIn.Keys {
 			more, err := sshkey.Signers(key.PEM.Value, key.Passphrase.Value, key.Certificate)
 			if err != nil {
-				return handshake.Credentials{}, err
+				return handshake.Credentials{}, fault.From(err).About(cmp.Or(key.Path, "the sign-in's key"))
 			}
 			signers = append(signers, more...)
 		}

@@ -113,10 +113,10 @@ func (l *Link) Close() error {
 			(*cleanUp)()
 		}
 		l.commands.Stop()
-		if l.dialer.jump != nil {
-			_ = l.dialer.jump.Close() // first, as it carries our connections and can always end them
-		}
 		l.pool.Close()
+		if l.dialer.jump != nil {
+			_ = l.dialer.jump.Close()
+		}
 	})
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/knownhosts"
@@ -192,7 +193,7 @@ func TestLostLinkComesBackToTheSameAddressAndKey(t *testing.T) {
 	assert.Contains(t, err.Error(), "outcome is unknown")
 
 	assert.Equal(t, "once\n", run(t, link, targethost.Command{Line: "cat log"}).Stdout)
-	assert.ElementsMatch(t, []targethost.EventKind{targethost.Lost, targethost.Reconnected}, []targethost.EventKind{<-events, <-events})
+	assert.Equal(t, []targethost.EventKind{targethost.Lost, targethost.Reconnected}, []targethost.EventKind{<-events, <-events})
 	assert.Equal(t, 1, lookUps)
 
 	require.NoError(t, server.ChangeHostKeys())
@@ -236,4 +237,51 @@ func TestNothingThatHoldsASignInPrintsIt(t *testing.T) {
 	}
 	assert.Contains(t, printed.String(), "[masked:")
 	assert.Empty(t, mask.New(signIn.Secrets("server")...).Find(printed.Bytes()))
+}
+
+func TestErrorsSayWhichKeyAndWhichHop(t *testing.T) {
+	target := serve(t, hosttest.Options{Name: "target.test"})
+	config := target.Config()
+	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.Secret{Value: "not a key"}, Path: "keys/deploy"}}}
+	_, err := targethost.Connect(t.Context(), config)
+	require.ErrorIs(t, err, targethost.ErrBadKey)
+	assert.Contains(t, err.Error(), "keys/deploy: ")
+
+	config = target.Config()
+	config.Jump = new(serve(t, hosttest.Options{Name: "jump.test", NoForwards: true}).Config())
+	_, err = targethost.Connect(t.Context(), config)
+	require.ErrorContains(t, err, "jump host "+config.Jump.Address.String()+": the server refused to forward")
+	config.Jump.SignIn = target.SignIn()
+	_, err = targethost.Connect(t.Context(), config)
+	require.ErrorIs(t, err, targethost.ErrSignInFailed)
+	assert.Contains(t, err.Error(), "jump host "+config.Jump.Address.String()+": sign-in from hosttest: the server refused")
+}
+
+func TestSilentServerBehindAJumpHostIsUnreachable(t *testing.T) {
+	target := serve(t, hosttest.Options{Name: "target.test", StallAt: hosttest.Greeting})
+	for _, stage := range []hosttest.Stage{0, hosttest.ChannelOpen} {
+		config := target.Config()
+		config.Jump = new(serve(t, hosttest.Options{Name: "jump.test", JumpTo: []*hosttest.Server{target}, StallAt: stage}).Config())
+		config.ConnectTimeout = 200 * time.Millisecond
+		_, err := targethost.Connect(t.Context(), config)
+		require.ErrorIs(t, err, targethost.ErrUnreachable)
+	}
+}
+
+func TestCloseLeavesNoGoroutineAndIsNoLoss(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	target := serve(t, hosttest.Options{Name: "target.test", MaxSessions: 2})
+	jump := serve(t, hosttest.Options{Name: "jump.test", JumpTo: []*hosttest.Server{target}})
+	config := target.Config()
+	config.Jump = new(jump.Config())
+	events := observe(&config)
+	link := connect(t, config)
+	for _, command := range []targethost.Command{{Line: "sleep 60"}, {Line: "sleep 60", Supervised: true}, {Line: "sleep 60 &", Supervised: true}} {
+		_, err := link.Start(t.Context(), command)
+		require.NoError(t, err)
+	}
+	require.NoError(t, errors.Join(link.Close(), jump.Close(), target.Close()))
+	for len(events) > 0 {
+		assert.NotEqual(t, targethost.Lost, <-events)
+	}
 }

@@ -45,6 +45,11 @@ func (e *Error) Next(format string, args ...any) *Error {
 	return &Error{code: e.code, what: e.what, next: fmt.Sprintf(format, args...)}
 }
 
+// About returns e with what it concerns, such as a file's name, in front.
+func (e *Error) About(subject string) *Error {
+	return &Error{code: e.code, what: fmt.Errorf("%s: %w", subject, e.what), next: e.next}
+}
+
 // Code returns the failure's stable name.
 func (e *Error) Code() string { return string(e.code) }
 

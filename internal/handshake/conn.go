@@ -44,6 +44,17 @@ func (w *wire) Read(p []byte) (int, error) {
 	}
 	n, err := w.Conn.Read(p)
 	w.received.Add(int64(n))
-	w.broken.Store(err != nil)
-	return n, err
+	return n, w.note(err)
+}
+
+func (w *wire) Write(p []byte) (int, error) {
+	n, err := w.Conn.Write(p)
+	return n, w.note(err)
+}
+
+func (w *wire) note(err error) error {
+	if err != nil {
+		w.broken.Store(true)
+	}
+	return err
 }

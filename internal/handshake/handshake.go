@@ -3,6 +3,7 @@
 package handshake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ func Do(ctx context.Context, request Request) (*Conn, error) {
 
 	transport, err := request.Dial(ctx, "tcp", request.Address.String())
 	if err != nil {
-		return nil, a.explain(ctx, err)
+		return nil, a.explain(ctx, cmp.Or(context.Cause(ctx), err))
 	}
 	// The handshake takes no context, so it is ended by closing what it reads.
 	release := context.AfterFunc(ctx, func() { _ = transport.Close() })

@@ -31,7 +31,7 @@ var (
 type Credentials struct {
 	Signers     []ssh.Signer
 	AgentSocket string
-	AgentKeys   []ssh.PublicKey // the only ones of the agent to offer; empty means all
+	AgentKeys   []ssh.PublicKey // the only ones of the agent to offer, in order; empty means all
 	Password    mask.Secret
 }
 
@@ -134,22 +134,24 @@ func (o *offers) loadAgent() error {
 	}
 	context.AfterFunc(o.ctx, func() { _ = conn.Close() }) // the context ends with the handshake
 	signers, err := agent.NewClient(conn).Signers()
+	slices.SortStableFunc(signers, func(a, b ssh.Signer) int { return o.rank(a.PublicKey()) - o.rank(b.PublicKey()) })
 	for _, signer := range signers {
-		if o.mayOffer(signer.PublicKey()) {
+		if len(o.AgentKeys) == 0 || o.rank(signer.PublicKey()) >= 0 {
 			o.keys = append(o.keys, keyOffer{signer, "ssh-agent"})
 		}
 	}
 	return err
 }
 
-func (o *offers) mayOffer(agentKey ssh.PublicKey) bool {
+// rank returns a key's place in AgentKeys, or -1.
+func (o *offers) rank(agentKey ssh.PublicKey) int {
 	// The agent's own key type hides whether it is a certificate.
 	if parsed, err := ssh.ParsePublicKey(agentKey.Marshal()); err == nil {
 		if certificate, ok := parsed.(*ssh.Certificate); ok {
 			agentKey = certificate.Key
 		}
 	}
-	return len(o.AgentKeys) == 0 || slices.ContainsFunc(o.AgentKeys, func(key ssh.PublicKey) bool {
+	return slices.IndexFunc(o.AgentKeys, func(key ssh.PublicKey) bool {
 		return bytes.Equal(key.Marshal(), agentKey.Marshal())
 	})
 }

@@ -44,7 +44,13 @@ func (c *Channel) Status() (int, bool) {
 }
 
 // Ping waits for one round trip, and reports false if the connection has ended.
-func (c *Channel) Ping() bool { return c.conn.ping() }
+func (c *Channel) Ping() bool {
+	alive := c.conn.ping()
+	if !alive {
+		c.pool.remove(c.conn) // now, so that the caller's next call connects again
+	}
+	return alive
+}
 
 // OpenSSH reports whether the server says that it is OpenSSH.
 func (c *Channel) OpenSSH() bool { return bytes.Contains(c.conn.ServerVersion(), []byte("OpenSSH")) }
@@ -85,6 +91,7 @@ func (c *Channel) serve(requests <-chan *ssh.Request) {
 	defer p.mu.Unlock()
 	close(c.closed)
 	c.conn.open--
+	c.conn.ended++
 	if at := slices.Index(c.conn.spares, c); at >= 0 {
 		// A server that closes unused channels gets the next when one is needed.
 		c.conn.spares = slices.Delete(c.conn.spares, at, at+1)

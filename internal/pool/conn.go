@@ -24,6 +24,7 @@ type conn struct {
 	spares   []*Channel
 	open     int // channels that count against the server's limit, spares too
 	opening  int
+	ended    int  // channels that have stopped counting
 	held     int  // channels that callers hold
 	reserved bool // by Apart
 	lastUsed time.Time

@@ -11,6 +11,7 @@ const (
 	maxConns     = 32
 	maxDialing   = 4 // well below OpenSSH's MaxStartups
 	refusalPause = 30 * time.Second
+	urgentPause  = time.Second
 	apartLimit   = time.Minute
 )
 
@@ -28,10 +29,13 @@ func (p *Pool) grow(unserved []*waiter) {
 }
 
 func (p *Pool) mayGrow(urgent bool) bool {
-	if len(p.conns) == 0 || time.Now().Before(p.noMoreUntil) {
+	switch {
+	case len(p.conns) == 0:
 		return false
+	case urgent:
+		return time.Since(p.refusedAt) >= urgentPause
 	}
-	return urgent || (len(p.conns)+p.dialing < maxConns && !p.conns[0].NeedsTouch)
+	return time.Since(p.refusedAt) >= refusalPause && len(p.conns)+p.dialing < maxConns && !p.conns[0].NeedsTouch
 }
 
 // dialExtra adds a connection, and calls done with it, or with nil, under the lock.
@@ -49,7 +53,7 @@ func (p *Pool) dialExtra(done func(*conn)) {
 		var c *conn
 		switch {
 		case err != nil:
-			p.noMoreUntil = time.Now().Add(refusalPause)
+			p.refusedAt = time.Now()
 		case len(p.conns) == 0 || p.conns[0] != main: // the link was lost meanwhile
 			p.tasks.Go(func() { _ = client.Close() })
 		default:
@@ -101,13 +105,14 @@ func (p *Pool) reserve(ctx context.Context, c *conn, w *waiter) {
 		if c != nil {
 			c.reserved = len(c.spares) > 0 && ctx.Err() == nil
 		}
-		if c == nil || !c.reserved {
+		switch {
+		case c != nil && c.reserved:
+			channel := c.takeSpare()
+			channel.apart = true
+			w.result <- handout{channel: channel}
+		case ctx.Err() == nil: // or else w has left
 			w.result <- handout{err: fault.Unsupported.Errorf("the server allows no further connection")}
-			return
 		}
-		channel := c.takeSpare()
-		channel.apart = true
-		w.result <- handout{channel: channel}
 	}
 	if c == nil || len(c.spares) > 0 {
 		deliver()
@@ -120,5 +125,6 @@ func (p *Pool) reserve(ctx context.Context, c *conn, w *waiter) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		deliver()
+		p.supply() // the connection may be free for others again
 	})
 }

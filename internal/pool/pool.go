@@ -25,8 +25,8 @@ const (
 	lastBackoff  = 4 * time.Second
 )
 
-// Config connects a Pool to its owner. No field may be nil, and none is called
-// with a lock held.
+// Config connects a Pool to its owner. No field may be nil, and none may call
+// the pool.
 type Config struct {
 	// Dial makes one connection, within a limit of its own.
 	Dial func(ctx context.Context) (*handshake.Conn, error)
@@ -43,18 +43,20 @@ type Pool struct {
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
 
+	telling sync.Mutex // keeps OnLost ahead of the next OnConnect; taken before mu
+
 	mu           sync.Mutex
 	conns        []*conn  // the main one first; empty while the link is down
 	connecting   *attempt // the connect that callers share
 	hasConnected bool
 	roundTrip    time.Duration
 
-	waiters     []*waiter
-	crowded     chan struct{}
-	capacity    int       // the channels that the server allows on one connection
-	peak        int       // the most channels that were wanted at once
-	dialing     int       // extra connections under way
-	noMoreUntil time.Time // the server refused an extra connection
+	waiters   []*waiter
+	crowded   chan struct{}
+	capacity  int       // the channels that the server allows on one connection
+	peak      int       // the most channels that were wanted at once
+	dialing   int       // extra connections under way
+	refusedAt time.Time // when the server last refused an extra connection
 }
 
 type attempt struct {
@@ -110,8 +112,14 @@ func (p *Pool) lockConnected(ctx context.Context) error {
 		return fault.From(err)
 	}
 	p.mu.Lock()
-	if len(p.conns) > 0 {
-		return nil
+	for len(p.conns) > 0 {
+		main := p.conns[0]
+		if !main.Broken() {
+			return nil
+		}
+		p.mu.Unlock()
+		p.remove(main) // its watcher may not have got to it yet
+		p.mu.Lock()
 	}
 	if p.ctx.Err() != nil {
 		p.mu.Unlock()
@@ -148,7 +156,9 @@ func (p *Pool) connect(shared *attempt, again bool) {
 	}
 	client, err := dial(p.ctx)
 	if err == nil {
+		p.telling.Lock()
 		p.config.OnConnect(again) // before any caller can use it
+		p.telling.Unlock()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -182,6 +192,8 @@ func (p *Pool) redial(ctx context.Context) (*handshake.Conn, error) {
 
 // remove forgets a connection that has ended. Losing the main one loses the link.
 func (p *Pool) remove(c *conn) {
+	p.telling.Lock()
+	defer p.telling.Unlock()
 	p.mu.Lock()
 	at := slices.Index(p.conns, c)
 	switch {
@@ -199,10 +211,10 @@ func (p *Pool) remove(c *conn) {
 
 func (p *Pool) dropAll(err error) {
 	for _, c := range p.conns {
-		p.tasks.Go(c.close) // through a jump host, closing can block
+		p.tasks.Go(c.close)
 	}
 	p.conns = nil
-	p.noMoreUntil = time.Time{}
+	p.refusedAt = time.Time{}
 	p.failWaiters(err)
 }
 

@@ -139,10 +139,15 @@ func (c *conn) takeSpare() *Channel {
 }
 
 func (p *Pool) openSpare(c *conn) {
+	p.mu.Lock()
+	endedBefore := c.ended
+	p.mu.Unlock()
 	channel, requests, err := p.open(c)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.opening--
+	// A channel that has ended since may be the one that was in the way.
+	inTheWay := c.open + c.opening + c.ended - endedBefore
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
 	case err == nil:
@@ -152,12 +157,17 @@ func (p *Pool) openSpare(c *conn) {
 	case !refused:
 		p.tasks.Go(c.close) // it is broken, if it has not ended
 		return
-	case c.open+c.opening == 0:
+	case inTheWay > 0:
+		p.limit(inTheWay)
+	case slices.Index(p.conns, c) != 0:
+		// The server takes a further connection but gives it no session.
+		p.refusedAt = time.Now()
+		p.conns = slices.DeleteFunc(p.conns, func(other *conn) bool { return other == c })
+		p.tasks.Go(c.close)
+	default:
 		p.failWaiters(fault.Unsupported.Errorf("the server opens no session: %.200s", refusal.Message).
 			Next("Check the account's MaxSessions"))
 		return
-	default:
-		p.limit(c.open + c.opening)
 	}
 	p.supply()
 }
@@ -165,11 +175,10 @@ func (p *Pool) openSpare(c *conn) {
 // open opens a channel. A server may still count one that has just closed, so
 // a refusal is believed only when it is repeated.
 func (p *Pool) open(c *conn) (*Channel, <-chan *ssh.Request, error) {
-	const tries = 3
 	for try := 1; ; try++ {
 		start := time.Now()
 		channel, requests, err := c.OpenChannel("session", nil)
-		if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused && try < tries {
+		if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused && p.mayRetry(c, try) {
 			continue
 		}
 		if err != nil {
@@ -181,5 +190,27 @@ func (p *Pool) open(c *conn) (*Channel, <-chan *ssh.Request, error) {
 		}
 		p.mu.Unlock()
 		return &Channel{Channel: channel, pool: p, conn: c, exited: make(chan struct{}), closed: make(chan struct{})}, requests, nil
+	}
+}
+
+// mayRetry reports whether to try again after so many refusals. If c has no other
+// channel to explain them, the last one's program may still be on its way out, and
+// is given two seconds.
+func (p *Pool) mayRetry(c *conn, refusals int) bool {
+	const quickTries, allTries = 3, 11
+	if refusals < quickTries {
+		return true
+	}
+	p.mu.Lock()
+	alone := c.open+c.opening == 1
+	p.mu.Unlock()
+	if !alone || refusals >= allTries {
+		return false
+	}
+	select {
+	case <-time.After(time.Millisecond << refusals):
+		return true
+	case <-p.ctx.Done():
+		return false
 	}
 }
