@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hostlink-sdk/hostlink/internal/lab"
 	"github.com/hostlink-sdk/hostlink/mask"
@@ -149,28 +151,30 @@ echo ` + authority + ` | /usr/local/bin/hostlink-gate apply`)
 	require.NoError(t, err)
 	config := lab.Config(t, lab.Host{Account: "hostlink-gate", Port: port})
 	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.Secret{Value: string(pem)}}}}
-	var connected, done sync.WaitGroup
+	var connected sync.WaitGroup
+	var sessions errgroup.Group
 	var ran atomic.Int32
 	connected.Add(50)
 	for range 50 {
-		done.Go(func() {
+		sessions.Go(func() error {
 			link, err := targethost.Connect(t.Context(), config)
 			connected.Done()
-			if !assert.NoError(t, err) {
-				return
+			if err != nil {
+				return err
 			}
 			defer link.Close()
 			connected.Wait()
 			var out strings.Builder
-			_, err = link.Run(t.Context(), targethost.Command{Line: grant.Command, Raw: true, Stdin: strings.NewReader(document), Stdout: &out})
-			assert.NoError(t, err)
-			if _, err := grant.ParseAnswer([]byte(out.String())); err == nil {
-				ran.Add(1)
-			} else {
-				assert.ErrorIs(t, err, grant.ErrUsed)
+			if _, err := link.Run(t.Context(), targethost.Command{Line: grant.Command, Raw: true, Stdin: strings.NewReader(document), Stdout: &out}); err != nil {
+				return err
 			}
+			if _, err = grant.ParseAnswer([]byte(out.String())); errors.Is(err, grant.ErrUsed) {
+				return nil
+			}
+			ran.Add(1)
+			return err
 		})
 	}
-	done.Wait()
+	require.NoError(t, sessions.Wait())
 	assert.EqualValues(t, 1, ran.Load())
 }

@@ -91,6 +91,25 @@ func (db *DB) begin(tx *Tx, path string) error {
 	return headers.Put(tx, headerKey, header{Version: formatVersion, Recipient: db.key.Recipient().String()})
 }
 
+// Require marks a new store as holding that version of its owner's records, and
+// refuses one that holds a later version. The mark is in the bucket named owner.
+func (db *DB) Require(owner string, version int) error {
+	return db.Update(func(tx *Tx) error {
+		versions := Bucket[int](owner)
+		held, found, err := versions.Get(tx, "version")
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			return versions.Put(tx, "version", version)
+		case held > version:
+			return fault.NewerFormat.Errorf("the %s's store has version %d, and this release reads up to %d", owner, held, version).
+				Next("Upgrade hostlink")
+		}
+		return nil
+	})
+}
+
 // View calls read with one unchanging view of the store.
 func (db *DB) View(read func(*Tx) error) error { return transact(db.bolt.View, read) }
 

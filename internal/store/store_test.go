@@ -144,6 +144,13 @@ func TestOpenRefusesANewerVersion(t *testing.T) {
 	assert.ErrorContains(t, err, "version 2")
 }
 
+func TestRequireRefusesNewerRecords(t *testing.T) {
+	db := open(t, newPath(t))
+	require.NoError(t, db.Require("owner", 2))
+	require.NoError(t, db.Require("owner", 2))
+	require.ErrorIs(t, db.Require("owner", 1), fault.NewerFormat)
+}
+
 func TestVersion1StillOpens(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))

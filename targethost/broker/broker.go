@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -71,6 +72,9 @@ func Open(ctx context.Context, config Config) (*Broker, error) {
 	db, err := store.Open(ctx, filepath.Join(config.Dir, "observation.db"))
 	if err != nil {
 		return nil, err
+	}
+	if err := db.Require("broker", storeVersion); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	return &Broker{config: config, db: db, changed: make(chan struct{}), seen: map[string]time.Time{}}, nil

@@ -15,6 +15,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/store"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 )
@@ -181,4 +182,9 @@ func TestVersion1StillOpens(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(w.connector.IdentityFile, []byte(`{"version":2}`), 0o600))
 	require.ErrorIs(t, w.connector.Run(t.Context()), fault.NewerFormat)
+
+	require.NoError(t, w.db.Update(func(tx *store.Tx) error { return store.Bucket[int]("broker").Put(tx, "version", storeVersion+1) }))
+	require.NoError(t, w.Close())
+	_, err := Open(t.Context(), w.config)
+	require.ErrorIs(t, err, fault.NewerFormat)
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/store"
 )
 
+// storeVersion covers every record below.
+const storeVersion = 1
+
 // What the store holds. Keys start with the project's name and a slash, but for
 // those of projects and credentials.
 const (

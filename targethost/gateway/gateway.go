@@ -131,23 +131,7 @@ func (g *Gateway) Format(f fmt.State, verb rune) { g.config.Format(f, verb) }
 // storeVersion covers every record of the gateway's store.
 const storeVersion = 1
 
-const versions store.Bucket[int] = "gateway"
-
-func (g *Gateway) checkVersion() error {
-	return g.db.Update(func(tx *store.Tx) error {
-		version, found, err := versions.Get(tx, "version")
-		switch {
-		case err != nil:
-			return err
-		case !found:
-			return versions.Put(tx, "version", storeVersion)
-		case version > storeVersion:
-			return fault.NewerFormat.Errorf("the gateway's store has version %d, and this release reads up to %d", version, storeVersion).
-				Next("Upgrade hostlinkd")
-		}
-		return nil
-	})
-}
+func (g *Gateway) checkVersion() error { return g.db.Require("gateway", storeVersion) }
 
 // list returns the records of a bucket whose keys start with prefix.
 func list[T any](db *store.DB, bucket store.Bucket[T], prefix string) (records []T, err error) {

@@ -54,7 +54,7 @@ func TestStoreOfVersion1Opens(t *testing.T) {
 
 func TestNewerStoreIsRefused(t *testing.T) {
 	g := openBare(t)
-	require.NoError(t, put(g.db, versions, "version", storeVersion+1))
+	require.NoError(t, put(g.db, "gateway", "version", storeVersion+1))
 	require.NoError(t, g.Close())
 	_, err := Open(t.Context(), g.config)
 	require.ErrorIs(t, err, fault.NewerFormat)
