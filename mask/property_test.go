@@ -93,7 +93,8 @@ func TestNoSecretIsLeft(t *testing.T) {
 		for _, out := range []string{m.String(text), strings.Join(paused(t, m, drawChunks(t, text)...), "")} {
 			require.NotContains(t, out, secrets[0])
 			require.NotContains(t, out, secrets[1])
-			require.Empty(t, m.Find([]byte(out)))
+			// A placeholder's own letters may by chance complete a part of a secret.
+			require.Empty(t, m.Find([]byte(strings.ReplaceAll(out, "[masked:", "\x01"))))
 		}
 	})
 }
