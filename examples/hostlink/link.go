@@ -31,6 +31,7 @@ func addLinkFlags(cmd *cobra.Command, desk intake.Desk) *linkFlags {
 // use connects to the one host, once --ask allows the request, and calls work.
 func (f *linkFlags) use(ctx context.Context, request approval.Request, work func(*targethost.Link) error) error {
 	defer f.attend()()
+	f.values.Direct = !f.recorded && f.dir == "" && !f.cmd.Flags().Changed("sign-key")
 	config, err := f.prepare(ctx)
 	if err != nil {
 		return err
@@ -50,8 +51,8 @@ func (f *linkFlags) use(ctx context.Context, request approval.Request, work func
 	if _, err := policy.Decide(ctx, request); err != nil {
 		return err
 	}
-	if !f.recorded && config.Dir == "" && config.SigningKey == nil {
-		link, err := targethost.Connect(ctx, answer.Link)
+	if f.values.Direct {
+		link, err := answer.Connect(ctx)
 		if err != nil {
 			return err
 		}

@@ -191,3 +191,14 @@ func TestMCPAsksForApprovalBesideItsProtocol(t *testing.T) {
 	agent.leave()
 	assert.NotContains(t, agent.all(), "Allow this call")
 }
+
+func TestExecAtATerminalConnectsOnce(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, t.TempDir())
+	box := s.servers["box"]
+	require.NoError(t, os.Rename(s.path("box.key"), s.path("home/.ssh/id_ed25519")))
+	d := s.atTerminal("exec", "--intake", "tester@box.test", "--host-fingerprint", box.Config().HostKeys.Pin, "read word; echo heard $word")
+	d.send("ping\r")
+	assert.Contains(t, d.ends(0), "heard ping")
+	assert.Equal(t, 1, box.Counts().Connections)
+}
