@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 
@@ -29,7 +28,7 @@ func approvalsListCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show the calls that wait, each in full", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
 	return atGateway(desk, cmd, func(client *api.Client, _ []string) error {
-		var waiting []approval.Pending
+		var waiting []api.Approval
 		switch err := client.Do(cmd.Context(), "GET", approvalsPath, nil, &waiting); {
 		case err != nil:
 			return err
@@ -67,9 +66,10 @@ func approvalsWatchCommand(desk intake.Desk) *cobra.Command {
 	})
 }
 
-// printPending puts the id last, so that it stands by the end of a long call. A
+// printPending puts the server and the id last, so that they stand by the end of a long call. A
 // request makes its own text visible.
-func printPending(pending approval.Pending) error {
-	_, err := fmt.Printf("%suntil:  %s\nid:     %s\n\n", pending.Request, localTime(pending.Expires), printable(pending.ID))
+func printPending(pending api.Approval) error {
+	server := printable(pending.Connection + " in " + spaceName(pending.Space))
+	_, err := fmt.Printf("%sserver: %s\nuntil:  %s\nid:     %s\n\n", pending.Request, server, localTime(pending.Expires), printable(pending.ID))
 	return err
 }

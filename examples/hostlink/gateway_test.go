@@ -138,7 +138,7 @@ func TestOperatorFollowsARunAndSeesWhatItsAgentWrote(t *testing.T) {
 	const hostile = "\x1b[2J\u009b\u202e\nid:     forged"
 	watching := s.overPipes("approvals", "watch")
 	waiting := agent.meanwhile(toolArgs{"command": `echo "$P" '` + hostile + `'`, "intent": hostile, "env": toolArgs{"P": "[secret:db]"}})
-	id := watching.expect(`\nuntil:.*\n` + pendingID)
+	id := watching.expect(`\nserver: tester@box.test:22 in default/test\nuntil:.*\n` + pendingID)
 	shown := []string{s.succeed("approvals", "list"), s.succeed("approvals", "list", "--json")}
 	assert.Contains(t, s.asHolderOf(run.Token).refuses(1, "approvals", "allow", id), "forbidden")
 	s.asHolderOf(s.succeed("tokens", "add", "ann", "--operator")).succeed("approvals", "allow", id)

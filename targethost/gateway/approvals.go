@@ -11,12 +11,16 @@ import (
 func (g *Gateway) approvalRoutes() []route {
 	return []route{
 		endpoint("GET /v1/approvals", api.Operator, "List the calls that wait, oldest first",
-			func(*request, nothing) ([]approval.Pending, error) {
-				return append([]approval.Pending{}, g.approvals.List()...), nil
+			func(*request, nothing) ([]api.Approval, error) {
+				waiting := []api.Approval{}
+				for _, pending := range g.approvals.List() {
+					waiting = append(waiting, g.placed(pending))
+				}
+				return waiting, nil
 			}),
 		{
 			pattern: "GET /v1/approvals/watch", role: api.Operator, summary: "Stream the calls that wait, and then each new one",
-			out: bodyType[approval.Pending](), lines: true, serve: g.watchApprovals,
+			out: bodyType[api.Approval](), lines: true, serve: g.watchApprovals,
 		},
 		endpoint("POST /v1/approvals/{id}/allow", api.Operator, "Let a call go ahead, once",
 			func(r *request, _ nothing) (nothing, error) {
@@ -29,13 +33,25 @@ func (g *Gateway) approvalRoutes() []route {
 	}
 }
 
+// placed adds where a call would go, unless its run has just ended.
+func (g *Gateway) placed(pending approval.Pending) api.Approval {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	waiting := api.Approval{Pending: pending}
+	if r := g.runs[pending.Run]; r != nil {
+		host := r.hosts[pending.Host].record()
+		waiting.Space, waiting.Connection = host.Space, host.Address
+	}
+	return waiting
+}
+
 // watchApprovals ignores a failed write, which also ends the request's context.
 func (g *Gateway) watchApprovals(w http.ResponseWriter, r *request) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control, lines := http.NewResponseController(w), json.NewEncoder(w)
 	_ = control.Flush()
 	for pending := range g.approvals.Watch(r.Context()) {
-		_ = lines.Encode(pending)
+		_ = lines.Encode(g.placed(pending))
 		_ = control.Flush()
 	}
 	return nil

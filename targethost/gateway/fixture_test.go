@@ -21,7 +21,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -165,7 +164,7 @@ func (s *site) leavesNo(secrets ...string) {
 }
 
 // nextApproval waits until a call does.
-func (s *site) nextApproval() approval.Pending {
+func (s *site) nextApproval() api.Approval {
 	s.t.Helper()
 	for pending, err := range s.operator.WatchApprovals(s.t.Context()) {
 		require.NoError(s.t, err)

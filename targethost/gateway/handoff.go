@@ -34,7 +34,7 @@ type Handoff struct {
 
 // ServeHandoff deletes the handoff's files, connects, and serves the run's tools
 // at [api.MCPPath] until ctx ends. It then completes the receipt. The socket
-// appears only once every host has been reached.
+// appears only once every host that is not lazy has been reached.
 func ServeHandoff(ctx context.Context, handoff Handoff) (err error) {
 	answers, err := intake.ReadHandoff(handoff.From)
 	if err != nil {

@@ -104,7 +104,7 @@ func TestApprovals(t *testing.T) {
 
 	waiting := agent.begin("db", "echo once >>log; cat log")
 	pending := s.nextApproval()
-	assert.Equal(t, []approval.Pending{pending}, ask[[]approval.Pending](s, "GET", "/v1/approvals", nil))
+	assert.Equal(t, []api.Approval{pending}, ask[[]api.Approval](s, "GET", "/v1/approvals", nil))
 	allow := "/v1/approvals/" + pending.ID + "/allow"
 	require.ErrorIs(t, agent.client.Do(t.Context(), "POST", allow, nil, nil), api.ErrForbidden)
 	require.NoError(t, s.try("POST", allow, nil))
@@ -198,6 +198,7 @@ func TestSecretThatCannotBeKeptIsRefused(t *testing.T) {
 		return s.try("POST", "/v1/secrets", api.NewSecret{Name: name, Value: api.Hidden(value), Hosts: hosts})
 	}
 	require.ErrorIs(t, add("a", "short", "web"), api.ErrBadArguments)
+	require.ErrorIs(t, add("a", "Latin-1 \xe9", "web"), api.ErrBadArguments)
 	require.ErrorIs(t, add("a", "long enough"), api.ErrBadArguments)
 	require.ErrorIs(t, add("a", "long enough", "db"), fault.UnknownHost)
 	require.ErrorIs(t, add("a", strings.Repeat("x", 65<<10), "web"), fault.TooLarge)
@@ -259,5 +260,5 @@ func TestOneRunCannotCrowdOutAnother(t *testing.T) {
 	for _, call := range waiting {
 		assert.NotEmpty(t, (<-call).Code)
 	}
-	assert.Empty(t, ask[[]approval.Pending](s, "GET", "/v1/approvals", nil))
+	assert.Empty(t, ask[[]api.Approval](s, "GET", "/v1/approvals", nil))
 }

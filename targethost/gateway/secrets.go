@@ -54,7 +54,7 @@ func (g *Gateway) listSecrets(r *request, _ nothing) ([]api.Secret, error) {
 
 func (g *Gateway) addSecret(_ *request, given api.NewSecret) (api.Secret, error) {
 	standIn := tools.StandIn{Secret: mask.Secret{Name: given.Name, Value: string(given.Value)}}
-	switch err := cmp.Or(settle(&given.Space), checkName("secret", given.Name)); {
+	switch err := cmp.Or(settle(&given.Space), checkName("secret", given.Name), checkText(given.Value)); {
 	case err != nil:
 		return api.Secret{}, err
 	case !standIn.Secret.Maskable():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/store"
@@ -16,7 +17,18 @@ import (
 // sealScope ties a sealed sign-in to its host's name and address.
 func (h hostRecord) sealScope() string { return "host " + h.key() + " " + h.Address }
 
+// checkText refuses a secret in which JSON has replaced bytes that were not UTF-8.
+func checkText(secret api.Hidden) error {
+	if strings.ContainsRune(string(secret), utf8.RuneError) {
+		return fault.BadArguments.Errorf("a secret is not UTF-8 text, so it did not arrive as it was").Next("Give it as UTF-8")
+	}
+	return nil
+}
+
 func (g *Gateway) sealSignIn(record *hostRecord, signIn api.SignIn) error {
+	if err := checkText(signIn.Passphrase + signIn.Password + signIn.SudoPassword); err != nil {
+		return err
+	}
 	plain, err := json.Marshal(map[string]string{
 		"key": string(signIn.Key), "certificate": signIn.Certificate, "passphrase": string(signIn.Passphrase),
 		"password": string(signIn.Password), "sudo_password": string(signIn.SudoPassword),

@@ -18,7 +18,6 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
-	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
 const (
@@ -83,22 +82,22 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 
 // WatchApprovals yields the calls that wait for approval and then each new one,
 // until ctx ends. Any other end of the stream is yielded as an error.
-func (c *Client) WatchApprovals(ctx context.Context) iter.Seq2[approval.Pending, error] {
-	return func(yield func(approval.Pending, error) bool) {
+func (c *Client) WatchApprovals(ctx context.Context) iter.Seq2[Approval, error] {
+	return func(yield func(Approval, error) bool) {
 		if err := c.watch(ctx, yield); err != nil && ctx.Err() == nil {
-			yield(approval.Pending{}, err)
+			yield(Approval{}, err)
 		}
 	}
 }
 
-func (c *Client) watch(ctx context.Context, yield func(approval.Pending, error) bool) error {
+func (c *Client) watch(ctx context.Context, yield func(Approval, error) bool) error {
 	body, err := c.open(ctx, http.MethodGet, "/v1/approvals/watch", nil)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	for lines := json.NewDecoder(body); ; {
-		var pending approval.Pending
+		var pending Approval
 		if err := lines.Decode(&pending); err != nil {
 			return c.unanswered(err)
 		}

@@ -102,6 +102,14 @@ type NetworkChange struct {
 	Deny  []string `json:"deny,omitempty"`
 }
 
+// An Approval is a call that waits for an operator, and where it would go: two
+// spaces may each have a host of the same name.
+type Approval struct {
+	approval.Pending
+	Space
+	Connection string `json:"connection"` // user@host:port
+}
+
 // A Denial refuses a call that waits for approval.
 type Denial struct {
 	// Reason, if any, is passed on to the agent.

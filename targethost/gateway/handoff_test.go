@@ -1,0 +1,58 @@
+package gateway_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+// A handoff cannot carry an embedded server's dialer, so this link is lazy and
+// gets only a call that sends nothing. The lab has the whole way.
+func TestHandoffServesOneRunBehindItsToken(t *testing.T) {
+	dir := shortDir(t)
+	server, err := hosttest.Start(hosttest.Options{})
+	require.NoError(t, err)
+	defer server.Close()
+	link := server.Config()
+	link.Lazy = true
+	lines, log := io.Pipe()
+	handoff := gateway.Handoff{
+		From: filepath.Join(dir, "handoff"), RunDir: dir, Socket: filepath.Join(dir, "s"), Token: "the token",
+		Log: slog.New(slog.NewTextHandler(log, nil)),
+	}
+	written, err := intake.WriteHandoff(t.Context(), handoff.From, intake.Answers{{ID: "web", Link: link}}, nil)
+	require.NoError(t, err)
+	defer written.Close()
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	served := make(chan error, 1)
+	go func() { served <- errors.Join(gateway.ServeHandoff(ctx, handoff), log.Close()) }()
+	line, _ := bufio.NewReader(lines).ReadString('\n')
+	require.Contains(t, line, "listening")
+	require.ErrorIs(t, gateway.ServeHandoff(ctx, handoff), api.ErrNotFound, "the files are gone")
+
+	s, agent := &site{t: t, address: "unix:" + handoff.Socket}, &visitor{t: t}
+	agent.connect(s.client("the token"))
+	assert.Len(t, agent.call("host_list", fields{}).Hosts, 1)
+	require.ErrorContains(t, s.client("another").Do(ctx, "POST", api.MCPPath, nil, nil), "401")
+	require.ErrorContains(t, agent.client.Do(ctx, "GET", "/v1/hosts", nil, nil), "404")
+
+	stop()
+	require.NoError(t, <-served)
+	_, err = receipt.Verify(dir, nil)
+	require.NoError(t, err)
+}
