@@ -4,7 +4,7 @@ import "strings"
 
 const (
 	maxID  = 64
-	idRule = "a host's id has 1 to 64 letters, digits, '-', '_' or '.', starts with a letter or digit, and has no '..'"
+	idRule = "a host's id has 1 to 64 ASCII letters, digits, '-', '_' or '.', starts with a letter or digit, and has no '..'"
 
 	digits       = "0123456789"
 	alphanumeric = digits + "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -110,6 +110,9 @@ func TestErrors(t *testing.T) {
 		{"two documents", "a: b\n---\nc: d\n", []string{"line 3.*second"}},
 		{"syntax", "a: b\npassword: \"hunter2\n", []string{"line 2.*not valid YAML"}},
 		{"no-break space", "a:\u00a0b\nc: d\n", []string{"not valid YAML", "line 1.*no-break space"}},
+		{"no-break indent", "capabilities:\n\u00a0\u00a0exec: [ssh]\n", []string{"line 2.*no-break space"}},
+		{"tab", "intake:\n\t- id: a\n", []string{"line 2.*indented with a tab"}},
+		{"fence", "```yaml\na: b\n```\n", []string{"line 1.*fence"}},
 		{"block header", "password: |hunter2\n", []string{"line 1.*not valid YAML"}},
 		{"YAML key twice", "a: b\na: c\n", []string{"line 2.*twice"}},
 		{"no anchor", "password: *hunter2\n", []string{"line 1.*anchor"}},
@@ -126,6 +129,18 @@ func TestErrors(t *testing.T) {
 				assert.Contains(t, err.Error(), finding.Message)
 			}
 		})
+	}
+}
+
+func TestOtherKeysHideNothing(t *testing.T) {
+	for _, other := range []string{
+		"a: !reset\n", "a: !reset # why\n", "a:\n  b: !!null\n", "a:\n  - !x\n", "a: !env\n  b: c\n", "a: &x !y\n", "a: !y &x\n",
+		"a:\n- b\n-\n", "a:\n- # later\n", "a:\n- &x\n", "a: &x\n- b\n", "a:\n-\n  b: c\n", "a:\n  !x\n", "&k a: &v\n b: c\n",
+		"a: b\n\t\n", "a: |\n  b\n  \t\n  \tc\n", "a: Note\u00a0:\u00a0b\n",
+	} {
+		m, err := manifest.Parse([]byte(other + withHosts("db")))
+		require.NoError(t, err, "%q", other)
+		assert.Equal(t, []string{"db"}, m.IDs(), "%q", other)
 	}
 }
 

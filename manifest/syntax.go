@@ -6,7 +6,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
@@ -21,6 +20,11 @@ const (
 	maxKey    = 256
 )
 
+const (
+	noBreakSpace     = "\u00a0"
+	noBreakSpaceRule = "this line has a no-break space, which YAML does not take for a space"
+)
+
 // parse returns the file's one document, or else false and a finding.
 func (d *document) parse(data []byte) (ast.Node, bool) {
 	if len(data) > MaxSize {
@@ -32,8 +36,8 @@ func (d *document) parse(data []byte) (ast.Node, bool) {
 		d.found.errorf(0, "it is not text: %v", err)
 		return nil, false
 	}
-	tokens := lexer.Tokenize(string(text))
-	if !d.withinLimits(tokens) {
+	tokens := tokenize(string(text))
+	if !d.withinLimits(tokens) || !d.indentedWithSpaces(tokens) {
 		return nil, false
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -60,6 +64,18 @@ func (d *document) parse(data []byte) (ast.Node, bool) {
 	return root, len(d.found) == 0
 }
 
+// indentedWithSpaces refuses what a web page leaves in a pasted file. YAML would
+// take it for part of a key, and put that key in another block than it seems to be in.
+func (d *document) indentedWithSpaces(tokens token.Tokens) bool {
+	for _, t := range tokens {
+		if t.NextType() == token.MappingValueType && strings.HasPrefix(t.Value, noBreakSpace) {
+			d.found.errorf(t.Position.Line, noBreakSpaceRule)
+			return false
+		}
+	}
+	return true
+}
+
 // syntaxError leaves out the source that the parser quotes, which may hold a
 // secret.
 func (d *document) syntaxError(err error, text string) {
@@ -70,14 +86,19 @@ func (d *document) syntaxError(err error, text string) {
 			line = at.Position.Line
 		}
 	}
-	if strings.Contains(cause, "already defined") {
+	switch {
+	case strings.Contains(cause, "already defined"):
 		cause = "a key is given twice"
+	case strings.Contains(cause, "\t"):
+		cause = "it is indented with a tab, where YAML takes only spaces"
+	case strings.Contains(cause, "'`'"):
+		cause = "remove a pasted ``` fence, or put quotes around a value that starts with `"
 	}
 	cause, _, _ = strings.Cut(cause, `"`)
 	cause, _, _ = strings.Cut(cause, ": ")
 	d.found.errorf(line, "this is not valid YAML (%s)", strings.TrimSpace(cause))
-	if before, _, found := strings.Cut(text, "\u00a0"); found {
-		d.found.errorf(1+strings.Count(before, "\n"), "this line has a no-break space, which YAML does not take for a space")
+	if before, _, found := strings.Cut(text, noBreakSpace); found {
+		d.found.errorf(1+strings.Count(before, "\n"), noBreakSpaceRule)
 	}
 }
 
