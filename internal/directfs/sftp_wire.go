@@ -147,8 +147,8 @@ func (w *wire) ended() bool {
 	}
 }
 
-// hasOneLink reports whether list shows the entry name with one link and no
-// access list. Other listings may pass meanwhile, so it must appear just once.
+// hasOneLink reports whether list shows the entry name with one link.
+// Other listings may pass meanwhile, so it must appear just once.
 func (w *wire) hasOneLink(name string, list func() error) bool {
 	w.asking.Lock()
 	defer w.asking.Unlock()
