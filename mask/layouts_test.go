@@ -44,14 +44,15 @@ func TestDumpsByRealPrograms(t *testing.T) {
 			if _, err := exec.LookPath(words[0]); err != nil {
 				t.Skipf("%s is not installed", words[0])
 			}
-			for _, secret := range awkwardSecrets() {
+			for _, secret := range []string{"hunter", `it's \ "$5" & <more>!`, "pä\tss\x01wörd"} {
 				cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
 				cmd.Env = append(cmd.Environ(), "LC_ALL=C")
 				cmd.Stdin = strings.NewReader(strings.Repeat(secret+strings.Repeat(".", 65-len(secret)), 16) + secret)
 				out, err := cmd.Output()
 				require.NoError(t, err)
+				m := masker(secret)
 				for _, dump := range []string{string(out), strings.ReplaceAll(string(out), "\n", "\r\n")} {
-					got := masker(secret).String(dump)
+					got := m.String(dump)
 					require.Equal(t, 17, strings.Count(got, placeholder), "%q:\n%s", secret, got)
 					require.Empty(t, harmless.ReplaceAllString(got, ""), "%q:\n%s", secret, got)
 				}

@@ -20,7 +20,7 @@ type host struct {
 
 // unreached returns the host's entry in a new receipt.
 func (h *host) unreached() receipt.Host {
-	entry := receipt.Host{ID: h.answer.ID}
+	entry := receipt.Host{ID: h.answer.ID, Notes: h.answer.Notes}
 	entry.Hop, entry.Jumps = h.hops(*planned(&h.answer.Link))
 	return entry
 }

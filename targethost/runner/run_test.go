@@ -208,3 +208,10 @@ func TestAShortSecretIsWarnedOfAtTheStart(t *testing.T) {
 	assert.NotContains(t, warnings[0], "pi314")
 	assert.Contains(t, firstHost(t, run.Dir()).Notes, warnings[0])
 }
+
+func TestTheReceiptNotesWhatWasDoneWhileAnswering(t *testing.T) {
+	_, answer := serve(t, "web", hosttest.Options{})
+	answer.Notes = []string{"The sudo password was tried."}
+	run := start(t, runner.Config{Answers: intake.Answers{answer}})
+	assert.Contains(t, firstHost(t, run.Dir()).Notes, answer.Notes[0])
+}
