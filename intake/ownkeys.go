@@ -22,17 +22,11 @@ const agentLimit = 5 * time.Second
 // over.
 func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent bool) (targethost.SignIn, error) {
 	signIn := targethost.SignIn{Source: sourceUserSetup}
-	var identities []ssh.PublicKey
+	var wanted, offered []ssh.PublicKey // the identities that only an agent can use, and the others
 	var problem error
 	for _, path := range h.setup.IdentityFiles {
 		key, info, err := h.readKey(path)
-		// An agent may hold a key of which only the public half is here.
-		for _, public := range []ssh.PublicKey{info.Public, publicKey(path), publicKey(path + ".pub")} {
-			if public != nil {
-				identities = append(identities, public)
-				break
-			}
-		}
+		count := len(signIn.Keys)
 		switch {
 		case err != nil:
 		case !info.Locked:
@@ -43,14 +37,29 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 		default:
 			problem = cmp.Or(problem, h.locked(path))
 		}
+		// An agent may hold a key of which only the public half is here.
+		switch public := cmp.Or(info.Public, publicKey(path), publicKey(path+".pub")); {
+		case public == nil:
+		case len(signIn.Keys) == count:
+			wanted = append(wanted, public)
+		default:
+			offered = append(offered, public)
+		}
 	}
 	if withAgent {
-		held := agentKeys(ctx, h.setup.AgentSocket)
-		if h.setup.IdentitiesOnly {
-			held = slices.DeleteFunc(held, func(key ssh.PublicKey) bool { return !isAmong(identities, key) })
-			signIn.AgentKeys = held
+		// A server hangs up after a few keys, so the likeliest go first.
+		var first, others, last []ssh.PublicKey
+		for _, key := range agentKeys(ctx, h.setup.AgentSocket) {
+			switch {
+			case isAmong(wanted, key):
+				first = append(first, key)
+			case isAmong(offered, key): // the agent may have a certificate for it
+				last = append(last, key)
+			case !h.setup.IdentitiesOnly:
+				others = append(others, key)
+			}
 		}
-		if len(held) > 0 {
+		if signIn.AgentKeys = slices.Concat(first, others, last); len(signIn.AgentKeys) > 0 {
 			signIn.AgentSocket = h.setup.AgentSocket
 		}
 	}

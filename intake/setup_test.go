@@ -134,15 +134,19 @@ func TestNamedKeyAloneIsOffered(t *testing.T) {
 	assert.Equal(t, 1, w.srv.Counts().SignIns)
 }
 
-func TestIdentitiesOnlyPicksFromTheAgent(t *testing.T) {
+func TestIdentityFilePicksFromTheAgent(t *testing.T) {
 	w := newWorld(t, hosttest.Options{})
 	w.startAgent(10)
 	signer, err := ssh.ParsePrivateKey([]byte(w.key()))
 	require.NoError(t, err)
 	w.write(".ssh/vault.pub", string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
-	w.sshConfig("IdentitiesOnly yes\nIdentityFile ~/.ssh/vault.pub\n")
-	assert.Equal(t, "ssh-agent", w.connect(w.collect(w.flags())).Method)
-	assert.Equal(t, 1, w.srv.Counts().SignIns)
+	for only, keys := range map[string]int{"yes": 1, "no": 11} {
+		w.sshConfig("IdentitiesOnly " + only + "\nIdentityFile ~/.ssh/vault.pub\n")
+		answer, before := w.collect(w.flags()), w.srv.Counts().SignIns
+		assert.Len(t, w.signIn(answer).AgentKeys, keys)
+		assert.Equal(t, "ssh-agent", w.connect(answer).Method)
+		assert.Equal(t, before+1, w.srv.Counts().SignIns, "the named key is offered first")
+	}
 }
 
 func TestPersonIsAskedOnlyIfTheirKeysFail(t *testing.T) {
