@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/hostlink-sdk/hostlink/internal/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
@@ -18,8 +19,8 @@ const agentLimit = 5 * time.Second
 
 // ownKeys returns what ssh would offer the hop without asking: the identity
 // files that are not locked, and the ssh-agent. A passphrase that was given
-// goes to the first locked file. As in ssh, a file that cannot be used is passed
-// over.
+// goes to the files that it unlocks. As in ssh, a file that cannot be used is
+// passed over.
 func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent bool) (targethost.SignIn, error) {
 	signIn := targethost.SignIn{Source: sourceUserSetup}
 	var wanted, offered []ssh.PublicKey // the identities that only an agent can use, and the others
@@ -31,11 +32,15 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 		case err != nil:
 		case !info.Locked:
 			signIn.Keys = append(signIn.Keys, key)
-		case passphrase.Value != "":
-			key.Passphrase, passphrase = passphrase, mask.Secret{}
-			signIn.Keys = append(signIn.Keys, key)
-		default:
+		case passphrase.Value == "":
 			problem = cmp.Or(problem, h.locked(path))
+		default:
+			if _, err := sshkey.Signers(key.PEM.Value, passphrase.Value, nil); err != nil {
+				problem = cmp.Or(problem, within(path, err))
+				break
+			}
+			key.Passphrase = passphrase
+			signIn.Keys = append(signIn.Keys, key)
 		}
 		// An agent may hold a key of which only the public half is here.
 		switch public := cmp.Or(info.Public, publicKey(path), publicKey(path+".pub")); {

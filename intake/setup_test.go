@@ -122,6 +122,17 @@ func TestAgentAndDefaultKeys(t *testing.T) {
 	assert.Equal(t, "ssh-agent", w.connect(w.collect(w.flags())).Method)
 }
 
+func TestPassphraseFindsItsDefaultKey(t *testing.T) {
+	w := newWorld(t, hosttest.Options{})
+	w.desk.UserSetup = true
+	flags := w.flags()
+	w.env["PHRASE"], flags.Passphrase = passphrase, one("PHRASE")
+	w.write(".ssh/id_rsa", w.lockedWith("another one"))
+	_ = w.refusal(flags, intake.ErrBadKey, "id_rsa: the passphrase does not unlock")
+	w.write(".ssh/id_ed25519", w.lockedKey())
+	assert.Equal(t, "key", w.connect(w.collect(flags)).Method)
+}
+
 func TestNamedKeyAloneIsOffered(t *testing.T) {
 	w := newWorld(t, hosttest.Options{})
 	w.desk.UserSetup = true

@@ -83,7 +83,9 @@ func (w *world) sshConfig(content string) {
 func (w *world) key() string { return w.srv.SignIn().Keys[0].PEM.Value }
 
 // lockedKey uses PKCS#8, which unlocks far faster than OpenSSH's own format.
-func (w *world) lockedKey() string {
+func (w *world) lockedKey() string { return w.lockedWith(passphrase) }
+
+func (w *world) lockedWith(passphrase string) string {
 	w.Helper()
 	private, err := ssh.ParseRawPrivateKey([]byte(w.key()))
 	require.NoError(w, err)
