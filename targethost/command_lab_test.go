@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -259,4 +260,20 @@ func TestLabSudoForSomeCommandsOnly(t *testing.T) {
 		assert.Contains(t, err.Error(), "only some commands")
 	}
 	assert.Equal(t, result{Stdout: "root\n"}, run(t, link, targethost.Command{Line: "sudo -n id -un"}))
+}
+
+func TestLabCancelAtAnyMomentOfTheStart(t *testing.T) {
+	onEach(t, []string{"admin", "ttysudo"}, func(t *testing.T, link *targethost.Link, _ string) {
+		sleep := sleeper()
+		for delay := 500 * time.Microsecond; delay < 400*time.Millisecond; delay *= 2 {
+			for _, command := range []targethost.Command{{Sudo: true}, {Env: map[string]string{"A": "b"}}, {Supervised: true}} {
+				command.Line = sleep + " & " + sleep
+				ctx, cancel := context.WithTimeout(t.Context(), delay)
+				_, err := link.Run(ctx, command)
+				cancel()
+				require.ErrorIs(t, err, context.DeadlineExceeded, "%v after %s", command, delay)
+			}
+		}
+		assert.Equal(t, "0", countOnServer(t, sleep))
+	})
 }

@@ -36,8 +36,8 @@ type Config struct {
 	// this server's checked address, never its name.
 	Jump *Config
 
-	// Workdir is where commands and relative paths start. Empty means the
-	// account's home, which ~ also names.
+	// Workdir is where commands and relative paths start. Empty means where
+	// ssh would: the account's home, unless a start-up file leaves it. ~ names the home.
 	Workdir string
 
 	// Lazy puts off loading the sign-in and connecting until the first use.

@@ -9,6 +9,27 @@ import (
 	"pgregory.net/rapid"
 )
 
+func FuzzSplitterIgnoresChunking(f *testing.F) {
+	f.Add("a\xf8TAGE12\nb\xf8TAG\n\xf8T", uint(4))
+	f.Fuzz(func(t *testing.T, input string, cut uint) {
+		split := func(chunks ...string) string {
+			var out strings.Builder
+			s := splitter{
+				prefix: markPrefix("TAG"),
+				onText: func(text []byte) { out.Write(text) },
+				onMark: func(kind byte, value int) { fmt.Fprintf(&out, "<%c%d>", kind, value) },
+			}
+			for _, chunk := range chunks {
+				s.write([]byte(chunk))
+			}
+			s.release()
+			return out.String()
+		}
+		cut %= uint(len(input) + 1)
+		assert.Equal(t, split(input), split(input[:cut], input[cut:]))
+	})
+}
+
 func TestSplitterFindsTheMarksHoweverTheStreamIsChunked(t *testing.T) {
 	const tag = "ABCDEFGHIJKLMNOP"
 	mark := "\xf8" + tag + "E137\n"

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -76,12 +77,12 @@ func (p *Process) stop(ctx context.Context, cause error) error {
 		if settled {
 			return cause
 		}
-		return unstopped(cause, err)
+		return p.unstopped(cause, err)
 	}
 	if err := p.runner.End(ctx, p.pid, p.command.Sudo); err != nil && !p.finished() {
 		go p.terminate()
 		p.awaitOutput()
-		return unstopped(cause, err)
+		return p.unstopped(cause, err)
 	}
 	p.awaitOutput()
 	return cause
@@ -110,12 +111,12 @@ func (p *Process) requestSignal(name string) error {
 }
 
 // unstopped does not wrap cause, which would tell a caller that the command is gone.
-func unstopped(cause, err error) error {
-	coded := fault.From(err)
-	code := fault.Failed
-	if coded.Code() == fault.LinkLost.Code() {
-		code = fault.LinkLost
+func (p *Process) unstopped(cause, err error) error {
+	code, why := fault.Failed, fault.From(err).Message()
+	// A link that is being closed is not worth the wait for its verdict.
+	if errors.Is(err, fault.LinkLost) || errors.Is(cause, fault.LinkLost) || !p.channel.Ping() {
+		code, why = fault.LinkLost, "the link is gone, and the outcome is unknown"
 	}
-	return code.Errorf("the command was to be stopped (%s) but may still be running: %s", fault.From(cause).Message(), coded.Message()).
+	return code.Errorf("the command was to be stopped but may still be running: %s", why).
 		Next("Look at the server's processes before running it again")
 }
