@@ -3,10 +3,12 @@ package intake
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -59,11 +61,11 @@ type handedLink struct {
 func WriteHandoff(ctx context.Context, dir string, answers Answers, owner *Owner) (*Handoff, error) {
 	var handed []handedAnswer
 	for _, answer := range answers {
-		link, err := handOver(ctx, answer.Link)
+		one, err := handOver(ctx, answer)
 		if err != nil {
 			return nil, err
 		}
-		handed = append(handed, handedAnswer{answer.ID, answer.Typed, *link, answer.Notes})
+		handed = append(handed, one)
 	}
 	data, err := encode(handed)
 	if err != nil {
@@ -73,7 +75,8 @@ func WriteHandoff(ctx context.Context, dir string, answers Answers, owner *Owner
 		_ = os.Remove(dir) // if it is empty, so that nobody keeps rights to it; else Mkdir says so
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, ErrStorage.Errorf("the handoff's folder cannot be made: %w", err).Next("Give a folder that is new or empty")
+		return nil, ErrStorage.Errorf("the handoff's folder cannot be made: %w", err).
+			Next("Give a folder that is new or empty, inside one that you can write to")
 	}
 	remove, err := sweeper.Watch(dir, handoffFile)
 	if err != nil {
@@ -102,12 +105,21 @@ func writeOwned(dir string, data []byte, owner *Owner) error {
 	return os.Lchown(dir, owner.UID, owner.GID)
 }
 
-func handOver(ctx context.Context, config targethost.Config) (*handedLink, error) {
-	info, err := targethost.Probe(ctx, config)
+func handOver(ctx context.Context, answer Answer) (handedAnswer, error) {
+	info, err := targethost.Probe(ctx, answer.Link)
 	if err != nil {
-		return nil, err
+		return handedAnswer{}, err
 	}
-	return pack(ctx, &config, &info)
+	link, err := pack(ctx, &answer.Link, &info)
+	if err != nil {
+		return handedAnswer{}, err
+	}
+	// The link knows only a pin, so its receipt could not say where the trust began.
+	notes := slices.Clone(answer.Notes)
+	for on := &info; on != nil; on = on.Jump {
+		notes = append(notes, fmt.Sprintf("The host key of %s was pinned by a handoff; on the person's side its trust was %s.", on.Address, on.HostKey.Source))
+	}
+	return handedAnswer{answer.ID, answer.Typed, *link, notes}, nil
 }
 
 func pack(ctx context.Context, config *targethost.Config, info *targethost.Info) (_ *handedLink, err error) {

@@ -36,6 +36,7 @@ func TestHandoff(t *testing.T) {
 
 	answer := answers[0]
 	assert.Equal(t, []string{"web", "box", "/srv"}, []string{answer.ID, answer.Typed, answer.Link.Workdir})
+	assert.Regexp(t, "(?s)trust was user_file.*trust was person", answer.Notes)
 	assert.Equal(t, w.env["SUDO"], w.signIn(answer).SudoPassword.Value)
 	require.Equal(t, w.srv.Addr().Addr(), answer.Link.Jump.IP, "the link's side resolves nothing")
 	answer.Link.Jump.Dial = w.srv.DialContext
