@@ -25,7 +25,7 @@ const (
 	// asked is how many blocks a lane is asked for ahead, and held the most that
 	// wait in memory for an earlier one.
 	asked = 3
-	held  = 24
+	held  = 18
 )
 
 func (b *Backend) wantsLanes(size int64) bool { return size >= minForLanes && b.far() }
