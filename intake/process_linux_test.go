@@ -2,6 +2,8 @@ package intake_test
 
 import (
 	"bufio"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -44,6 +46,20 @@ func passes(t *testing.T, cmd *exec.Cmd) {
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	require.Contains(t, string(out), "--- PASS: "+t.Name())
+}
+
+func TestKeyFromAPipeIsNotSaved(t *testing.T) {
+	w := newWorld(t, hosttest.Options{})
+	out, in, err := os.Pipe()
+	require.NoError(t, err)
+	defer out.Close()
+	_, err = in.WriteString(w.key())
+	require.NoError(t, errors.Join(err, in.Close()))
+	flags := w.flags()
+	flags.Key = one(fmt.Sprintf("/dev/fd/%d", out.Fd()))
+	_, err = w.desk.SaveSignIns(t.Context(), flags)
+	require.ErrorContains(t, err, "not through a pipe")
+	assert.Empty(t, w.keychain)
 }
 
 func TestRealKeychain(t *testing.T) {

@@ -192,6 +192,10 @@ func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
 	}
 	stored := toStored(signIn)
 	for i, key := range stored.Keys {
+		if info, err := os.Stat(key.Path); err != nil || !info.Mode().IsRegular() {
+			return fault.BadKey.Errorf("only a key's path is saved, and %s is no file that will still be there", key.Path).
+				Next("Give the key as a file, and not through a pipe")
+		}
 		stored.Keys[i] = storedKey{Path: key.Path, Passphrase: key.Passphrase}
 		listed.KeyFiles = append(listed.KeyFiles, key.Path)
 	}
