@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os/exec"
 	"time"
 
 	"github.com/zalando/go-keyring"
@@ -51,7 +52,7 @@ func (k SystemKeychain) Delete(ctx context.Context, name string) error {
 // call bounds the wait for do. go-keyring cannot be interrupted, so a call that
 // is given up keeps its goroutine until the keychain answers or goes away.
 func (k SystemKeychain) call(ctx context.Context, do func() (string, error)) (string, error) {
-	const next = "Unlock the keychain or start one, or name the sign-in with --host-key or --host-password"
+	const next = "Start and unlock a keychain, or give each run --intake with --host-key or --host-password"
 	type result struct {
 		value string
 		err   error
@@ -76,6 +77,8 @@ func (k SystemKeychain) call(ctx context.Context, do func() (string, error)) (st
 			return r.value, nil
 		case errors.Is(r.err, keyring.ErrNotFound):
 			return "", fault.NotFound.Errorf("the system keychain has no such entry")
+		case errors.Is(r.err, exec.ErrNotFound): // of dbus-launch, the last resort in the search for a bus
+			return "", fault.KeychainUnavailable.Errorf("there is no desktop session here, and so no keychain").Next(next)
 		case errors.Is(r.err, keyring.ErrSetDataTooBig):
 			return "", fault.TooLarge.Errorf("the sign-in is larger than the system keychain allows").Next("Use a shorter path or secret")
 		}

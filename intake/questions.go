@@ -48,7 +48,7 @@ func (d Desk) askServer(ctx context.Context, host request) (server string, err e
 		if optional {
 			return "", nil
 		}
-		return "", fault.BadArguments.Errorf("no server is named for %s, and there is nobody to ask", host.id).
+		return "", fault.BadArguments.Errorf("the target host %q has no address, and there is nobody to ask", host.id).
 			Next("Give --intake %s=[user@]host[:port]", host.id)
 	}
 	text := "Which server?"

@@ -141,7 +141,8 @@ func (t *Terminal) readLine(ctx context.Context) (string, error) {
 		key, err := t.readKey(ctx)
 		switch {
 		case err != nil && ctx.Err() != nil:
-			return "", fault.From(ctx.Err())
+			t.Tell("") // what is printed next starts on a line of its own
+			return "", fault.Cancelled.Errorf("the question was not answered: %w", ctx.Err())
 		case err != nil, key == ctrlC, key == ctrlD:
 			return "", fault.Cancelled.Errorf("the question was not answered")
 		case key == '\n' && len(line) == 0 && runtime.GOOS == "windows": // the rest of the last line's CRLF
