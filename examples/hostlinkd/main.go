@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -29,6 +30,7 @@ type options struct {
 	certificate, key string
 	handoff          gateway.Handoff
 	group            *int
+	signKey          *string
 }
 
 func main() {
@@ -70,6 +72,10 @@ func parseFlags() (*options, error) {
 		o.gateway.Notifier = broker.CommandNotifier(path)
 		return err
 	})
+	flag.Func("sign-key", "sign receipts with the Ed25519 private key in this `file`", func(path string) error {
+		o.signKey = &path
+		return nil
+	})
 	flag.StringVar(&o.handoff.From, "handoff", "", "serve the one run that was handed over in this `folder`")
 	flag.StringVar(&o.handoff.Socket, "socket", "hostlink.sock", "with --handoff: the `path` of the agent's socket")
 	flag.StringVar(&o.handoff.RunDir, "run-dir", ".", "with --handoff: the `folder` for scratch/ and receipts/")
@@ -80,8 +86,8 @@ func parseFlags() (*options, error) {
 	}
 	flag.Visit(func(f *flag.Flag) { // a flag that limits must not pass unheeded
 		forHandoff := slices.Contains([]string{"handoff", "socket", "run-dir"}, f.Name)
-		if f.Name != "socket-group" && forHandoff != (o.handoff.From != "") {
-			err = fmt.Errorf("bad_arguments: --%s has no effect here. --handoff DIR takes --socket, --socket-group and --run-dir alone", f.Name)
+		if f.Name != "socket-group" && f.Name != "sign-key" && forHandoff != (o.handoff.From != "") {
+			err = fmt.Errorf("bad_arguments: --%s has no effect here. --handoff DIR takes --socket, --socket-group, --run-dir and --sign-key alone", f.Name)
 		}
 	})
 	return o, err
@@ -91,8 +97,20 @@ func (o *options) run() error {
 	if err := intake.GuardProcess(); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the loss of the log's reader must not end the runs
+	ends := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		ends = append(ends, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), ends...)
 	defer stop()
+	if o.signKey != nil {
+		key, err := receipt.LoadSigningKey(*o.signKey)
+		if err != nil {
+			return err
+		}
+		o.gateway.SigningKey, o.handoff.SigningKey = key, key
+	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	if o.handoff.From != "" {
 		o.handoff.Group, o.handoff.Token, o.handoff.Log = o.group, api.Hidden(os.Getenv("HOSTLINK_TOKEN")), log

@@ -75,6 +75,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		"--listen 0.0.0.0:0":             {1, "needs TLS"},
 		"--tls-cert none.pem":            {1, "cannot_listen: the certificate cannot be loaded"},
+		"--sign-key none":                {1, "hostlinkd: bad_key"},
 		"--handoff none":                 {1, "not_found: none holds no handoff"},
 		"--handoff none --public-only":   {2, "--public-only has no effect"},
 		"--handoff= --socket agent.sock": {2, "has no effect"},

@@ -2,7 +2,10 @@ package gateway
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 
@@ -28,9 +31,14 @@ type Handoff struct {
 	// Token must come with each request as a bearer token. With none, the
 	// socket's mode alone says who the agent is.
 	Token api.Hidden
+	// SigningKey signs the receipt. With nil it is unsigned.
+	SigningKey ed25519.PrivateKey
 	// Log hears when the socket is ready, and of warnings. Nil logs nothing.
 	Log *slog.Logger
 }
+
+// Format names the folder, and so never the token or the signing key.
+func (h Handoff) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "handoff in "+h.From) }
 
 // ServeHandoff deletes the handoff's files, connects, and serves the run's tools
 // at [api.MCPPath] until ctx ends. It then completes the receipt. The socket
@@ -41,7 +49,9 @@ func ServeHandoff(ctx context.Context, handoff Handoff) (err error) {
 		return err
 	}
 	log := orSilent(handoff.Log)
-	started, err := runner.Start(ctx, runner.Config{Answers: answers, Dir: handoff.RunDir, Warn: func(message string) { log.Warn(message) }})
+	started, err := runner.Start(ctx, runner.Config{
+		Answers: answers, Dir: handoff.RunDir, SigningKey: handoff.SigningKey, Warn: func(message string) { log.Warn(message) },
+	})
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"bufio"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"io"
 	"log/slog"
@@ -28,10 +29,12 @@ func TestHandoffServesOneRunBehindItsToken(t *testing.T) {
 	defer server.Close()
 	link := server.Config()
 	link.Lazy = true
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
 	lines, log := io.Pipe()
 	handoff := gateway.Handoff{
 		From: filepath.Join(dir, "handoff"), RunDir: dir, Socket: filepath.Join(dir, "s"), Token: "the token",
-		Log: slog.New(slog.NewTextHandler(log, nil)),
+		SigningKey: private, Log: slog.New(slog.NewTextHandler(log, nil)),
 	}
 	written, err := intake.WriteHandoff(t.Context(), handoff.From, intake.Answers{{ID: "web", Link: link}}, nil)
 	require.NoError(t, err)
@@ -53,6 +56,6 @@ func TestHandoffServesOneRunBehindItsToken(t *testing.T) {
 
 	stop()
 	require.NoError(t, <-served)
-	_, err = receipt.Verify(dir, nil)
+	_, err = receipt.Verify(dir, public)
 	require.NoError(t, err)
 }

@@ -95,7 +95,7 @@ func TestRunSeesItsOwnSpaceAlone(t *testing.T) {
 
 func TestRunMayHaveMoreHostsThanAManifest(t *testing.T) {
 	s := newSite(t, "web")
-	for _, name := range strings.Fields("a b c d e f") {
+	for name := range strings.FieldsSeq("a b c d e f") {
 		host := s.newHost("web")
 		host.Name = name
 		require.NoError(t, s.try("POST", "/v1/hosts", host))
