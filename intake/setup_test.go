@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -207,7 +208,7 @@ func TestDirectConnectionIsTheTrial(t *testing.T) {
 	w.write(".ssh/gate key", other)
 	expect("password, key", gate...)
 
-	both := append(gate, byPassword, turn{intake.TopicPassword, box.SignIn().Password.Value}, noSudo, dontSave)
+	both := slices.Concat(gate, []turn{byPassword, {intake.TopicPassword, box.SignIn().Password.Value}, noSudo, dontSave})
 	w.write(".ssh/box key", other)
 	expect("password, password", both...)
 	w.write(".ssh/box key", "no key")
