@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/hostlink-sdk/hostlink/receipt"
@@ -18,7 +18,7 @@ import (
 // decoding the answer, as a peer's includes starting its process.
 type agent struct {
 	dir  string // the run's folder
-	pid  int    // the process that holds the link, where that is "hostlink mcp"
+	pid  int    // the process that holds the link; zero for the CLI and the gateway
 	sudo bool   // given to every tool that takes it
 	send func(tool string, arguments args) json.RawMessage
 }
@@ -91,11 +91,17 @@ func (a agent) readAll(tool string, arguments args) string {
 
 func (a agent) scratch() string { return filepath.Join(a.dir, "scratch") }
 
-// lastOutput returns the file in which the run keeps the latest long output.
-func (a agent) lastOutput() string {
-	kept := must(filepath.Glob(filepath.Join(a.dir, "output", "*")))
-	expect(len(kept) > 0, "the run has kept no output")
-	return slices.MaxFunc(kept, func(x, y string) int { return must(os.Stat(x)).ModTime().Compare(must(os.Stat(y)).ModTime()) })
+// lastOutput returns the latest output of that size that the run keeps. Its file
+// has no name, so the way to it is the process's descriptor.
+func (a agent) lastOutput(size int64) (path string) {
+	var latest time.Time
+	for _, open := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", a.pid))) {
+		if info, err := os.Stat(open); err == nil && info.Size() == size && info.ModTime().After(latest) {
+			path, latest = open, info.ModTime()
+		}
+	}
+	expect(path != "", "the run keeps no output of %d bytes", size)
+	return path
 }
 
 // memory returns a field of the process's status: VmRSS now, VmHWM at its peak.

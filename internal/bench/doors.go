@@ -32,12 +32,13 @@ func (s *scene) agent(d door, r route) agent {
 	s.cleanup(a.expectReceipt)
 	switch d {
 	case goAPI:
-		a.send = s.inProcess(r, a.dir)
+		a.send, a.pid = s.inProcess(r, a.dir), os.Getpid()
 	case mcpStdio:
 		session, pid := s.overStdio(r, a.dir)
 		a.send, a.pid = s.sender(session), pid
 	case mcpHTTP:
-		a.send = s.sender(s.overHTTP(s.underRun(r, a.dir)))
+		url, token, pid := s.underRun(r, a.dir)
+		a.send, a.pid = s.sender(s.overHTTP(url, token)), pid
 	case cli:
 		a.send = func(tool string, arguments args) json.RawMessage {
 			cmd := command(s.ctx, s.hostlink("call", r, "--run-dir", a.dir, tool, "-")...)
@@ -85,13 +86,13 @@ func (s *scene) overStdio(r route, dir string) (_ *mcp.ClientSession, pid int) {
 }
 
 // underRun starts "hostlink run" with a program that only passes on what it was given.
-func (s *scene) underRun(r route, dir string) (url, token string) {
+func (s *scene) underRun(r route, dir string) (url, token string, pid int) {
 	const program = `echo "$HOSTLINK_MCP_URL $HOSTLINK_TOKEN"; exec sleep 3600`
 	cmd := command(s.ctx, s.hostlink("run", r, "--run-dir", dir, "--", "sh", "-c", program)...)
 	printed := must(cmd.StdoutPipe())
 	s.background(cmd)
 	must(fmt.Fscanln(printed, &url, &token))
-	return url, token
+	return url, token, cmd.Process.Pid
 }
 
 func (s *scene) overHTTP(url, token string) *mcp.ClientSession {

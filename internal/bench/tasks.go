@@ -44,7 +44,7 @@ func (c caller) printFile(path string) task {
 			if printed := r.stdout(); r.OutputID == "" {
 				expectSame(printed, read(path))
 			} else { // paging through it all would take far longer than the row
-				c.expectCopy(c.lastOutput(), path)
+				c.expectCopy(c.lastOutput(must(os.Stat(path)).Size()), path)
 			}
 		}}
 	}
