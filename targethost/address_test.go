@@ -14,7 +14,7 @@ import (
 func TestParseAddress(t *testing.T) {
 	for text, want := range map[string]targethost.Address{
 		"box":                           {Host: "box"},
-		" Admin@Box.Example.COM.:2222 ": {User: "Admin", Host: "box.example.com", Port: 2222},
+		" Admin@Box.Example.COM.:2222 ": {User: "Admin", Host: "box.example.com", Port: 2222}, //nolint:gocritic // the spaces are the case
 		"ssh://admin@box:2222":          {User: "admin", Host: "box", Port: 2222},
 		"SSH://box/":                    {Host: "box"},
 		"[2001:DB8::1]:22":              {Host: "2001:db8::1", Port: 22},

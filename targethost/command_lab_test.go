@@ -50,6 +50,7 @@ func countOnServer(t *testing.T, line string) string {
 func TestLabEveryLoginShellGivesTheSameResult(t *testing.T) {
 	accounts := []string{"admin", "noisy", "fishy", "cshy", "zshy", "busy", "root", "nopass", "ttysudo"}
 	onEach(t, accounts, func(t *testing.T, link *targethost.Link, account string) {
+		t.Helper()
 		for _, sudo := range []bool{false, true} {
 			user := map[bool]string{false: account, true: "root"}[sudo]
 			got := run(t, link, targethost.Command{
@@ -68,6 +69,7 @@ func TestLabEveryLoginShellGivesTheSameResult(t *testing.T) {
 
 func TestLabLongLines(t *testing.T) {
 	onEach(t, []string{"admin", "busy"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
 		for _, size := range []int{7000, 9000, 60_000, 140_000, 2_000_000} {
 			text := strings.Repeat("x'!\n", size/4)
 			got := run(t, link, targethost.Command{Line: "wc -c <<'END'\n" + text + "END\ncat", Stdin: strings.NewReader("input"), Sudo: size == 9000})
@@ -78,6 +80,7 @@ func TestLabLongLines(t *testing.T) {
 
 func TestLabStoppingEndsAllChildren(t *testing.T) {
 	onEach(t, []string{"admin", "root", "ttysudo", "fishy"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
 		for _, command := range []targethost.Command{{}, {Sudo: true}, {Supervised: true}} {
 			sleep, other := sleeper(), sleeper()
 			_, err := link.Start(t.Context(), targethost.Command{Line: other})
@@ -109,6 +112,7 @@ func TestLabStoppingReachesAChildOfTheCommandsOwnSudo(t *testing.T) {
 
 func TestLabBackgroundChildDoesNotHoldTheCall(t *testing.T) {
 	onEach(t, []string{"admin"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
 		sleep := sleeper()
 		got := run(t, link, targethost.Command{Line: sleep + " & seq 100000"})
 		assert.True(t, strings.HasSuffix(got.Stdout, "\n99999\n100000\n"))
@@ -125,8 +129,9 @@ func TestLabManyCallsAtOnce(t *testing.T) {
 			calls.Go(func() {
 				var out bytes.Buffer
 				_, err := link.Run(t.Context(), targethost.Command{Line: fmt.Sprint("echo ", i), Stdout: &out})
-				assert.NoError(t, err)
-				assert.Equal(t, fmt.Sprintln(i), out.String())
+				if assert.NoError(t, err) {
+					assert.Equal(t, fmt.Sprintln(i), out.String())
+				}
 			})
 		}
 		calls.Wait()
@@ -186,6 +191,7 @@ func TestLabProcessListHoldsNoSecret(t *testing.T) {
 
 func TestLabSignalsReachASupervisedProgram(t *testing.T) {
 	onEach(t, []string{"admin", "busy"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
 		process, lines := start(t.Context(), t, link, targethost.Command{
 			Line:       `sh -c 'trap "echo hup" HUP; trap "exit 7" TERM; echo ready; while :; do sleep 1 & wait; done'`,
 			Supervised: true,
@@ -202,6 +208,7 @@ func TestLabSignalsReachASupervisedProgram(t *testing.T) {
 
 func TestLabChildrenOfASupervisedCommandEndWithTheLink(t *testing.T) {
 	onEach(t, []string{"admin"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
 		child, daemon := sleeper(), sleeper()
 		run(t, link, targethost.Command{Line: child + " & setsid " + daemon + " &", Supervised: true})
 		await := "for i in $(seq 100); do [ $(pgrep -cfx '%s') = %d ] && exit 0; sleep .1; done; exit 1"
@@ -264,6 +271,7 @@ func TestLabSudoForSomeCommandsOnly(t *testing.T) {
 
 func TestLabCancelAtAnyMomentOfTheStart(t *testing.T) {
 	onEach(t, []string{"admin", "ttysudo"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
 		sleep := sleeper()
 		for delay := 500 * time.Microsecond; delay < 400*time.Millisecond; delay *= 2 {
 			for _, command := range []targethost.Command{{Sudo: true}, {Env: map[string]string{"A": "b"}}, {Supervised: true}} {

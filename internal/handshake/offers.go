@@ -24,7 +24,7 @@ var ErrPasswordSpent = errors.New("the password was tried once")
 
 var (
 	asksForPassword = regexp.MustCompile(`(?i)passwor[dt]|mot de passe|contraseña|senha|wachtwoord|hasło|пароль|密码|密碼|パスワード|암호`)
-	asksForMore     = regexp.MustCompile(`(?i)(^|\s)(new|retype|again|one.time|otp|oath|code|token|neues|nouveau|nueva|nova|nieuw|nowe|новый)([\s:]|$)|^新`)
+	asksForMore     = regexp.MustCompile(`(?i)(^|\s)(new|retype|again|one.time|otp|oath|code|token|neues|nouveau|nueva|nova|nieuw|nowe|новый)([\s:]|$)|^新`) //nolint:misspell // Polish
 )
 
 // Credentials are what may be offered to a server, in this order.

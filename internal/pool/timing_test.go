@@ -132,6 +132,7 @@ func (w *world) session(t *testing.T) *pool.Channel {
 func TestQuietLinkLivesAndSilentOneIsGivenUp(t *testing.T) {
 	for offset := range 11 {
 		inWorld(t, func(t *testing.T, w *world) {
+			t.Helper()
 			channel := w.session(t)
 			time.Sleep(10*time.Minute + time.Duration(offset)*time.Second)
 			require.True(t, channel.Ping())
@@ -150,6 +151,7 @@ func TestQuietLinkLivesAndSilentOneIsGivenUp(t *testing.T) {
 
 func TestCallerThatWaitsOnASilentLinkFails(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		w.session(t)
 		synctest.Wait()
 		w.silent.Store(true)
@@ -163,6 +165,7 @@ func TestCallerThatWaitsOnASilentLinkFails(t *testing.T) {
 
 func TestReconnectBacksOffAndGivesUp(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		main, err := w.Main(t.Context())
 		require.NoError(t, err)
 		w.down.Store(true)
@@ -183,6 +186,7 @@ func TestReconnectBacksOffAndGivesUp(t *testing.T) {
 
 func TestCallRightAfterALossConnectsAgain(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		for range 100 {
 			channel := w.session(t)
 			main, err := w.Main(t.Context())
@@ -198,6 +202,7 @@ func TestCallRightAfterALossConnectsAgain(t *testing.T) {
 
 func TestExtraConnectionClosesOnlyWhenIdle(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		channel, err := w.Apart(t.Context())
 		require.NoError(t, err)
 		time.Sleep(10 * time.Minute)
@@ -211,6 +216,7 @@ func TestExtraConnectionClosesOnlyWhenIdle(t *testing.T) {
 
 func TestUrgentCallerSoonRetriesARefusedConnection(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		w.admit = func(_, n int) bool { return n == 0 }
 		w.session(t)
 		w.down.Store(true)
@@ -224,6 +230,7 @@ func TestUrgentCallerSoonRetriesARefusedConnection(t *testing.T) {
 
 func TestExtraConnectionWithNoSessionFailsNobody(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		var freed atomic.Bool
 		w.admit = func(connection, n int) bool { return connection == 0 && (n == 0 || freed.Load()) }
 		first := w.session(t)
@@ -238,6 +245,7 @@ func TestExtraConnectionWithNoSessionFailsNobody(t *testing.T) {
 
 func TestServerIsGivenTimeToFreeASession(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		free := time.Now().Add(time.Second)
 		w.admit = func(int, int) bool { return time.Now().After(free) }
 		_, err := w.Main(t.Context())
@@ -246,6 +254,7 @@ func TestServerIsGivenTimeToFreeASession(t *testing.T) {
 		w.session(t)
 	})
 	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
 		w.admit = func(int, int) bool { return false }
 		_, err := w.Session(t.Context())
 		require.ErrorIs(t, err, fault.Unsupported)

@@ -113,6 +113,9 @@ func (p *Process) requestSignal(name string) error {
 // unstopped does not wrap cause, which would tell a caller that the command is gone.
 func (p *Process) unstopped(cause, err error) error {
 	code, why := fault.Failed, fault.From(err).Message()
+	if errors.Is(err, context.DeadlineExceeded) {
+		why = fmt.Sprintf("the server had no free session, or did not answer, for %s", stopLimit)
+	}
 	// A link that is being closed is not worth the wait for its verdict.
 	if errors.Is(err, fault.LinkLost) || errors.Is(cause, fault.LinkLost) || !p.channel.Ping() {
 		code, why = fault.LinkLost, "the link is gone, and the outcome is unknown"
