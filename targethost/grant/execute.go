@@ -21,7 +21,7 @@ func (g Gate) execute(ctx context.Context, p program, limits Limits, answer Answ
 	cmd := exec.CommandContext(limited, path, p.args...)
 	cmd.Dir, cmd.Env = "/", []string{"LC_ALL=C"}
 	cmd.Stdout, cmd.Stderr = output, output
-	cmd.WaitDelay = time.Second
+	cmd.WaitDelay, cmd.SysProcAttr = time.Second, endsWithGate()
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return Answer{}, ErrControl.Errorf("%s did not start: %w", p.name, err).Next("Have root check the program")
 	}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package grant
+
+import "syscall"
+
+func endsWithGate() *syscall.SysProcAttr { return nil }
