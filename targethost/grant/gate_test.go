@@ -117,6 +117,13 @@ func TestALaterPolicyVoidsEarlierGrants(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.run(goodGrant())
 	require.ErrorIs(t, err, grant.ErrPolicy)
+
+	// A gateway that was restored from a backup is not shut out for ever.
+	notes, err := filepath.Glob(filepath.Join(s.UsedDir, "*"))
+	require.NoError(t, err)
+	require.NoError(t, os.Chtimes(notes[0], time.Time{}, time.Now().Add(-2*time.Hour)))
+	_, err = s.run(goodGrant())
+	require.NoError(t, err)
 }
 
 func TestOldNotesAreCleared(t *testing.T) {

@@ -37,11 +37,10 @@ func (g Gate) use(grant Grant, signer string) error {
 		if len(note.Name()) <= len(revision) || !strings.HasPrefix(note.Name(), family) {
 			continue
 		}
-		if note.Name()[:len(revision)] > revision {
-			return errOldPolicy()
-		}
 		if info, err := note.Info(); err == nil && time.Since(info.ModTime()) > remembered && note.Name() != name {
 			_ = os.Remove(filepath.Join(g.UsedDir, note.Name())) // a note that stays does no harm
+		} else if note.Name()[:len(revision)] > revision {
+			return errOldPolicy()
 		}
 	}
 
