@@ -32,7 +32,7 @@ func (c Connector) carry(ctx context.Context, j job) (*report, uint64, error) {
 		return rep, 0, err
 	}
 	defer link.Close()
-	authority, err := present(ctx, link, j, rep)
+	authority, err := c.present(ctx, link, j, rep)
 	if err != nil {
 		rep.Failure = codeOf(explain(codeOf(err)))
 		if rep.Failure == fault.HostKeyChanged { // that is not for the server to say
@@ -62,22 +62,40 @@ func (c Connector) connect(ctx context.Context, j job) (*targethost.Link, error)
 	return link, nil
 }
 
-// present gives the gate the grant and completes rep with its answer.
-func present(ctx context.Context, link *targethost.Link, j job, rep *report) (authority uint64, err error) {
+// present starts the gate, gives it the grant, and completes rep with its answer.
+func (c Connector) present(ctx context.Context, link *targethost.Link, j job, rep *report) (authority uint64, err error) {
 	secrets, err := link.Secrets(ctx, "target")
 	if err != nil {
 		return 0, err
 	}
 	var output boundedBuffer
-	command := targethost.Command{Line: grant.Command, Raw: true, Stdin: strings.NewReader(j.Grant + "\n"), Stdout: &output, Stderr: io.Discard}
-	if _, err := link.Run(ctx, command); err != nil {
-		return 0, fault.Unreachable.Errorf("the gate gave no whole answer: %s", fault.From(err).Message())
+	stdin, feed := io.Pipe()
+	defer stdin.Close()
+	gate, err := link.Start(ctx, targethost.Command{Line: grant.Command, Raw: true, Stdin: stdin, Stdout: &output})
+	if err != nil {
+		return 0, errNoAnswer(err)
+	}
+	if j.Grant == "" {
+		signed, err := c.deliver(ctx, message{Verb: verbGrant, Request: j.Request})
+		if err != nil || signed.Job == nil {
+			_ = feed.Close()   // it never fails
+			_, _ = gate.Wait() // which can only refuse an empty input
+			return 0, cmp.Or(err, errNoGrant())
+		}
+		j.Grant, rep.GrantID = signed.Job.Grant, signed.Job.GrantID
+	}
+	go func() { // until the gate has read it, or stdin is closed
+		_, err := io.WriteString(feed, j.Grant+"\n")
+		feed.CloseWithError(err)
+	}()
+	if _, err := gate.Wait(); err != nil {
+		return 0, errNoAnswer(err)
 	}
 	answer, err := grant.ParseAnswer(output.data.Bytes())
 	if err != nil {
 		return 0, err
 	}
-	if answer.Grant != j.GrantID {
+	if answer.Grant != rep.GrantID {
 		return 0, ErrControl.Errorf("the gate answered another grant").Next("Check the server")
 	}
 	info := link.Info()
@@ -86,6 +104,14 @@ func present(ctx context.Context, link *targethost.Link, j job, rep *report) (au
 	rep.Names = findNames(rep.Output, namesOf(info, answer.Hostname))
 	rep.ExitStatus, rep.Truncated, rep.TimedOut = answer.ExitStatus, answer.Truncated, answer.TimedOut
 	return answer.Authority, nil
+}
+
+func errNoAnswer(cause error) error {
+	return fault.Unreachable.Errorf("the gate gave no whole answer: %s", fault.From(cause).Message())
+}
+
+func errNoGrant() error {
+	return ErrControl.Errorf("the gateway gave no grant").Next("Check the gateway's address")
 }
 
 // namesOf returns the accounts and host names of a link and its jump hosts, each

@@ -3,20 +3,14 @@ package broker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"log/slog"
 	"maps"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/visible"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 )
@@ -48,7 +42,7 @@ type Connector struct {
 // identity is unusable or refused. All later trouble, and a broker that cannot be
 // reached, is logged and tried again.
 func (c Connector) Run(ctx context.Context) error {
-	if _, err := c.send(ctx, message{Verb: verbHello}); err != nil && codeOf(err) != fault.Unreachable && ctx.Err() == nil {
+	if _, err := c.send(ctx, message{Verb: verbHello}); err != nil && !mayPass(err) && ctx.Err() == nil {
 		return err
 	}
 	log := cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
@@ -79,7 +73,9 @@ func (c Connector) serveOne(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		log.Warn("a grant was not carried out", "request", rep.Request, "target", rep.Target, "error", err)
 	}
-	_, err = c.send(ctx, message{Verb: verbResult, Report: rep})
+	ctx, cancel := context.WithTimeout(ctx, 2*grant.Lifetime) // past the request's end, for the sake of the audit
+	defer cancel()
+	_, err = c.deliver(ctx, message{Verb: verbResult, Report: rep})
 	return err
 }
 
@@ -114,7 +110,7 @@ func (c Connector) probe(ctx context.Context, name string) error {
 		return err
 	}
 	if answer.Job == nil {
-		return ErrControl.Errorf("the gateway gave no grant").Next("Check the gateway's address")
+		return errNoGrant()
 	}
 	rep, held, failed := c.carry(ctx, *answer.Job)
 	answer, err = c.send(ctx, message{Verb: verbProbe, Report: rep})
@@ -128,64 +124,4 @@ func (c Connector) probe(ctx context.Context, name string) error {
 		return explain(grant.ErrAuthority)
 	}
 	return nil
-}
-
-// send signs a message with the connector's identity and returns the reply.
-func (c Connector) send(ctx context.Context, m message) (reply, error) {
-	id, err := readIdentity(c.IdentityFile)
-	if err != nil {
-		return reply{}, err
-	}
-	if id.Seed == nil {
-		return reply{}, ErrConnectorRefused.Errorf("%s holds no identity", c.IdentityFile).Next("Enrol the connector first")
-	}
-	return c.sendAs(ctx, id.Seed, m)
-}
-
-func (c Connector) sendAs(ctx context.Context, seed []byte, m message) (reply, error) {
-	if err := checkURL(c.URL); err != nil {
-		return reply{}, err
-	}
-	key, err := keyFromSeed(seed)
-	if err != nil {
-		return reply{}, err
-	}
-	m.Sent = time.Now().UTC()
-	document, err := messages.Sign(key, m)
-	if err != nil {
-		return reply{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, longPoll+15*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL, strings.NewReader(document))
-	if err != nil {
-		return reply{}, err
-	}
-	client := *cmp.Or(c.Client, &http.Client{})
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := client.Do(request)
-	if err != nil {
-		return reply{}, fault.Unreachable.Errorf("cannot reach the gateway: %w", err).Next("Check its address and that it runs")
-	}
-	defer response.Body.Close()
-	var answer reply
-	err = json.NewDecoder(io.LimitReader(response.Body, maxMessage)).Decode(&answer)
-	switch {
-	case err == nil && answer.Failure != nil:
-		return reply{}, fault.Code(visible.Line(answer.Code)).Errorf("%s", answer.Message)
-	case err != nil || response.StatusCode != http.StatusOK:
-		return reply{}, fault.Unreachable.Errorf("what answered with status %d is no gateway", response.StatusCode).Next("Check its address")
-	}
-	return answer, nil
-}
-
-// checkURL keeps tokens and transcripts from crossing a network in the clear.
-func checkURL(text string) error {
-	if u, err := url.Parse(text); err == nil {
-		ip, _ := netip.ParseAddr(u.Hostname())
-		if u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost") {
-			return nil
-		}
-	}
-	return ErrBadArguments.Errorf("the gateway's address is neither https nor on this computer").Next("Give an https URL")
 }

@@ -43,6 +43,15 @@ func (w *world) reach(options hosttest.Options) *hosttest.Server {
 	return server
 }
 
+// reachGate returns a server that forces the gate in dir.
+func (w *world) reachGate() (server *hosttest.Server, dir string) {
+	dir = w.t.TempDir()
+	require.NoError(w.t, os.Chmod(dir, 0o700))
+	self, err := os.Executable()
+	require.NoError(w.t, err)
+	return w.reach(hosttest.Options{ForcedCommand: self, Env: []string{"TEST_GATE=" + dir, "GORACE=atexit_sleep_ms=0"}}), dir
+}
+
 func (w *world) doctor() Finding {
 	findings, err := w.connector.Doctor(w.t.Context())
 	require.NoError(w.t, err)
@@ -50,11 +59,8 @@ func (w *world) doctor() Finding {
 }
 
 func TestFromEnrolmentToAChangedHostKey(t *testing.T) {
-	w, dir := newWorld(t), t.TempDir()
-	require.NoError(t, os.Chmod(dir, 0o700))
-	self, err := os.Executable()
-	require.NoError(t, err)
-	server := w.reach(hosttest.Options{ForcedCommand: self, Env: []string{"TEST_GATE=" + dir, "GORACE=atexit_sleep_ms=0"}})
+	w := newWorld(t)
+	server, dir := w.reachGate()
 	config, gate := server.Config(), gateIn(dir)
 	hostname, err := os.Hostname()
 	require.NoError(t, err)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,22 +65,25 @@ func TestAFailingControlWithholdsTheResult(t *testing.T) {
 			fail(w, rep)
 			requireControl(t, w.report(rep))
 			w.requireEnd(rep.Request, Failed, ErrControl)
-			assert.Equal(t, "request.queued request.running grant.used request.failed", w.kinds(rep.Request))
+			assert.Equal(t, "request.queued request.running grant.issued grant.used request.failed", w.kinds(rep.Request))
 		})
 	}
 }
 
 func TestNoGrantWithoutASignature(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := readyWorld(t)
-		require.NoError(t, w.update("shop", "test", func(l *ledger) error {
-			l.project.Seed[len(l.project.Seed)-1]++
-			return l.saveProject("spoiled")
-		}))
-		id := w.create("host.load").ID
-		assert.Nil(t, w.send(message{Verb: verbWork}).Job)
-		w.requireEnd(id, Failed, ErrControl)
-	})
+	w := readyWorld(t)
+	require.NoError(t, w.update("shop", "test", func(l *ledger) error {
+		l.project.Seed[len(l.project.Seed)-1]++
+		return l.saveProject("spoiled")
+	}))
+	id := w.create("host.load").ID
+	w.send(message{Verb: verbWork})
+	_, err := w.connector.send(t.Context(), message{Verb: verbGrant, Request: id})
+	requireControl(t, err)
+	require.ErrorIs(t, w.report(&report{Request: id, HostKey: hostKey}), ErrNotFound, "a result without a grant")
+	require.NoError(t, w.report(&report{Request: id, Failure: ErrControl}))
+	w.requireEnd(id, Failed, ErrControl)
+	assert.Equal(t, "request.queued request.running request.failed", w.kinds(id))
 }
 
 func TestOnlyTheGrantsCarrierReportsAndOnlyOnce(t *testing.T) {
@@ -92,6 +94,8 @@ func TestOnlyTheGrantsCarrierReportsAndOnlyOnce(t *testing.T) {
 	require.ErrorIs(t, err, ErrConnectorRefused)
 	other := w.enrolled("dc2")
 	_, err = other.send(t.Context(), m)
+	require.ErrorIs(t, err, ErrNotFound)
+	_, err = other.send(t.Context(), message{Verb: verbGrant, Request: rep.Request})
 	require.ErrorIs(t, err, ErrNotFound)
 	_, err = other.send(t.Context(), message{Verb: verbVerify, Target: "web"})
 	require.ErrorIs(t, err, ErrNotFound)
@@ -135,6 +139,8 @@ func TestEveryChangeVoidsWhatIsOutstanding(t *testing.T) {
 			w := readyWorld(t)
 			running, queued, waiting := w.running(), w.create("host.load"), w.create("host.memory")
 			require.NoError(t, c.change(w))
+			_, err := w.connector.send(t.Context(), message{Verb: verbGrant, Request: running.Request})
+			require.Error(t, err)
 			_ = w.report(running) // which a revoked connector cannot even send
 			for _, id := range []string{running.Request, queued.ID, waiting.ID} {
 				w.requireEnd(id, Failed, c.want)

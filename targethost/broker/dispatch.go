@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 )
 
@@ -33,7 +32,7 @@ func (v visit) run(transact transactor, body func(*ledger) (reply, error)) (repl
 	})
 }
 
-// work waits for a queued request, and signs its grant only as it hands it over.
+// work waits for a queued request, and hands it over without its grant.
 func (v visit) work(ctx context.Context) (answer reply, err error) {
 	queued := func(r record) bool { return r.State == Queued && r.Connector == v.connector }
 	err = v.broker.await(ctx, longPoll, func() (bool, error) {
@@ -60,27 +59,51 @@ func (v visit) work(ctx context.Context) (answer reply, err error) {
 
 func (v visit) dispatch(l *ledger, r record) (reply, error) {
 	t, err := l.usable(r.Target)
-	var j *job
-	if err == nil {
-		j, err = l.issue(t, grant.Grant{Requester: r.Requester, Operation: r.Operation, Parameters: r.Parameters, Limits: r.Limits})
-	}
 	if err != nil {
-		return reply{}, l.move(&r, Failed, codeOf(v.broker.safe(err)))
+		return reply{}, err
 	}
-	j.Request, j.HostKey, r.Grant = r.ID, t.Confirmed, j.GrantID
-	return reply{Job: j}, l.move(&r, Running, "")
+	return reply{Job: &job{Request: r.ID, Target: t.Name, HostKey: t.Confirmed}}, l.move(&r, Running, "")
 }
 
-// issue binds g to the target and to this moment, and signs it.
-func (l *ledger) issue(t target, g grant.Grant) (*job, error) {
+// grant signs a request's grant at the last moment, when the connector has the
+// gate waiting for it, so that any change until then leaves nothing to run.
+// Asked again, it gives the same grant.
+func (v visit) grant(id string) (reply, error) {
+	return v.run(v.broker.update, func(l *ledger) (reply, error) {
+		r, err := v.request(l, id)
+		if err != nil {
+			return reply{}, err
+		}
+		if r.State != Running {
+			return reply{}, ErrConflict.Errorf("the request's state is %s, so it gets no grant", r.State).Next("Carry the next one")
+		}
+		t, err := l.usable(r.Target)
+		if err != nil {
+			return reply{}, err
+		}
+		patience, _ := r.patience()
+		if r.Grant == "" {
+			r.Grant, r.Expires = rand.Text(), l.now.Add(patience)
+			if err := errors.Join(requests.Put(l.tx, l.key(r.ID), r), l.note("grant.issued", r.event())); err != nil {
+				return reply{}, err
+			}
+		}
+		return l.issue(t, grant.Grant{
+			ID: r.Grant, Issued: r.Expires.Add(-patience),
+			Requester: r.Requester, Operation: r.Operation, Parameters: r.Parameters, Limits: r.Limits,
+		})
+	})
+}
+
+// issue binds g to the target and the policy, and signs it.
+func (l *ledger) issue(t target, g grant.Grant) (reply, error) {
 	key, err := l.signingKey()
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
-	g.ID, g.Route, g.Issued = rand.Text(), l.route(t), l.now
-	g.Catalog, g.Policy, g.Authority = grant.CatalogVersion, l.project.Policy.Revision, t.Authority
+	g.Route, g.Catalog, g.Policy, g.Authority = l.route(t), grant.CatalogVersion, l.project.Policy.Revision, t.Authority
 	document, err := g.Sign(key)
-	return &job{Target: t.Name, GrantID: g.ID, Grant: document}, err
+	return reply{Job: &job{Target: t.Name, GrantID: g.ID, Grant: document}}, err
 }
 
 // result ends a request with its report. If the output cannot be masked or sealed,
@@ -109,10 +132,19 @@ func (v visit) result(ctx context.Context, rep *report) (reply, error) {
 	return reply{}, err
 }
 
-// reported returns the request whose grant is out to this connector.
+func (v visit) request(l *ledger, id string) (record, error) {
+	r, err := find(l, requests, "request", id)
+	if err == nil && r.Connector != v.connector {
+		err = errNoSuch("request")
+	}
+	return r, err
+}
+
+// reported returns a report's request. Only a failure can come without the grant
+// that is out.
 func (v visit) reported(l *ledger, rep *report) (record, error) {
-	r, err := find(l, requests, "request", rep.Request)
-	if err == nil && (r.Connector != v.connector || r.Grant == "" || r.Grant != rep.GrantID) {
+	r, err := v.request(l, rep.Request)
+	if err == nil && (rep.GrantID == "" && rep.Failure == "" || rep.GrantID != "" && rep.GrantID != r.Grant) {
 		err = errNoSuch("grant")
 	}
 	return r, err
@@ -131,9 +163,11 @@ func (v visit) finish(l *ledger, rep *report, evidence *Evidence) error {
 	if code == "" && r.State == Running && rep.HostKey != t.Confirmed {
 		code = fault.HostKeyChanged
 	}
-	r.Grant = ""
-	if err := errors.Join(requests.Put(l.tx, l.key(r.ID), r), l.noteUse(r.event(), code)); err != nil {
-		return err
+	if rep.GrantID != "" {
+		r.Grant = ""
+		if err := errors.Join(requests.Put(l.tx, l.key(r.ID), r), l.noteUse(r.event(), code)); err != nil {
+			return err
+		}
 	}
 	if code == "" {
 		sealed, err := l.db.Seal(l.key(r.ID), rep.Output)
@@ -142,7 +176,7 @@ func (v visit) finish(l *ledger, rep *report, evidence *Evidence) error {
 		}
 	}
 	switch {
-	case r.State != Running: // it ended while its grant was out
+	case r.State != Running: // it ended while the connector had it
 		return nil
 	case code == fault.HostKeyChanged:
 		return l.disable(t, keyChanged, code)
@@ -159,61 +193,3 @@ func (l *ledger) noteUse(event Event, code fault.Code) error {
 	}
 	return l.note("grant.used", event)
 }
-
-// verify gives the connector a grant with which to probe one of its targets.
-func (v visit) verify(name string) (reply, error) {
-	return v.run(v.broker.update, func(l *ledger) (reply, error) {
-		t, err := v.target(l, name)
-		if err != nil {
-			return reply{}, err
-		}
-		j, err := l.issue(t, grant.Grant{Requester: l.actor, Operation: grant.Verify})
-		if err != nil {
-			return reply{}, err
-		}
-		t.Challenge, t.Challenged = j.GrantID, l.now
-		return reply{Job: j}, l.saveTarget("target.probing", t)
-	})
-}
-
-// probe takes the connector's signed word on the gate and the host key that it met.
-func (v visit) probe(rep *report) (reply, error) {
-	return v.run(v.broker.update, func(l *ledger) (reply, error) {
-		t, err := v.target(l, rep.Target)
-		if err != nil {
-			return reply{}, err
-		}
-		if t.Challenge == "" || t.Challenge != rep.GrantID || l.now.Sub(t.Challenged) > grant.Lifetime || rep.Failure == "" && !signed.IsFingerprint(rep.HostKey) {
-			return reply{}, ErrConflict.Errorf("the probe is late, incomplete, or not the last one asked for").Next("Probe again")
-		}
-		t.Challenge = ""
-		event := t.event()
-		event.Operation = grant.Verify
-		err = errors.Join(targets.Put(l.tx, l.key(t.Name), t), l.noteUse(event, rep.Failure))
-		switch {
-		case err != nil:
-		case t.Probed != "" && rep.Failure == fault.HostKeyChanged, t.State == enabled && rep.Failure == "" && rep.HostKey != t.Confirmed:
-			err = l.disable(t, keyChanged, fault.HostKeyChanged)
-		case rep.Failure == "":
-			t.Probed = rep.HostKey
-			err = l.vouch("target.probed", t)
-		}
-		if err == nil {
-			t, err = v.target(l, t.Name)
-		}
-		return reply{State: t.State, Number: t.Authority}, err
-	})
-}
-
-func (v visit) target(l *ledger, name string) (target, error) {
-	t, err := find(l, targets, "target", name)
-	switch {
-	case err == nil && t.Connector != v.connector:
-		err = errNoSuch("target")
-	case err == nil && t.State == revoked:
-		err = errDisabled(t)
-	}
-	return t, err
-}
-
-func codeOf(err error) fault.Code { return fault.Code(fault.From(err).Code()) }

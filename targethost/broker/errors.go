@@ -79,3 +79,5 @@ func (b *Broker) safe(err error) error {
 	b.config.Logger.Error("an observation control failed", "error", err)
 	return explain(ErrControl)
 }
+
+func codeOf(err error) fault.Code { return fault.Code(fault.From(err).Code()) }

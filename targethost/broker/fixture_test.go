@@ -123,8 +123,9 @@ func (w *world) create(operation string) Request {
 // running makes a request, fetches its grant, and returns a good report on it.
 func (w *world) running() *report {
 	w.create("host.load")
-	j := w.send(message{Verb: verbWork}).Job
-	return &report{Request: j.Request, Target: j.Target, GrantID: j.GrantID, HostKey: hostKey, Output: []byte("0.42\n")}
+	id := w.send(message{Verb: verbWork}).Job.Request
+	j := w.send(message{Verb: verbGrant, Request: id}).Job
+	return &report{Request: id, Target: j.Target, GrantID: j.GrantID, HostKey: hostKey, Output: []byte("0.42\n")}
 }
 
 func (w *world) report(rep *report) error {

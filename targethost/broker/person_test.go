@@ -79,7 +79,7 @@ func TestTranscript(t *testing.T) {
 
 	require.NoError(t, w.DeleteTranscript(w.owner, rep.Request))
 	require.ErrorIs(t, w.SendCode(t.Context(), w.owner, read), ErrNotFound)
-	assert.Equal(t, "request.queued request.running grant.used request.succeeded code.transcript transcript.read transcript.deleted", w.kinds(rep.Request))
+	assert.Equal(t, "request.queued request.running grant.issued grant.used request.succeeded code.transcript transcript.read transcript.deleted", w.kinds(rep.Request))
 }
 
 func TestNotifiers(t *testing.T) {

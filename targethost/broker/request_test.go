@@ -119,7 +119,7 @@ func TestEachStateHasAnEnd(t *testing.T) {
 		w.requireEnd(running.Request, Expired, grant.ErrExpired)
 		w.requireEnd(queued.ID, Expired, ErrConnectorOffline)
 		w.requireEnd(waiting.ID, Expired, approvalExpired)
-		assert.Equal(t, "request.queued request.running request.expired grant.used", w.kinds(running.Request))
+		assert.Equal(t, "request.queued request.running grant.issued request.expired grant.used", w.kinds(running.Request))
 		_, err = w.Preview(w.agent, queued.Query)
 		require.ErrorIs(t, err, ErrConnectorOffline)
 	})

@@ -17,7 +17,7 @@ type State string
 const (
 	AwaitingApproval State = "awaiting_approval"
 	Queued           State = "queued"  // for the connector
-	Running          State = "running" // its one grant is out
+	Running          State = "running" // the connector has it
 	Succeeded        State = "succeeded"
 	Failed           State = "failed"
 	Denied           State = "denied"

@@ -22,10 +22,11 @@ type message struct {
 	Sent time.Time `json:"sent"`
 	Verb verb      `json:"verb"`
 
-	Token  string  `json:"token,omitempty"`   // enrol
-	NewKey string  `json:"new_key,omitempty"` // enrol: the new identity's fingerprint
-	Target string  `json:"target,omitempty"`  // verify
-	Report *report `json:"report,omitempty"`  // result, probe
+	Token   string  `json:"token,omitempty"`   // enrol
+	NewKey  string  `json:"new_key,omitempty"` // enrol: the new identity's fingerprint
+	Target  string  `json:"target,omitempty"`  // verify
+	Request string  `json:"request,omitempty"` // grant
+	Report  *report `json:"report,omitempty"`  // result, probe
 }
 
 type verb string
@@ -34,25 +35,26 @@ const (
 	verbEnrol  verb = "enrol"
 	verbHello  verb = "hello"  // is this identity good?
 	verbWork   verb = "work"   // wait for a job
+	verbGrant  verb = "grant"  // its gate is waiting: sign its grant
 	verbResult verb = "result" // what came of it
 	verbVerify verb = "verify" // give a job that only verifies a gate
 	verbProbe  verb = "probe"  // what came of that
 )
 
-// A job is a grant to carry.
+// A job is a gate to visit. For a request, the grant comes in a second job.
 type job struct {
 	Request string `json:"request,omitempty"`
 	Target  string `json:"target"`
 	HostKey string `json:"host_key,omitempty"` // the confirmed fingerprint; empty for a verification
-	GrantID string `json:"grant_id"`
-	Grant   string `json:"grant"`
+	GrantID string `json:"grant_id,omitempty"`
+	Grant   string `json:"grant,omitempty"`
 }
 
 // A report is what came of a job.
 type report struct {
 	Request string     `json:"request,omitempty"`
 	Target  string     `json:"target"`
-	GrantID string     `json:"grant_id"`
+	GrantID string     `json:"grant_id"`           // empty if the job failed before it had one
 	Failure fault.Code `json:"failure,omitempty"`  // never its words
 	HostKey string     `json:"host_key,omitempty"` // the fingerprint that was met
 
@@ -112,6 +114,8 @@ func (b *Broker) receive(r *http.Request) (reply, error) {
 		return v.run(b.view, func(*ledger) (reply, error) { return reply{}, nil })
 	case m.Verb == verbWork:
 		return v.work(r.Context())
+	case m.Verb == verbGrant:
+		return v.grant(m.Request)
 	case m.Verb == verbVerify:
 		return v.verify(m.Target)
 	case m.Verb == verbResult && m.Report != nil:

@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"crypto/rand"
+	"errors"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/signed"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
+)
+
+// verify gives the connector a grant with which to probe one of its targets.
+func (v visit) verify(name string) (reply, error) {
+	return v.run(v.broker.update, func(l *ledger) (reply, error) {
+		t, err := v.target(l, name)
+		if err != nil {
+			return reply{}, err
+		}
+		t.Challenge, t.Challenged = rand.Text(), l.now
+		if err := l.saveTarget("target.probing", t); err != nil {
+			return reply{}, err
+		}
+		return l.issue(t, grant.Grant{ID: t.Challenge, Issued: l.now, Requester: l.actor, Operation: grant.Verify})
+	})
+}
+
+// probe takes the connector's signed word on the gate and the host key that it met.
+func (v visit) probe(rep *report) (reply, error) {
+	return v.run(v.broker.update, func(l *ledger) (reply, error) {
+		t, err := v.target(l, rep.Target)
+		if err != nil {
+			return reply{}, err
+		}
+		if t.Challenge == "" || t.Challenge != rep.GrantID || l.now.Sub(t.Challenged) > grant.Lifetime || rep.Failure == "" && !signed.IsFingerprint(rep.HostKey) {
+			return reply{}, ErrConflict.Errorf("the probe is late, incomplete, or not the last one asked for").Next("Probe again")
+		}
+		t.Challenge = ""
+		event := t.event()
+		event.Operation = grant.Verify
+		err = errors.Join(targets.Put(l.tx, l.key(t.Name), t), l.noteUse(event, rep.Failure))
+		switch {
+		case err != nil:
+		case t.Probed != "" && rep.Failure == fault.HostKeyChanged, t.State == enabled && rep.Failure == "" && rep.HostKey != t.Confirmed:
+			err = l.disable(t, keyChanged, fault.HostKeyChanged)
+		case rep.Failure == "":
+			t.Probed = rep.HostKey
+			err = l.vouch("target.probed", t)
+		}
+		if err == nil {
+			t, err = v.target(l, t.Name)
+		}
+		return reply{State: t.State, Number: t.Authority}, err
+	})
+}
+
+func (v visit) target(l *ledger, name string) (target, error) {
+	t, err := find(l, targets, "target", name)
+	switch {
+	case err == nil && t.Connector != v.connector:
+		err = errNoSuch("target")
+	case err == nil && t.State == revoked:
+		err = errDisabled(t)
+	}
+	return t, err
+}
