@@ -54,7 +54,7 @@ func explain(code fault.Code) *fault.Error {
 	case grant.ErrAuthority:
 		return code.Errorf("the target's authority does not cover the request").Next("Ask an owner to have the current authority applied")
 	case grantRevoked:
-		return code.Errorf("the request's connector or target was changed or revoked").Next("List the targets before you try again")
+		return code.Errorf("the request's connector, target or requester was changed or revoked").Next("List the targets before you try again")
 	case ErrOff:
 		return code.Errorf("observation is off for this project").Next("Ask an operator to enable it")
 	}

@@ -192,3 +192,11 @@ func (b *Broker) Deny(caller Caller, id string) (Request, error) {
 		return r.Request, err
 	})
 }
+
+// RevokeRequester ends the unfinished requests of a caller whom the host program
+// no longer lets in.
+func (b *Broker) RevokeRequester(project, name string) error {
+	return b.update(project, operator, func(l *ledger) error {
+		return l.void(grantRevoked, func(r record) bool { return r.Requester == name })
+	})
+}

@@ -115,5 +115,11 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	do(agent, "GET", "requests/"+request.ID+"?wait=25", nil, &request)
 	require.Nil(t, request.Failure)
 	assert.Equal(t, "[masked:dsn], [masked:host.sudo_password]", request.Result.Output)
+
+	submission.IdempotencyKey = "another"
+	do(agent, "POST", "requests", submission, &request)
+	require.NoError(t, s.try("DELETE", "/v1/tokens/bot", nil))
+	do(owner, "GET", "requests/"+request.ID, nil, &request)
+	assert.Equal(t, broker.Failed, request.State, "a request outlived its requester's token")
 	s.leavesNo("a canary", s.password("db"), output, invitation.Token, server.Config().Address.Host)
 }

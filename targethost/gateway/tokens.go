@@ -161,17 +161,18 @@ func (g *Gateway) revokeToken(r *request, _ nothing) (nothing, error) {
 	g.changing.Lock()
 	defer g.changing.Unlock()
 	name := r.PathValue("name")
-	var hash string
+	var revoked tokenRecord
 	err := g.db.Update(func(tx *store.Tx) error {
 		record, found, err := tokenRecords.Get(tx, name)
 		if err != nil || !found {
 			return cmp.Or[error](err, fault.NotFound.Errorf("no token has that name").Next("List them with hostlink tokens list"))
 		}
-		hash = record.Hash
+		revoked = record
 		return tokenRecords.Delete(tx, name)
 	})
 	if err == nil {
-		g.keyring.revoke(hash)
+		g.keyring.revoke(revoked.Hash)
+		err = g.broker.RevokeRequester(revoked.Workspace, name)
 	}
 	return nothing{}, err
 }
