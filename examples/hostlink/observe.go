@@ -115,6 +115,7 @@ func (o observer) policyCommand() *cobra.Command {
 	unattended := flags.StringSlice("unattended", nil, "the `OPERATIONS` that need no approval")
 	seconds := flags.Int("seconds", 0, "the time that an operation may take")
 	bytes := flags.Int("bytes", 0, "the output that an operation may give")
+	keepDays := flags.Int("keep-days", 0, "how long requests and transcripts are kept; 0 is for ever")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var policy broker.Policy
 		err := o.do(cmd, http.MethodGet, "policy", nil, &policy)
@@ -123,6 +124,7 @@ func (o observer) policyCommand() *cobra.Command {
 			setIf(flags.Changed("unattended"), &policy.Unattended, *unattended)
 			setIf(flags.Changed("seconds"), &policy.Limits.Seconds, *seconds)
 			setIf(flags.Changed("bytes"), &policy.Limits.Bytes, *bytes)
+			setIf(flags.Changed("keep-days"), &policy.KeepDays, *keepDays)
 			err = o.do(cmd, http.MethodPut, "policy", policy, &policy)
 		}
 		if err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 )
 
 // A Bucket names a set of records of type T, each kept as JSON under a key that
@@ -45,19 +46,30 @@ func (b Bucket[T]) Delete(tx *Tx, key string) error {
 	return failed(bucket.Delete([]byte(key)))
 }
 
-// List returns the records whose keys start with prefix, in the keys' order.
-// The slice is never nil.
+// All yields the records whose keys start with prefix, in the keys' order. The
+// bucket must not be changed meanwhile.
+func (b Bucket[T]) All(tx *Tx, prefix string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		bucket := tx.bolt.Bucket([]byte(b))
+		if bucket == nil {
+			return
+		}
+		cursor, start := bucket.Cursor(), []byte(prefix)
+		for key, data := cursor.Seek(start); key != nil && bytes.HasPrefix(key, start); key, data = cursor.Next() {
+			var record T
+			if err := failed(json.Unmarshal(data, &record)); !yield(record, err) {
+				return
+			}
+		}
+	}
+}
+
+// List collects [Bucket.All]. The slice is never nil.
 func (b Bucket[T]) List(tx *Tx, prefix string) ([]T, error) {
 	records := []T{}
-	bucket := tx.bolt.Bucket([]byte(b))
-	if bucket == nil {
-		return records, nil
-	}
-	cursor, start := bucket.Cursor(), []byte(prefix)
-	for key, data := cursor.Seek(start); key != nil && bytes.HasPrefix(key, start); key, data = cursor.Next() {
-		var record T
-		if err := json.Unmarshal(data, &record); err != nil {
-			return nil, failed(err)
+	for record, err := range b.All(tx, prefix) {
+		if err != nil {
+			return nil, err
 		}
 		records = append(records, record)
 	}

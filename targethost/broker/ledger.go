@@ -21,6 +21,8 @@ const (
 	unfinished  store.Bucket[string]    = "unfinished"  // the IDs of the requests that have not ended
 	idempotency store.Bucket[string]    = "idempotency" // a requester's key, to a request's ID
 	transcripts store.Bucket[[]byte]    = "transcripts" // sealed
+	traces      store.Bucket[trace]     = "traces"      // oldest first
+	tallies     store.Bucket[tally]     = "tallies"     // by requester
 	audit       store.Log[Event]        = "audit"       // one stream a project
 )
 

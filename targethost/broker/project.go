@@ -17,6 +17,7 @@ type Policy struct {
 	Operations []string     `json:"operations"` // those of the catalog that are allowed
 	Unattended []string     `json:"unattended"` // those of them that need no person's approval
 	Limits     grant.Limits `json:"limits"`
+	KeepDays   int          `json:"keep_days"` // until a request and its transcript are removed; zero is never
 }
 
 type project struct {
@@ -63,7 +64,7 @@ func (b *Broker) Disable(name string) error {
 }
 
 func firstPolicy() Policy {
-	policy := Policy{Revision: 1, Unattended: []string{}, Limits: grant.Limits{Seconds: 10, Bytes: 32 << 10}}
+	policy := Policy{Revision: 1, Unattended: []string{}, Limits: grant.Limits{Seconds: 10, Bytes: 32 << 10}, KeepDays: 90}
 	for _, operation := range grant.Catalog() {
 		if !operation.Remediation {
 			policy.Operations = append(policy.Operations, operation.Name)
@@ -107,6 +108,9 @@ func (p Policy) check() error {
 		if !slices.Contains(p.Operations, name) {
 			return ErrBadArguments.Errorf("%.64q is unattended but not allowed", name).Next("Name it in both lists or in neither")
 		}
+	}
+	if p.KeepDays < 0 || p.KeepDays > maxKeepDays {
+		return ErrBadArguments.Errorf("the days to keep requests are out of range").Next("Give 1 to %d, or 0 to keep them for ever", maxKeepDays)
 	}
 	return p.Limits.Check()
 }

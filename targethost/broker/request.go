@@ -87,7 +87,7 @@ func (b *Broker) Create(caller Caller, idempotencyKey string, query Query) (Requ
 		if preview.NeedsApproval {
 			first = AwaitingApproval
 		}
-		err = errors.Join(idempotency.Put(l.tx, key, r.ID), l.move(&r, first, ""))
+		err = errors.Join(l.enter(r.ID, key), l.move(&r, first, ""))
 		return r.Request, err
 	})
 }
@@ -112,6 +112,9 @@ func (b *Broker) admit(l *ledger, query Query) (Preview, target, error) {
 	}
 	if !b.online(l.key(t.Connector)) {
 		return Preview{}, t, explain(ErrConnectorOffline)
+	}
+	if _, err := l.today(); err != nil {
+		return Preview{}, t, err
 	}
 	open, err := l.unfinished(every)
 	inProject := len(open)

@@ -109,15 +109,18 @@ func (l *ledger) void(code fault.Code, match func(record) bool) error {
 	return err
 }
 
-// expire ends a project's requests whose time is up.
+// expire ends a project's requests whose time is up, and removes the outdated ones.
 func (b *Broker) expire(project string) error {
 	const actor = "broker"
 	var due []record
+	var old []trace
 	look := func(l *ledger) (err error) {
-		due, err = l.unfinished(func(r record) bool { return !l.now.Before(r.Expires) })
+		if due, err = l.unfinished(func(r record) bool { return !l.now.Before(r.Expires) }); err == nil {
+			old, err = l.outdated()
+		}
 		return err
 	}
-	if err := b.view(project, actor, look); err != nil || len(due) == 0 {
+	if err := b.view(project, actor, look); err != nil || len(due)+len(old) == 0 {
 		return err // the usual case, which needs no write
 	}
 	return b.update(project, actor, func(l *ledger) error {
@@ -125,6 +128,9 @@ func (b *Broker) expire(project string) error {
 		for _, r := range due {
 			_, code := r.patience()
 			err = errors.Join(err, l.move(&r, Expired, code))
+		}
+		for _, t := range old {
+			err = errors.Join(err, l.remove(t))
 		}
 		return err
 	})
