@@ -81,15 +81,15 @@ func (v visit) grant(id string) (reply, error) {
 		if err != nil {
 			return reply{}, err
 		}
-		patience, _ := r.patience()
 		if r.Grant == "" {
-			r.Grant, r.Expires = rand.Text(), l.now.Add(patience)
+			r.Grant, r.Issued = rand.Text(), l.now
+			r.setExpiry(l.now)
 			if err := errors.Join(requests.Put(l.tx, l.key(r.ID), r), l.note("grant.issued", r.event())); err != nil {
 				return reply{}, err
 			}
 		}
 		return l.issue(t, grant.Grant{
-			ID: r.Grant, Issued: r.Expires.Add(-patience),
+			ID: r.Grant, Issued: r.Issued,
 			Requester: r.Requester, Operation: r.Operation, Parameters: r.Parameters, Limits: r.Limits,
 		})
 	})

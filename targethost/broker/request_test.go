@@ -109,7 +109,9 @@ func TestPolicyEdits(t *testing.T) {
 func TestEachStateHasAnEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := readyWorld(t)
-		running, queued, waiting := w.running(), w.create("host.load"), w.create("host.memory")
+		running, dropped := w.running(), w.create("host.load")
+		w.send(message{Verb: verbWork})
+		queued, waiting := w.create("host.load"), w.create("host.memory")
 		request, err := w.Poll(t.Context(), w.agent, waiting.ID, time.Hour)
 		require.NoError(t, err)
 		assert.Equal(t, AwaitingApproval, request.State)
@@ -117,6 +119,7 @@ func TestEachStateHasAnEnd(t *testing.T) {
 		time.Sleep(15 * time.Minute)
 		require.NoError(t, w.report(running))
 		w.requireEnd(running.Request, Expired, grant.ErrExpired)
+		w.requireEnd(dropped.ID, Expired, ErrConnectorOffline)
 		w.requireEnd(queued.ID, Expired, ErrConnectorOffline)
 		w.requireEnd(waiting.ID, Expired, approvalExpired)
 		assert.Equal(t, "request.queued request.running grant.issued request.expired grant.used", w.kinds(running.Request))

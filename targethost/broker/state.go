@@ -30,13 +30,18 @@ func (s State) Ended() bool { return s != AwaitingApproval && s != Queued && s !
 
 // patience returns how long a request may stay in a state, and why it then ends.
 func (r record) patience() (time.Duration, fault.Code) {
-	switch r.State {
-	case AwaitingApproval:
+	switch {
+	case r.State == AwaitingApproval:
 		return 15 * time.Minute, approvalExpired
-	case Queued:
+	case r.Grant == "":
 		return time.Minute, ErrConnectorOffline
 	}
 	return grant.Lifetime + time.Duration(r.Limits.Seconds)*time.Second, grant.ErrExpired
+}
+
+func (r *record) setExpiry(now time.Time) {
+	patience, _ := r.patience()
+	r.Expires = now.Add(patience)
 }
 
 // A record is a request as it is stored. It need not say which policy, authority
@@ -45,7 +50,8 @@ type record struct {
 	Request
 	Connector string       `json:"connector"`
 	Limits    grant.Limits `json:"limits"`
-	Grant     string       `json:"grant"` // the ID of its grant, until the connector reports on it
+	Grant     string       `json:"grant"`           // the ID of its grant, until the connector reports on it
+	Issued    time.Time    `json:"issued,omitzero"` // of that grant
 }
 
 func (r record) event() Event {
@@ -65,8 +71,7 @@ func (l *ledger) move(r *record, to State, code fault.Code) error {
 	if to.Ended() {
 		err = unfinished.Delete(l.tx, l.key(r.ID))
 	} else {
-		patience, _ := r.patience()
-		r.Expires = l.now.Add(patience)
+		r.setExpiry(l.now)
 		err = unfinished.Put(l.tx, l.key(r.ID), r.ID)
 	}
 	return errors.Join(err, requests.Put(l.tx, l.key(r.ID), *r), l.note("request."+string(to), event))
