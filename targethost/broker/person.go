@@ -140,7 +140,8 @@ func (l *ledger) planConfirmation(name, hostKey string) (plan, error) {
 	if t.Confirmed, err = knownhosts.ParseFingerprint(hostKey); err != nil {
 		return plan{}, ErrBadArguments.Errorf("that is no host key's fingerprint").Next("Give it as ssh-keygen -l prints it on the server")
 	}
-	words := fmt.Sprintf("confirm that the target %s, under authority %d, has the host key %s", t.Name, t.Authority, t.Confirmed)
+	words := fmt.Sprintf("confirm that the target %s, through the connector %s and under authority %d, has the host key %s",
+		t.Name, t.Connector, t.Authority, t.Confirmed)
 	return plan{words, t.event(), func() (Outcome, error) {
 		switch t.Probed {
 		case "":

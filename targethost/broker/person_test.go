@@ -92,6 +92,9 @@ func TestNotifiers(t *testing.T) {
 	require.NoError(t, w.SendCode(t.Context(), w.owner, action))
 	assert.Regexp(t, `^Code \w{10} lets "alice" .* host.memory {} on web for "bot", whose reason is "a\\nb\\x1b\\u202e"\n$`, terminal.String())
 
+	require.NoError(t, w.SendCode(t.Context(), w.owner, Action{Kind: Confirm, Subject: "web", HostKey: hostKey}))
+	assert.Contains(t, terminal.String(), "web, through the connector dc1 and under authority 1, has the host key "+hostKey)
+
 	w.config.Notifier = nil
 	require.ErrorIs(t, w.SendCode(t.Context(), w.owner, action), ErrControl)
 
