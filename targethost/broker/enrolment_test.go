@@ -118,3 +118,16 @@ func TestAConnectorSendsNothingInTheClear(t *testing.T) {
 	_, err := w.connector.Doctor(t.Context())
 	require.ErrorIs(t, err, ErrBadArguments)
 }
+
+func TestAConnectorGetsNothingFromAProjectThatIsOff(t *testing.T) {
+	w := readyWorld(t)
+	rep := w.running()
+	token, err := w.InviteConnector(w.owner, "dc2")
+	require.NoError(t, err)
+	require.NoError(t, w.Disable("shop"))
+	require.ErrorIs(t, w.stranger().Enrol(t.Context(), token), ErrOff)
+	for _, verb := range []verb{verbHello, verbWork, verbGrant, verbResult, verbVerify, verbProbe} {
+		_, err := w.connector.send(t.Context(), message{Verb: verb, Target: "web", Request: rep.Request, Report: rep})
+		require.ErrorIs(t, err, ErrOff, verb)
+	}
+}
