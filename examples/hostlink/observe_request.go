@@ -147,12 +147,12 @@ func (o observer) personal(use, short string, kind broker.ActionKind) *cobra.Com
 			return err
 		}
 		warn("the gateway's notifier has sent you a code; check that it names what you mean to do")
-		code, err := askHidden(cmd, "Code")
-		if err != nil {
+		var err error
+		if action.Code, err = askHidden(cmd, "Code"); err != nil {
 			return err
 		}
 		var outcome broker.Outcome
-		if err := o.do(cmd, http.MethodPost, "actions", broker.CodedAction{Action: action, Code: code}, &outcome); err != nil {
+		if err := o.do(cmd, http.MethodPost, "actions", action, &outcome); err != nil {
 			return err
 		}
 		return sayLines(outcome.Text)

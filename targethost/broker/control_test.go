@@ -42,7 +42,7 @@ func TestAFailingAuditStopsEverything(t *testing.T) {
 	read := Action{Kind: ShowTranscript, Subject: done.Request}
 	requireControl(t, w.SendCode(t.Context(), w.owner, read))
 	words := "read the transcript of " + done.Request + ": host.load on web"
-	outcome, err := w.Perform(w.owner, read, w.codes.issue(w.owner, words).Code.Value)
+	outcome, err := w.try(w.owner, read, w.codes.issue(w.owner, words).Code.Value)
 	requireControl(t, err)
 	assert.Zero(t, outcome)
 }

@@ -33,7 +33,7 @@ func TestATargetNeedsAMatchingProbeAndConfirmation(t *testing.T) {
 	assert.Equal(t, enabled, w.probe(hostKey))
 
 	wrong := Action{Kind: Confirm, Subject: "web", HostKey: otherKey}
-	_, err = w.Perform(w.owner, wrong, w.code(wrong))
+	_, err = w.try(w.owner, wrong, w.code(wrong))
 	require.ErrorIs(t, err, ErrConflict)
 
 	assert.Equal(t, keyChanged, w.probe(otherKey))
@@ -60,7 +60,7 @@ func TestRevokeRaisesTheAuthorityAndStopsAWaitingConnector(t *testing.T) {
 		w.connector = w.enrolled("dc1")
 		require.NoError(t, w.AddTarget(w.owner, "web", "dc1"))
 		assert.Equal(t, pending, w.probe(hostKey))
-		_, err := w.Perform(w.owner, confirm, earlier)
+		_, err := w.try(w.owner, confirm, earlier)
 		require.ErrorIs(t, err, ErrBadCode)
 		w.perform(confirm)
 		assert.Equal(t, enabled, w.web().State)

@@ -100,8 +100,13 @@ func (w *world) code(action Action) string {
 	return w.notice.Code.Value
 }
 
+func (w *world) try(caller Caller, action Action, code string) (Outcome, error) {
+	action.Code = code
+	return w.Perform(caller, action)
+}
+
 func (w *world) perform(action Action) Outcome {
-	outcome, err := w.Perform(w.owner, action, w.code(action))
+	outcome, err := w.try(w.owner, action, w.code(action))
 	require.NoError(w.t, err)
 	return outcome
 }

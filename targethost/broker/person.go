@@ -18,12 +18,7 @@ type Action struct {
 	Kind    ActionKind `json:"kind"`
 	Subject string     `json:"subject,omitempty"`  // a request's ID or a target's name
 	HostKey string     `json:"host_key,omitempty"` // for Confirm: the fingerprint, as read on the server itself
-}
-
-// A CodedAction is the arguments of [Broker.Perform] as JSON carries them.
-type CodedAction struct {
-	Action
-	Code string `json:"code"`
+	Code    string     `json:"code,omitempty"`     // for [Broker.Perform]: what [Broker.SendCode] delivered
 }
 
 // ActionKind tells actions apart.
@@ -77,15 +72,15 @@ func (b *Broker) SendCode(ctx context.Context, caller Caller, action Action) err
 	return nil
 }
 
-// Perform carries out an action for which the caller got code. Any attempt, right
+// Perform carries out an action whose code the caller got. Any attempt, right
 // or wrong, uses the code up.
-func (b *Broker) Perform(caller Caller, action Action, code string) (Outcome, error) {
+func (b *Broker) Perform(caller Caller, action Action) (Outcome, error) {
 	return as(b, caller, ScopeManage, b.update, func(l *ledger) (Outcome, error) {
 		p, err := l.plan(caller, action)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if !b.codes.redeem(caller, p.words, code) {
+		if !b.codes.redeem(caller, p.words, action.Code) {
 			return Outcome{}, ErrBadCode.Errorf("the code is wrong, used, expired, or for something else").Next("Ask for a new code")
 		}
 		return p.do()

@@ -27,7 +27,7 @@ func TestEachActionNeedsAPersonAndTheirCode(t *testing.T) {
 		}
 		for _, action := range actions {
 			refused := func(caller Caller, code string, want error, why string) {
-				outcome, err := w.Perform(caller, action, code)
+				outcome, err := w.try(caller, action, code)
 				require.ErrorIs(t, err, want, "%s: %s", action.Kind, why)
 				assert.Zero(t, outcome)
 			}
@@ -43,10 +43,10 @@ func TestEachActionNeedsAPersonAndTheirCode(t *testing.T) {
 			refused(w.owner, code, ErrBadCode, "late")
 
 			code = w.code(action)
-			outcome, err := w.Perform(w.owner, action, " "+strings.ToLower(code)+"\r\n")
+			outcome, err := w.try(w.owner, action, " "+strings.ToLower(code)+"\r\n")
 			require.NoError(t, err)
 			assert.NotEmpty(t, outcome.Text)
-			_, err = w.Perform(w.owner, action, code)
+			_, err = w.try(w.owner, action, code)
 			require.Error(t, err, "a second use")
 		}
 	})
@@ -59,7 +59,7 @@ func TestNeverTheRequester(t *testing.T) {
 	require.NoError(t, w.report(done))
 	for _, action := range []Action{{Kind: Approve, Subject: w.create("host.memory").ID}, {Kind: ShowTranscript, Subject: done.Request}} {
 		require.ErrorIs(t, w.SendCode(t.Context(), w.owner, action), ErrForbidden)
-		_, err := w.Perform(w.owner, action, "")
+		_, err := w.try(w.owner, action, "")
 		require.ErrorIs(t, err, ErrForbidden)
 	}
 }
@@ -107,6 +107,6 @@ func TestNotifiers(t *testing.T) {
 	require.ErrorIs(t, w.SendCode(t.Context(), w.owner, action), ErrControl)
 	notice, err := os.ReadFile(program + ".alice")
 	require.NoError(t, err)
-	_, err = w.Perform(w.owner, action, strings.Fields(string(notice))[1])
+	_, err = w.try(w.owner, action, strings.Fields(string(notice))[1])
 	require.ErrorIs(t, err, ErrBadCode, "a code whose delivery failed")
 }

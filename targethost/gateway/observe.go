@@ -82,9 +82,7 @@ func (g *Gateway) observeRoutes() []route {
 		endpoint("POST /v1/observe/codes", api.Member, "Send a person the code for an action", func(r *request, action broker.Action) (nothing, error) {
 			return nothing{}, b.SendCode(r.Context(), r.member(), action)
 		}),
-		takes("POST /v1/observe/actions", "Perform an action with its code", func(caller broker.Caller, a broker.CodedAction) (broker.Outcome, error) {
-			return b.Perform(caller, a.Action, a.Code)
-		}),
+		takes("POST /v1/observe/actions", "Perform an action with its code", b.Perform),
 
 		{pattern: "POST " + api.ObserveMCPPath, role: api.Member, summary: "Call the observation tools over MCP", serve: g.serveObserver},
 		{pattern: "GET " + api.ObserveMCPPath, role: api.Member, summary: "Open an MCP session's stream", serve: g.serveObserver},

@@ -85,7 +85,8 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	}
 	perform := func(action broker.Action) {
 		do(owner, "POST", "codes", action, nil)
-		do(owner, "POST", "actions", broker.CodedAction{Action: action, Code: <-codes}, nil)
+		action.Code = <-codes
+		do(owner, "POST", "actions", action, nil)
 	}
 	var invitation api.Invitation
 	do(owner, "POST", "connectors/dc1/invitation", nil, &invitation)
