@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 package main_test
 
@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/hostlink-sdk/hostlink/internal/lab"
 	"github.com/hostlink-sdk/hostlink/mask"
@@ -42,14 +43,16 @@ func TestLabObservation(t *testing.T) {
 	s.as("OWNER", s.next())
 	require.Contains(t, s.root(s.next()), "Authority 1 is in force")
 	s.background(s.next())
-	s.await("HOSTLINK_GATEWAY_TOKEN=$OWNER hostlink observe connectors list | grep -q true")
+	s.awaitConnector()
 	require.Contains(t, s.as("OWNER", s.next()), "Mem:")
 	require.Empty(t, s.steps, "steps of the page that did not run")
 
 	s.approvedOverMCP()
+	s.fullDisksAndAKilledGateway()
 	s.everyCommand()
 	s.accountRunsNothingElse()
 	s.fiftySessionsRunOnce()
+	assert.NotContains(t, s.shell("cat gateway.log"), "Code ")
 }
 
 func (s *site) approvedOverMCP() {
@@ -86,6 +89,38 @@ func (s *site) approvedOverMCP() {
 	audit := s.as("OWNER", "hostlink observe audit --json")
 	assert.Regexp(t, "(?s)target.enabled.*request.awaiting_approval.*grant.used.*transcript.read.*transcript.deleted", audit)
 	assert.NotRegexp(t, address+"|SHA256|hostlink-g|LISTEN", audit)
+}
+
+func (s *site) fullDisksAndAKilledGateway() {
+	t := s.t
+	const ask = "hostlink observe request web host.load --wait --key "
+	used := func() int { return len(strings.Fields(s.root("ls /var/lib/hostlink-gate"))) }
+	before := used()
+
+	full := s.root("mount -t tmpfs -o nr_inodes=1 full /var/lib/hostlink-gate")
+	full += s.as("AGENT", ask+"server || true")
+	s.root("umount /var/lib/hostlink-gate")
+	assert.Contains(t, full, "control_failed")
+	assert.NotRegexp(t, "space|/run", full)
+
+	// A limit of zero on the size of files fails every write, as a full disk would.
+	require.NoError(t, unix.Prlimit(s.gateway.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{}, nil))
+	full = s.as("AGENT", "! "+ask+"gateway")
+	assert.Contains(t, full, "control_failed")
+	assert.NotRegexp(t, "too large|observation.db", full)
+	assert.Equal(t, before, used())
+
+	require.NoError(t, s.gateway.Process.Kill())
+	s.startGateway()
+	s.awaitConnector()
+	first := s.as("AGENT", ask+"gateway")
+	assert.Contains(t, first, "succeeded")
+	assert.Equal(t, first, s.as("AGENT", ask+"gateway"))
+	assert.Equal(t, before+1, used())
+}
+
+func (s *site) awaitConnector() {
+	s.await("HOSTLINK_GATEWAY_TOKEN=$OWNER hostlink observe connectors list | grep -q true")
 }
 
 func (s *site) everyCommand() {

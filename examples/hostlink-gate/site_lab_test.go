@@ -1,21 +1,29 @@
-//go:build lab
+//go:build lab && linux
 
 package main_test
 
 import (
+	"bufio"
 	"context"
+	"crypto/x509"
+	"debug/elf"
+	"encoding/pem"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hostlink-sdk/hostlink/internal/lab"
 )
@@ -23,6 +31,7 @@ import (
 const (
 	port    = 2290               // of the test's own sshd
 	private = "/run/observation" // only the lab's server has this /run
+	listen  = "127.0.0.1:8490"   // the gateway's TLS port, on the lab's own loopback
 )
 
 // A site is a gateway, a connector and a server, worked through shells that share
@@ -31,7 +40,8 @@ type site struct {
 	t        *testing.T
 	dir      string
 	steps    []string // the page's sh blocks that have not run
-	keyboard *os.File // every shell's input, where the notifier types each code
+	keyboard *os.File // every shell's input, where each code is typed
+	gateway  *exec.Cmd
 }
 
 func newSite(t *testing.T) *site {
@@ -42,14 +52,13 @@ func newSite(t *testing.T) *site {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		s.steps = append(s.steps, block[1])
 	}
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", s.dir, ".", "../hostlink", "../hostlinkd").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	s.build()
+	s.writeCertificate()
 	fifo := filepath.Join(s.dir, "keyboard")
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
 	s.keyboard, err = os.OpenFile(fifo, os.O_RDWR, 0)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.keyboard.Close()) })
-	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "notify"), []byte("#!/bin/sh\ncut -d' ' -f2 >keyboard\n"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "variables"), nil, 0o600))
 
 	clean := func() {
@@ -61,9 +70,58 @@ func newSite(t *testing.T) *site {
 printf '%%s\n' 'ListenAddress %[2]s:%[3]d' 'HostKey %[4]s/host_ed25519' 'PidFile %[1]s/pid' 'MaxStartups 100' 'Subsystem sftp internal-sftp' >%[1]s/sshd_config`,
 		private, lab.Env(t, "LAB_NEAR"), port, lab.Env(t, "LAB")))
 
-	s.background("exec hostlinkd --notify-command notify")
-	s.await("hostlink tokens list")
+	s.startGateway()
 	return s
+}
+
+// build makes only the gate without cgo, which leaves the others in the build cache.
+func (s *site) build() {
+	gate := exec.CommandContext(s.t.Context(), "go", "build", "-ldflags=-s", "-o", s.dir, ".")
+	gate.Env = append(os.Environ(), "CGO_ENABLED=0")
+	var builds errgroup.Group
+	for _, cmd := range []*exec.Cmd{gate, exec.CommandContext(s.t.Context(), "go", "build", "-ldflags=-s", "-o", s.dir, "../hostlink", "../hostlinkd")} {
+		cmd.Stderr = s.t.Output()
+		builds.Go(cmd.Run)
+	}
+	require.NoError(s.t, builds.Wait())
+	binary, err := elf.Open(filepath.Join(s.dir, "hostlink-gate"))
+	require.NoError(s.t, err)
+	defer binary.Close()
+	require.Nil(s.t, binary.Section(".interp"), "the gate is not static")
+}
+
+func (s *site) writeCertificate() {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	require.NoError(s.t, err)
+	for name, block := range map[string]*pem.Block{
+		"cert.pem": {Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}, "key.pem": {Type: "PRIVATE KEY", Bytes: key},
+	} {
+		require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, name), pem.EncodeToMemory(block), 0o600))
+	}
+}
+
+// startGateway runs hostlinkd at a terminal, and types each code that appears there.
+func (s *site) startGateway() {
+	gateway := s.command(s.t.Context(), "exec hostlinkd --listen "+listen+" --tls-cert cert.pem --tls-key key.pem 2>>gateway.log")
+	gateway.Stdin = nil
+	terminal, err := pty.Start(gateway)
+	require.NoError(s.t, err)
+	var person sync.WaitGroup
+	person.Go(func() {
+		for lines := bufio.NewScanner(terminal); lines.Scan(); {
+			_, err := fmt.Fprintln(s.keyboard, strings.Fields(lines.Text())[1])
+			assert.NoError(s.t, err)
+		}
+	})
+	s.t.Cleanup(func() {
+		_ = gateway.Wait() // it was killed, or ends with the test's context
+		person.Wait()
+		assert.NoError(s.t, terminal.Close())
+	})
+	s.gateway = gateway
+	s.await("hostlink tokens list")
 }
 
 func (s *site) next() string {
@@ -89,6 +147,7 @@ func (s *site) local(script string) string {
 		"/etc/ssh/sshd_config", private+"/sshd_config",
 		"/etc/ssh/ssh_host_ed25519_key", lab.Env(s.t, "LAB")+"/host_ed25519",
 		"sshd -t && systemctl reload ssh", "/usr/sbin/sshd -f "+private+"/sshd_config",
+		"hostlink connector ", "env HOSTLINK_GATEWAY=https://"+listen+" HOSTLINK_GATEWAY_CA=cert.pem hostlink connector ",
 		"gate_key.pub", "connector/gate_key.pub",
 		"web.internal", fmt.Sprintf("%s:%d", lab.Env(s.t, "LAB_NEAR"), port),
 	).Replace(script)
