@@ -103,6 +103,14 @@ func (v *View) Type(text string, keys []string) error {
 	return v.transcript.err
 }
 
+// ApplicationKeys is [termtext.Writer.ApplicationKeys].
+func (v *View) ApplicationKeys() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.settle()
+	return v.agent.text.ApplicationKeys()
+}
+
 // Refused notes in the transcript that what Type was last given was not sent.
 func (v *View) Refused() {
 	v.mu.Lock()

@@ -57,7 +57,7 @@ func (s *screen) printAndPause(text string) string {
 func (s *screen) wait(pattern, typed string) shellview.Reason {
 	until := shellview.Until{Typed: typed, AtPrompt: func() bool { return false }, Limit: 5 * time.Second}
 	if pattern != "" {
-		until.Pattern = regexp.MustCompile(pattern)
+		until.Pattern = regexp.MustCompile("(?m)" + pattern)
 	}
 	reason, _ := s.Wait(context.Background(), until)
 	return reason
@@ -97,14 +97,18 @@ func TestARightGuessLooksLikeAWrongOne(t *testing.T) {
 func TestTheTerminalNeitherAssemblesNorUncovers(t *testing.T) {
 	head, tail := secret[:4], secret[4:]
 	for name, printed := range map[string]string{
-		"backspace":       head + "X\b" + tail,
-		"redraw":          "XXXX" + tail + "\r" + head,
-		"deletion":        head + "X" + tail + "\r\x1b[4C\x1b[P",
-		"wrap":            "0123456789012345" + head + " \r" + tail,
-		"colour":          head + "\x1b[1m\x1b[K" + tail,
-		"overwritten":     secret + "\rX",
-		"assembled, cut":  head + "X\b" + tail + "\b\x1b[K",
-		"wrapped, edited": "0123456789012345" + head + " \r" + tail + "\b \b",
+		"backspace":        head + "X\b" + tail,
+		"redraw":           "XXXX" + tail + "\r" + head,
+		"deletion":         head + "X" + tail + "\r\x1b[4C\x1b[P",
+		"wrap":             "0123456789012345" + head + " \r" + tail,
+		"broken by more":   "0123456789012345" + head + "\r\n" + tail,
+		"broken, scrolled": "0123456789012345" + head + "\r\n" + tail + strings.Repeat("\r\n", 9),
+		"placed in rows":   "\x1b[H0123456789012345" + head + "\x1b[2;1H" + tail,
+		"wrapped by vim":   "\x1b[H0123456789012345" + head + head[3:] + "\x1b[2;1H" + tail,
+		"colour":           head + "\x1b[1m\x1b[K" + tail,
+		"overwritten":      secret + "\rX",
+		"assembled, cut":   head + "X\b" + tail + "\b\x1b[K",
+		"wrapped, edited":  "0123456789012345" + head + " \r" + tail + "\b \b",
 	} {
 		withScreen(t, func(s *screen) {
 			s.print(printed + "\r")
@@ -176,7 +180,8 @@ func TestTheEchoIsNoMatch(t *testing.T) {
 			assert.Equal(s.t, shellview.Timeout, s.wait("done", typed))
 		}
 		s.print("done\r\n")
-		assert.Equal(s.t, shellview.Matched, s.wait("done", typed))
+		assert.Equal(s.t, shellview.Matched, s.wait("^done$", typed))
+		assert.Equal(s.t, shellview.Timeout, s.wait(`\$ $`, typed), "that prompt has had its line")
 	})
 }
 

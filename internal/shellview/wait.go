@@ -141,14 +141,15 @@ func withoutEcho(text []byte, typed string) []byte {
 
 var promptEnd = regexp.MustCompile(`[$#>] `)
 
-// cutEcho takes echo, or as much of it as has come, off the end of line.
+// cutEcho takes echo, or as much of it as has come, off the end of line. After a
+// prompt it leaves a NUL, since a prompt that has been answered ends no line.
 func cutEcho(line, echo string, first bool) (string, bool) {
 	if first && strings.HasPrefix(echo, line) {
 		return "", true
 	}
 	for _, at := range promptEnd.FindAllStringIndex(line, 4) {
-		if strings.HasPrefix(echo, line[at[1]:]) {
-			return line[:at[1]], true
+		if rest := line[at[1]:]; rest != "" && strings.HasPrefix(echo, rest) {
+			return line[:at[1]] + "\x00\n", true
 		}
 	}
 	return line, false

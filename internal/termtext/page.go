@@ -3,8 +3,10 @@ package termtext
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
+
+// secondHalf is the cell after a character that is two columns wide.
+const secondHalf = 0
 
 // A line is what lies between two newlines, over however many rows it wraps.
 type line struct {
@@ -25,12 +27,18 @@ type page struct {
 	atMargin  bool // the last character filled its row, and the cursor has not left that row
 	unchecked bool // a line changed after Hide last saw it
 	midRun    bool // Hide has seen the line since the cursor last jumped
-	screenRow int  // the row that was last asked for by number, or zero
+	screenRow int  // the cursor's row, counted from one that was asked for by number, or zero
+
+	saved  *line // where the cursor was saved; nil once it has been sent to another row by number
+	savedX int
 }
 
 func (p *page) put(r rune) {
 	if p.x >= maxLine {
 		p.spill()
+	}
+	if p.atMargin {
+		p.countRows(1)
 	}
 	l := p.lines[p.y]
 	switch {
@@ -48,27 +56,25 @@ func (p *page) put(r rune) {
 	}
 	p.x++
 	p.atMargin, p.unchecked = p.x%p.Columns == 0, true
+	if p.atMargin && r == ' ' && p.screenRow > 0 {
+		l.redrawn = true // a full-screen program pads its rows
+	}
+}
+
+// countRows follows the cursor for as long as its row can be known.
+func (p *page) countRows(n int) {
+	if p.screenRow > 0 {
+		p.screenRow = max(p.screenRow+n, 0)
+	}
 }
 
 // edit returns the cursor's line, made ready to lose some of its text.
 func (p *page) edit() *line {
 	l := p.lines[p.y]
 	l.redrawn = true
-	if p.Hide == nil || !p.unchecked {
-		return l
-	}
-	p.unchecked = false
-	// Hidden cells become U+FFFD here, so each cell is one character.
-	text := []byte(string(l.cells))
-	for _, span := range p.Hide(text) {
-		label := slices.Index(p.labels, span.Label)
-		if label < 0 {
-			label, p.labels = len(p.labels), append(p.labels, span.Label)
-		}
-		end := min(utf8.RuneCount(text[:span.End]), len(l.cells))
-		for i := utf8.RuneCount(text[:span.Start]); i < end; i++ {
-			l.cells[i] = ^rune(label)
-		}
+	if p.Hide != nil && p.unchecked {
+		p.unchecked = false
+		p.hide(l)
 	}
 	return l
 }
@@ -86,12 +92,17 @@ func (p *page) text(l *line) string {
 	}
 	var text strings.Builder
 	text.Grow(len(cells))
-	for i, cell := range cells {
-		if cell >= 0 {
+	var previous rune
+	for _, cell := range cells {
+		switch {
+		case cell == secondHalf:
+			continue
+		case cell > 0:
 			text.WriteRune(cell)
-		} else if i == 0 || cells[i-1] != cell {
+		case cell != previous:
 			text.WriteString(p.labels[^cell])
 		}
+		previous = cell
 	}
 	return text.String()
 }
@@ -110,6 +121,7 @@ func (p *page) spill() {
 
 // scroll writes out the top line and forgets it.
 func (p *page) scroll() {
+	p.hideAcrossMargin(0)
 	p.out.add(p, p.lines[0], true)
 	p.lines = slices.Delete(p.lines, 0, 1)
 	p.y--
@@ -141,6 +153,7 @@ func (p *page) toColumn(column int) {
 }
 
 func (p *page) up(rows int) {
+	p.countRows(-rows)
 	for range min(rows, p.Rows) {
 		if p.rowStart() > 0 {
 			p.jump(p.y, p.cell()-p.Columns)
@@ -151,6 +164,7 @@ func (p *page) up(rows int) {
 }
 
 func (p *page) down(rows int) {
+	p.countRows(rows)
 	for range min(rows, p.Rows) {
 		if p.rowStart() < p.lastRow(p.y) {
 			p.jump(p.y, p.cell()+p.Columns)
@@ -169,21 +183,39 @@ func (p *page) down(rows int) {
 func (p *page) newline() {
 	p.down(1)
 	p.toColumn(0)
-	p.screenRow = 0
 }
 
 // toScreenRow stands in for a move to a numbered row: any other row than the
-// last one asked for is a fresh line at the end of the text.
+// cursor's is a fresh line at the end of the text.
 func (p *page) toScreenRow(row int) {
-	if row == p.screenRow {
-		return
+	if row != p.screenRow {
+		p.freshLine()
+		p.screenRow, p.saved = row, nil
 	}
+}
+
+func (p *page) freshLine() {
 	last := len(p.lines) - 1
 	p.jump(last, p.lastRow(last))
 	if len(p.lines[last].cells) > 0 {
 		p.newline()
 	}
-	p.screenRow = row
+}
+
+func (p *page) saveCursor() { p.saved, p.savedX = p.lines[p.y], p.x }
+
+// restoreCursor goes back to redraw. After a visit to another row, as for apt's
+// status line, the text goes on below what was written there.
+func (p *page) restoreCursor() {
+	y := slices.Index(p.lines, p.saved)
+	if y != p.y {
+		p.screenRow = 0
+	}
+	if y < 0 {
+		p.freshLine()
+		return
+	}
+	p.jump(y, p.savedX)
 }
 
 // erase blanks the cells of the cursor's line from start up to end.

@@ -3,6 +3,8 @@ package termtext
 import (
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 const (
@@ -38,6 +40,8 @@ type parser struct {
 	parameters [2]int
 	parameter  int  // which of them is being read
 	private    bool // the sequence is one that moves no text
+
+	applicationKeys bool
 }
 
 func (p *parser) feed(b byte) {
@@ -68,9 +72,17 @@ func (p *parser) feedCharacter(b byte) {
 		if size == 1 {
 			p.putLatin1(p.character[0])
 		} else if !unicode.IsControl(r) {
-			p.put(r)
+			p.putWide(r)
 		}
 		p.character = append(p.character[:0], p.character[size:]...)
+	}
+}
+
+// putWide gives r the columns that a line editor reckons with when it wraps.
+func (p *parser) putWide(r rune) {
+	p.put(r)
+	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		p.put(secondHalf)
 	}
 }
 
@@ -120,6 +132,10 @@ func (p *parser) feedEscape(b byte) {
 		p.state, p.parameters, p.parameter, p.private = inSequence, [2]int{}, 0, false
 	case ']', 'P', 'X', '^', '_':
 		p.state, p.body = inString, nil
+	case '7':
+		p.saveCursor()
+	case '8':
+		p.restoreCursor()
 	case 'D':
 		p.down(1)
 	case 'E':
@@ -161,6 +177,8 @@ func (p *parser) feedSequence(b byte) {
 		p.state = inText
 		if !p.private {
 			p.apply(b)
+		} else if (b == 'h' || b == 'l') && p.parameters[0] == 1 {
+			p.applicationKeys = b == 'h'
 		}
 	case b == ';':
 		p.parameter++
@@ -210,6 +228,10 @@ func (p *parser) apply(final byte) {
 		p.erase(p.x, p.x+n)
 	case '@':
 		p.insertBlanks(n)
+	case 's':
+		p.saveCursor()
+	case 'u':
+		p.restoreCursor()
 	}
 }
 

@@ -21,9 +21,10 @@ type Terminal struct {
 	Columns int
 	// Rows is how many lines a program can go back to. Zero means 24.
 	Rows int
-	// Hide, if set, is shown a line before any of it is overwritten. The spans
-	// that it returns, sorted and disjoint, appear as their labels from then
-	// on, so that a redraw cannot turn a secret into a near miss of one.
+	// Hide, if set, is shown a line before any of it is overwritten, and as one
+	// the lines that break at the margin. The spans that it returns, sorted and
+	// disjoint, appear as their labels from then on, so that neither a redraw
+	// nor a break turns a secret into a near miss of one.
 	Hide func(line []byte) []Span
 }
 
@@ -70,6 +71,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 // again, whole, as a line of its own.
 func (w *Writer) Flush() error {
 	for i, l := range w.lines {
+		w.hideAcrossMargin(i)
 		if text, changed := w.out.add(&w.page, l, i < len(w.lines)-1); changed {
 			l.written, l.shown = true, text
 		}
@@ -77,14 +79,19 @@ func (w *Writer) Flush() error {
 	return w.drain()
 }
 
-// Pending returns what Flush would write now, and changes nothing.
+// Pending returns what Flush would write now, and writes nothing.
 func (w *Writer) Pending() []byte {
 	out := output{open: w.out.open}
 	for i, l := range w.lines {
+		w.hideAcrossMargin(i)
 		out.add(&w.page, l, i < len(w.lines)-1)
 	}
 	return out.text
 }
+
+// ApplicationKeys reports whether the program has asked, as full-screen ones do,
+// that the arrow keys send ESC O in place of ESC [.
+func (w *Writer) ApplicationKeys() bool { return w.applicationKeys }
 
 // Close ends the stream: an unfinished character or escape is taken for text,
 // and all is flushed. It does not close the destination.

@@ -50,6 +50,11 @@ func TestText(t *testing.T) {
 		"a full row redrawn":       {"0123456789\rX\r\nb", "X123456789\nb"},
 		"up inside a wrapped line": {"0123456789ab\x1b[AX\r\n\r\nc", "01X3456789ab\nc"},
 		"placed text":              {"\x1b[1;1Ha\x1b[1;4Hb\x1b[5;2Hc", "a  b\n c"},
+		"a wrap by vim":            {"\x1b[H\r\n01234567899\x1b[3;1Habc", "\n0123456789abc"},
+		"a wrap of wide letters":   {"日本語日本 \r語\r\n", "日本語日本語\n"},
+		"a padded screen":          {"\x1b[H~         \x1b[2;1H~         \x1b[3;1H:", "~\n~\n:"},
+		"a saved cursor":           {"got \x1b710%\x1b820%\x1b[s\x1b[u\r\n", "got 20%\n"},
+		"a status line":            {"a\r\n\x1b7\x1b[24;0f20%\x1b8b\r\n", "a\n20%\nb\n"},
 		"clear":                    {"kept\r\n\x1b[H\x1b[2Jnew", "kept\nnew"},
 		"a title":                  {"\x1b]0;title\aa\x1b]8;;http://x\x1b\\b", "ab"},
 		"a string to the line end": {"\x1b]lost?\r\nno", "lost?\nno"},
@@ -142,7 +147,7 @@ func checkAnyBytes(t require.TestingT, in string, cut int) {
 }
 
 func TestAnyBytesGiveTheSameTextHoweverSplit(t *testing.T) {
-	pieces := rapid.SampledFrom(strings.Split("\x1b[,\x1b],\x1b,\a,\\,\r,\n,\b,2,;,A,B,C,D,H,J,K,P,X,@,word,é,\xe2,\x82", ","))
+	pieces := rapid.SampledFrom(strings.Split("\x1b[,\x1b],\x1b,\a,\\,\r,\n,\b,2,;,A,B,C,D,H,J,K,P,X,@,7,8,word,é,日,\xe2,\x82", ","))
 	rapid.Check(t, func(t *rapid.T) {
 		in := strings.Join(rapid.SliceOfN(pieces, 0, 200).Draw(t, "pieces"), "")
 		checkAnyBytes(t, in, rapid.IntRange(0, len(in)).Draw(t, "cut"))

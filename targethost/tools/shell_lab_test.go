@@ -24,7 +24,7 @@ func TestLabShellToolsAnswerSudo(t *testing.T) {
 		assert.Equal(t, "matched", result["reason"])
 		s.enter(":", "")
 
-		result = s.call("host_shell_send", object{"shell": s.id, "text": "sudo -k id -u", "keys": []string{"enter", "sudo-password"}, "wait_for": "^0$"})
+		result = s.call("host_shell_send", object{"shell": s.id, "text": "sleep 0.7; sudo -k id -u", "keys": []string{"enter", "sudo-password"}, "wait_for": "^0$"})
 		assert.Equal(t, "matched", result["reason"])
 		s.call("host_shell_close", object{"shell": s.id})
 		assert.Contains(t, s.transcript(), "> <sudo-password>\n")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,9 @@ import (
 
 // The terminal is wide so that programs cut little of what they list.
 const shellColumns, shellRows = 200, 50
+
+// question matches output that ends as a password's prompt does.
+var question = regexp.MustCompile(`: ?\z`)
 
 // A shell is a terminal on a server, and the agent's view of it.
 type shell struct {
@@ -57,12 +61,13 @@ func (s *shell) send(ctx context.Context, c *call, text string, keys []string, l
 		if plain < 0 {
 			plain = len(keys)
 		}
-		typed := text + keystrokes(keys[:plain])
+		typed := text + keystrokes(keys[:plain], s.view.ApplicationKeys())
 		if err := s.typePlain(ctx, c, typed, text, keys[:plain], limit); err != nil || plain == len(keys) {
 			return typed, err
 		}
 		if typed != "" { // it may start the sudo that is to be answered
-			if _, err := s.view.Wait(ctx, shellview.Until{Typed: typed, AtPrompt: s.terminal.AtPrompt, Limit: limit}); err != nil {
+			until := shellview.Until{Pattern: question, Typed: typed, AtPrompt: s.terminal.AtPrompt, Limit: limit}
+			if _, err := s.view.Wait(ctx, until); err != nil {
 				return "", err
 			}
 		}
@@ -75,10 +80,13 @@ func (s *shell) send(ctx context.Context, c *call, text string, keys []string, l
 	}
 }
 
-func keystrokes(keys []string) string {
+func keystrokes(keys []string, application bool) string {
 	var strokes strings.Builder
 	for _, key := range keys {
 		stroke, _ := keystroke(key) // checked before
+		if application {
+			stroke = strings.Replace(stroke, "\x1b[", "\x1bO", 1)
+		}
 		strokes.WriteString(stroke)
 	}
 	return strokes.String()

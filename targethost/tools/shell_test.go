@@ -77,6 +77,16 @@ func TestShellConversation(t *testing.T) {
 	assert.Contains(t, s.transcript(), "| Name: \n> \"Zoe\" <enter>\n| Zoe\n| hi Zoe\n")
 }
 
+func TestArrowKeysAreWhatTheProgramAskedFor(t *testing.T) {
+	t.Parallel()
+	s := newRun(t, setup{}).shell("server")
+	for mode, want := range map[string]string{"h": "<OB>", "l": "<[B>"} {
+		s.enter(`printf '\033[?1`+mode+`Key: '; read -r key; echo "<${key#?}>"`, "Key: ")
+		result := s.call("host_shell_send", object{"shell": s.id, "keys": []string{"down", "enter"}, "wait_for": "never"})
+		assert.Contains(t, result["output"], want)
+	}
+}
+
 func TestShellShowsNoSecret(t *testing.T) {
 	t.Parallel()
 	s := newRun(t, setup{}).shell("server")
