@@ -2,6 +2,8 @@ package cmdclass
 
 import (
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,6 +40,8 @@ type usage struct {
 	operands int
 	// operandPrefix is what each of them must start with.
 	operandPrefix string
+	// forbidden is a pattern that no argument may match. Empty means none.
+	forbidden string
 	// subcommands says that the first operand names a usage of its own.
 	subcommands bool
 }
@@ -47,30 +51,38 @@ func reads(command string, args []string) bool {
 	if !known || u.anything {
 		return known
 	}
+	if u.forbidden != "" && slices.ContainsFunc(args, regexp.MustCompile(u.forbidden).MatchString) {
+		return false
+	}
+	// Programs differ on whether "--" or an operand ends the options. After either,
+	// a word that starts with a dash must pass both as an option and as an operand.
+	ended := false
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
-		switch {
-		case arg == "--":
-			// Programs differ on whether this ends the options, so it does not here.
-		case isOption(arg):
-			allowed, wantsValue := u.allows(arg)
-			if !allowed {
+		if !isOption(arg) && u.subcommands {
+			return !ended && arg != "" && !strings.Contains(arg, " ") && reads(command+" "+arg, args)
+		}
+		if ended || !isOption(arg) {
+			if u.operands == 0 || !strings.HasPrefix(arg, u.operandPrefix) {
 				return false
 			}
-			if wantsValue && len(args) > 0 {
-				// Programs differ on whether this is the value or the next option.
-				if isOption(args[0]) && !isOffset(args[0]) {
-					return false
-				}
-				args = args[1:]
-			}
-		case u.subcommands:
-			return arg != "" && !strings.Contains(arg, " ") && reads(command+" "+arg, args)
-		case u.operands == 0 || !strings.HasPrefix(arg, u.operandPrefix):
-			return false
-		default:
 			u.operands--
+		}
+		if arg == "--" || !isOption(arg) {
+			ended = true
+			continue
+		}
+		allowed, wantsValue := u.allows(arg)
+		if !allowed {
+			return false
+		}
+		if wantsValue && len(args) > 0 {
+			// Programs differ on whether this is the value or the next option.
+			if isOption(args[0]) && !isOffset(args[0]) {
+				return false
+			}
+			args = args[1:]
 		}
 	}
 	return true

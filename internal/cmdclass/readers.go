@@ -8,9 +8,9 @@ import (
 const many = math.MaxInt
 
 // harmless are the programs that no argument makes write or run anything.
-const harmless = `arch basename cat cksum cmp comm cut df dirname du echo egrep fgrep free grep groups
+const harmless = `basename cat cksum cmp comm cut df dirname du echo free groups
 	head hexdump id ls lsblk lscpu lsmod md5sum nl nproc od pgrep printenv ps pwd readlink realpath
-	sha1sum sha256sum sha512sum stat tail true uname uptime w wc which who whoami`
+	sha1sum sha256sum sha512sum stat tail true uptime w wc which who whoami`
 
 // usageOf returns the usage of a program, or of "program subcommand".
 func usageOf(command string) (usage, bool) {
@@ -35,6 +35,17 @@ func usageOf(command string) (usage, bool) {
 
 func programUsage(program string) usage {
 	switch program {
+	case "arch": // on macOS it runs its operands
+		return usage{options: "--version"}
+	case "uname": // on Solaris and AIX, -S renames the machine
+		return usage{options: `-a -i -m -n -o -p -r -s -v --all --kernel-name --kernel-release --kernel-version
+			--machine --nodename --operating-system`}
+	case "grep", "egrep", "fgrep": // where ugrep is installed under these names, it can run a filter
+		return usage{operands: many, options: `-# -E -F -G -P -H -I -L -R -a -b -c -h -i -l -n -o -q -r -s -v -w -x -z -Z
+			-A= -B= -C= -e= -f= -m= --after-context= --before-context= --binary-files= --color --context= --count --exclude=
+			--exclude-dir= --extended-regexp --files-with-matches --files-without-match --fixed-strings --ignore-case
+			--include= --invert-match --line-buffered --line-number --max-count= --no-filename --no-messages --only-matching
+			--perl-regexp --quiet --recursive --regexp= --text --with-filename --word-regexp`}
 	case "date":
 		return usage{operands: 1, operandPrefix: "+", options: "-u -R -I -r= --utc --iso-8601 --rfc-3339= --rfc-email --date="}
 	case "hostname":
@@ -70,8 +81,8 @@ func gitUsage(subcommand string) usage {
 		return usage{subcommands: true, options: "-P --no-pager --no-optional-locks --version"}
 	case "status":
 		return usage{operands: many, options: "-s -b -z -u= --short --branch --porcelain --long --ignored --untracked-files"}
-	case "log", "show", "diff":
-		return usage{operands: many, options: `-# -p -s -w -n= -U= --all --author= --abbrev-commit --cached --color --date=
+	case "log", "show", "diff": // %G in a format runs gpg
+		return usage{operands: many, forbidden: `%[-+ ]?G`, options: `-# -p -s -w -n= -U= --all --author= --abbrev-commit --cached --color --date=
 			--decorate --first-parent --follow --format --graph --grep= --max-count= --merges --name-only --name-status
 			--no-color --no-ext-diff --no-merges --no-patch --numstat --oneline --patch --pretty --reverse --shortstat
 			--since= --staged --stat --unified --until=`}

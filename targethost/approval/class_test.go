@@ -21,6 +21,7 @@ func reads() []string {
 		"docker ps -a --format '{{.Names}}'", "docker logs --tail 20 web", "docker image ls",
 		"kubectl get pods -A -o wide", "kubectl -n shop describe pod web", "systemctl status nginx --no-pager", "systemctl --failed",
 		"journalctl -u nginx --since -1h -n 100",
+		"arch", "uname -a", "grep -rniE -A 3 --include='*.go' -e a . -l", "uniq -- x", "git log --format='%h %gd'",
 	}
 }
 
@@ -43,6 +44,8 @@ func writes() []string {
 		"kubectl get pods --kubeconfig x", "kubectl get pods -s https://x", "kubectl --profile=cpu get pods", "kubectl -n get apply", "kubectl apply -f x",
 		"systemctl status -H x", "systemctl restart nginx", "systemctl -p status restart x", "systemctl -p -n restart status", "ip '' link",
 		"journalctl --rotate", "journalctl --cursor-file=x", "journalctl -b --flush",
+		"uniq -- x -c", "uniq -- x --", "uniq x -c", "hostname -- -f", "git tag -- -l", "git log --format='%G?'", "git show --pretty=format:%+GS",
+		"arch -x86_64 touch x", "arch touch x", "uname -S web", "grep --filter='*:touch x' a b", "grep --save-config",
 	}
 }
 
