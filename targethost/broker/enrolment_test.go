@@ -124,6 +124,7 @@ func TestAConnectorGetsNothingFromAProjectThatIsOff(t *testing.T) {
 	rep := w.running()
 	token, err := w.InviteConnector(w.owner, "dc2")
 	require.NoError(t, err)
+	require.ErrorIs(t, w.Disable("shpo"), ErrNotFound)
 	require.NoError(t, w.Disable("shop"))
 	require.ErrorIs(t, w.stranger().Enrol(t.Context(), token), ErrOff)
 	for _, verb := range []verb{verbHello, verbWork, verbGrant, verbResult, verbVerify, verbProbe} {
