@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"os"
@@ -91,6 +92,9 @@ func openConnector(cmd *cobra.Command, desk intake.Desk) (broker.Connector, erro
 		return broker.Connector{}, err
 	}
 	endpoint, err := api.Locate(home)
+	if errors.Is(err, api.ErrNoGateway) { // whose advice is to set a token
+		err = api.ErrNoGateway.Errorf("this computer has no gateway").Next("Set HOSTLINK_GATEWAY to its https address")
+	}
 	if err != nil {
 		return broker.Connector{}, err
 	}

@@ -31,3 +31,9 @@ func TestEnrolmentTokenIsTypedUnseen(t *testing.T) {
 	assert.Contains(t, shown, "new identity")
 	assert.NotContains(t, shown, token.Value)
 }
+
+func TestAConnectorIsNotToldToGetAToken(t *testing.T) {
+	shown := newStage(t, t.TempDir()).atTerminal("connector", "enrol").ends(1)
+	assert.Contains(t, shown, "Set HOSTLINK_GATEWAY to")
+	assert.NotContains(t, shown, "TOKEN")
+}
