@@ -46,7 +46,7 @@ func (c Connector) carry(ctx context.Context, j job) (*report, uint64, error) {
 func (c Connector) connect(ctx context.Context, j job) (*targethost.Link, error) {
 	config, ok := c.Targets[j.Target]
 	if !ok {
-		return nil, ErrNotFound.Errorf("the connector has no target %q", j.Target).Next("Add it to the connector's targets")
+		return nil, ErrNotFound.Errorf("the connector has no target %q", j.Target).Next("Add it to the connector's targets, and start the connector again")
 	}
 	config.Lazy, config.HostKeys.Ask = false, nil
 	config.HostKeys.Pin = cmp.Or(config.HostKeys.Pin, j.HostKey)
