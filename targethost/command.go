@@ -78,3 +78,7 @@ func (l *Link) Start(ctx context.Context, command Command) (Process, error) {
 	}
 	return process, nil
 }
+
+// HasPOSIXShell reports whether a [Command] goes to a POSIX shell, and not as it
+// is to some other. The first time, that may take a command that does nothing.
+func (l *Link) HasPOSIXShell(ctx context.Context) (bool, error) { return l.commands.POSIX(ctx) }

@@ -14,6 +14,17 @@ func (t spec[A, R]) approve(ctx context.Context, c *call, args A) error {
 		return nil
 	}
 	class := t.effect.class(c.request)
+	if class == approval.Read && !policy.Ask.Asks(class) && policy.Ask.Asks(approval.Write) {
+		// Another kind of shell may take what is quoted here for a second command.
+		// A file tool finds out too, so that no path is tried on such a shell.
+		posix, err := c.host.Link.HasPOSIXShell(ctx)
+		if err != nil {
+			return err
+		}
+		if !posix && t.effect == runs {
+			class = approval.Write
+		}
+	}
 	if !policy.Ask.Asks(class) {
 		return nil
 	}
