@@ -168,6 +168,7 @@ const (
 	Reconnected     EventKind = "reconnected"
 	ExtraConnection EventKind = "extra_connection"
 	Forward         EventKind = "forward"
+	KeyChanged      EventKind = "key_changed"
 	JobEnded        EventKind = "job_ended"
 )
 

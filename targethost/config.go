@@ -85,4 +85,5 @@ const (
 	Reconnected     EventKind = "reconnected"
 	ExtraConnection EventKind = "extra_connection"
 	Forward         EventKind = "forward"
+	KeyChanged      EventKind = "key_changed" // Detail is the fingerprint that the server was held to, if any
 )

@@ -187,6 +187,9 @@ func (d *dialer) firstHandshake(ctx context.Context, request handshake.Request, 
 		}
 		d.mu.Lock()
 		defer d.mu.Unlock()
+		if d.trust.Key != nil { // Repin came in between
+			return d.trust.Same(key)
+		}
 		d.trust = trust
 		return stop
 	}

@@ -66,7 +66,7 @@ func newLink(ctx context.Context, config Config) (*Link, error) {
 	}
 	l := &Link{config: config, dialer: d}
 	l.pool = pool.New(ctx, pool.Config{
-		Dial: d.dial,
+		Dial: l.dial,
 		OnConnect: func(again bool) {
 			if again {
 				l.observe(Reconnected, "")

@@ -162,6 +162,13 @@ func (p *Pool) connect(shared *attempt, again bool) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.connecting != shared { // Drop has disowned it
+		if err == nil {
+			p.tasks.Go(func() { _ = client.Close() })
+		}
+		shared.err = errLostUnsent()
+		return
+	}
 	p.connecting = nil
 	if err == nil {
 		p.hasConnected = true

@@ -62,15 +62,20 @@ func newSite(t *testing.T, names ...string) *site {
 	t.Helper()
 	s := &site{t: t, servers: fleet{}}
 	for _, name := range names {
-		server, err := hosttest.Start(hosttest.Options{Name: name + ".test"})
-		require.NoError(t, err)
-		t.Cleanup(func() { assert.NoError(t, server.Close()) })
-		s.servers[name] = server
+		s.serve(name, hosttest.Options{})
 	}
 	s.config = gateway.Config{Dir: t.TempDir(), Dial: s.servers.dial}
 	s.config.Policy.Resolver = s.servers
 	s.open()
 	return s
+}
+
+func (s *site) serve(name string, options hosttest.Options) {
+	options.Name = name + ".test"
+	server, err := hosttest.Start(options)
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { assert.NoError(s.t, server.Close()) })
+	s.servers[name] = server
 }
 
 // open logs into the gateway's folder, so that leavesNo searches the log too.

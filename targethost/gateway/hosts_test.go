@@ -14,6 +14,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
 
 func TestSavedSignInWorksAndCannotBeReadBack(t *testing.T) {
@@ -189,4 +190,18 @@ func TestRemovedHostAndReplacedSignInLeaveTheOpenRuns(t *testing.T) {
 		assert.Equal(t, "hi\n", next.run(name, "echo hi").Stdout)
 	}
 	assert.Equal(t, 2, s.servers["db"].Counts().Passwords)
+}
+
+func TestChangedKeyThatOnlyAnExtraConnectionMeetsStopsCallsToo(t *testing.T) {
+	s := newSite(t)
+	s.serve("web", hosttest.Options{MaxSessions: 1})
+	agent := s.save(api.Space{}, "web").start(api.RunSettings{})
+	require.Empty(t, agent.call("host_run", fields{"command": "sleep 600", "background": true}).Code)
+	waiting := s.start(api.RunSettings{Ask: approval.AskAll}).begin("web", "touch approved")
+	s.nextApproval()
+	require.NoError(t, s.servers["web"].ChangeHostKeys())
+	agent.begin("web", "true") // the job has the one session of the first connection
+	assert.Equal(t, "approval_denied", (<-waiting).Code)
+	assert.Equal(t, "host_key_changed", agent.run("web", "true").Code)
+	s.servers["web"].DropConnections() // or the run's end would wait to stop the job
 }

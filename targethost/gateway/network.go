@@ -74,13 +74,6 @@ func (r *runRecord) allowed() []string {
 	return r.Settings.Allow
 }
 
-// observeCall learns of a changed key from the call that met it.
-func (g *Gateway) observeCall(r *run, call receipt.Call) {
-	if call.Error == string(fault.HostKeyChanged) && call.Network != string(tools.Denied) {
-		g.distrust(r.hosts[call.Host], call.Time)
-	}
-}
-
 func checkMode(mode api.Mode) error {
 	if mode != api.Enforce && mode != api.LogOnly {
 		return fault.BadArguments.Errorf("there is no network mode %s", mode).Next("Use enforce or log-only")

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
@@ -59,12 +59,21 @@ func errKeyChanged(name string) error {
 		Next("Ask an operator to check the new key and run hostlink hosts pin %s", name)
 }
 
-// distrust stops all calls to a host, whose key a call that began at a given
-// time found changed. It does not block.
-func (g *Gateway) distrust(h *host, began time.Time) {
+// keyWatcher returns the observer for a link to h.
+func (g *Gateway) keyWatcher(h *host) func(targethost.Event) {
+	return func(event targethost.Event) {
+		if event.Kind == targethost.KeyChanged {
+			g.distrust(h, event.Detail)
+		}
+	}
+}
+
+// distrust stops all calls to a host that did not show the expected key, unless
+// another has been pinned since. It does not block.
+func (g *Gateway) distrust(h *host, expected string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.saved.KeyChanged || h.pinning || began.Before(h.saved.Pinned) {
+	if h.saved.KeyChanged || h.pinning || expected != h.saved.HostKey.Fingerprint {
 		return
 	}
 	h.saved.KeyChanged = true

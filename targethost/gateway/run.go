@@ -185,10 +185,11 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 		if err != nil {
 			return nil, runner.Config{}, err
 		}
+		shared[host.Name] = g.hosts[host.key()]
+		link.Observe = g.keyWatcher(shared[host.Name])
 		config.Manifest.Hosts = append(config.Manifest.Hosts, manifest.Host{ID: host.Name, Required: true})
 		config.Answers = append(config.Answers, intake.Answer{ID: host.Name, Typed: host.Address, Link: link})
 		record.addTarget(host)
-		shared[host.Name] = g.hosts[host.key()]
 	}
 	for _, secret := range secrets {
 		standIn, err := g.standIn(secret)
@@ -198,6 +199,6 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 		config.StandIns, record.Secrets = append(config.StandIns, standIn), append(record.Secrets, secret.Name)
 	}
 	r := newRun(record)
-	r.hosts, config.Gate, config.Observe = shared, r.gate, func(call receipt.Call) { g.observeCall(r, call) }
+	r.hosts, config.Gate = shared, r.gate
 	return r, config, nil
 }
