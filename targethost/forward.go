@@ -1,6 +1,7 @@
 package targethost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/forward"
+	"github.com/hostlink-sdk/hostlink/internal/handshake"
 	"github.com/hostlink-sdk/hostlink/internal/remote"
 )
 
@@ -96,6 +98,9 @@ func (p *serverPort) open(ctx context.Context) (net.Listener, error) {
 	}
 	listener, err := forward.ListenOnce(ctx, main, p.network, p.address, p.removeSocket)
 	if err != nil {
+		if p.opened && errors.Is(err, ErrPermissionDenied) {
+			p.knock(ctx, main)
+		}
 		return nil, err
 	}
 	if tcp, ok := listener.Addr().(*net.TCPAddr); ok {
@@ -105,6 +110,18 @@ func (p *serverPort) open(ctx context.Context) (net.Listener, error) {
 	p.opened = true
 	p.link.observe(Forward, "from "+p.network+" "+p.address)
 	return listener, nil
+}
+
+// knock connects to the port, which the server may hold for a dead connection for
+// hours. Passing the news down that connection is how it finds out.
+func (p *serverPort) knock(ctx context.Context, main *handshake.Conn) {
+	host, port, err := net.SplitHostPort(p.address)
+	if p.network == "unix" || err != nil {
+		return
+	}
+	if conn, err := forward.Dial(ctx, main, p.network, net.JoinHostPort(cmp.Or(host, "localhost"), port)); err == nil {
+		_ = conn.Close()
+	}
 }
 
 // removeSocket deletes the file that OpenSSH leaves, and then refuses to reuse.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,12 +56,7 @@ func TestLabHTTPThroughForwards(t *testing.T) {
 
 func TestLabListenersComeBack(t *testing.T) {
 	config := lab.Config(t, lab.Host{})
-	events, wires := forwardEvents(&config), make(chan net.Conn, 10)
-	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		wires <- conn
-		return conn, err
-	}
+	events, wires := forwardEvents(&config), tapWires(t, &config)
 	link, witness := connect(t, config), connect(t, lab.Config(t, lab.Host{}))
 	socket := "/tmp/" + rand.Text()
 	for network, address := range map[string]string{"tcp": "127.0.0.1:0", "unix": socket} {
@@ -68,8 +64,13 @@ func TestLabListenersComeBack(t *testing.T) {
 		require.NoError(t, err)
 		echoAfterEOF(t, listener)
 		first := <-events
-		require.NoError(t, (<-wires).Close())
-		assert.Equal(t, first, <-events)
+		(<-wires).abandon() // so the server still holds the address
+		select {
+		case again := <-events:
+			assert.Equal(t, first, again)
+		case <-time.After(30 * time.Second):
+			t.Fatalf("%s did not come back", first)
+		}
 		requireEcho(t, witness.DialContext, listener.Addr())
 		require.NoError(t, listener.Close())
 	}
