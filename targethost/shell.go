@@ -48,7 +48,8 @@ func (l *Link) Shell(ctx context.Context, t Terminal) (*Shell, error) {
 }
 
 // Type sends text to the terminal as it is; Enter is "\r". If ctx ends while a
-// program reads nothing, the rest of the text is still sent when it does.
+// program reads nothing, the rest of the text is still sent when it does. A
+// line that the terminal would cut short is refused with [ErrTooLarge].
 func (s *Shell) Type(ctx context.Context, text string) error { return s.shell.Type(ctx, text) }
 
 // TypeSudoPassword types the sign-in's sudo password and Enter.
@@ -73,7 +74,7 @@ func (s *Shell) Wait() (status int, err error) { return s.shell.Wait() }
 // Close ends the shell and all that it started, in the background and under
 // sudo too; only a daemon that has detached itself lives on. The same happens
 // when the shell exits. The error says if that could not be made sure. Close may
-// be called more than once.
+// be called more than once. After a lost link it reconnects to do so, if it can.
 func (s *Shell) Close() error { return s.shell.Close() }
 
 // Format prints nothing of the terminal, which may have shown a secret.

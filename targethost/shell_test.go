@@ -83,7 +83,7 @@ func (c *console) run(line string) string {
 // living counts the server's processes that were started as "sleep seconds".
 func living(t *testing.T, link *targethost.Link, seconds string) string {
 	t.Helper()
-	line := `for f in /proc/[0-9]*/cmdline; do tr '\0' ' ' <$f; echo; done 2>/dev/null | grep -c '^sleep ` + seconds + ` $'`
+	line := "grep -lszx '[" + seconds[:1] + "]" + seconds[1:] + "' /proc/[0-9]*/cmdline | wc -l" // the brackets leave grep out
 	return strings.TrimSpace(run(t, link, targethost.Command{Line: line}).Stdout)
 }
 
@@ -108,6 +108,22 @@ func TestShell(t *testing.T) {
 	assert.Contains(t, c.text(), "\nlast\n")
 	require.ErrorIs(t, c.Type(t.Context(), "x"), targethost.ErrNotFound)
 	assert.NoError(t, c.Close())
+}
+
+func TestShellTakesPastedText(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("needs a recent bash, and Linux's limit on a line")
+	}
+	c := openConsole(t, connect(t, serve(t, hosttest.Options{}).Config()))
+	c.run("cat >Makefile <<EOF\nall:\ta\t1\n\t\té\t\nEOF")
+	assert.Equal(t, "all:\ta\t1\n\t\té\t\n", c.run("cat Makef\t"), "the last tab completes")
+
+	long := strings.Repeat("x", 5000)
+	assert.Equal(t, "5001\n", c.run("echo "+long+" | wc -c"))
+	c.enter("printf 'Text: '; wc -c", "\nText: ")
+	require.ErrorIs(t, c.Type(t.Context(), long+"\r"), targethost.ErrTooLarge)
+	assert.Contains(t, c.run(long[:4095]+"\r\x04"), "4096\n")
 }
 
 func TestShellEndsItsProcesses(t *testing.T) {
@@ -154,6 +170,31 @@ func TestShellSaysThatItWasLost(t *testing.T) {
 	require.ErrorIs(t, err, targethost.ErrLinkLost)
 	require.ErrorIs(t, c.Type(t.Context(), "x"), targethost.ErrLinkLost)
 	assert.False(t, c.AtPrompt())
+}
+
+func TestLostShellEndsItsProcesses(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /proc")
+	}
+	for seconds, serverNotices := range map[string]bool{"7303": true, "7304": false} {
+		config := serve(t, hosttest.Options{}).Config()
+		wires := tapWires(t, &config)
+		link := connect(t, config)
+		c := openConsole(t, link)
+		c.run(`(trap '' HUP; sleep ` + seconds + ` &)`)
+		c.await("the child", func() bool { return living(t, link, seconds) == "1" })
+		wire := <-wires
+		wire.abandon()
+		_, err := c.Wait()
+		require.ErrorIs(t, err, targethost.ErrLinkLost)
+		if serverNotices {
+			require.NoError(t, wire.Conn.Close())
+		} else {
+			require.NoError(t, c.Close())
+		}
+		assert.Eventually(t, func() bool { return living(t, link, seconds) == "0" }, 20*time.Second, 200*time.Millisecond)
+	}
 }
 
 func TestShellThatCannotStart(t *testing.T) {

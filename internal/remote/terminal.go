@@ -29,6 +29,24 @@ func (r *Runner) TerminalLine(script string) string {
 	return Portable(script)
 }
 
+// The watchdog of a terminal's session, whose leader is $2. It gives whoever
+// closed the shell time to end it first, which can be done under sudo too.
+const stepWatchTerminal = `
+	trap '' HUP INT QUIT TSTP
+	_hl_id=$2
+	while true </dev/tty || { _hl_stat /proc/$_hl_id/stat && set -- $_hl_stat && [ $2 != Z ]; }; do
+		sleep 1 || [ $? -gt 128 ] || exit
+	done
+	sleep 2
+	_hl_end`
+
+// WatchTerminal returns a line for the leader of a terminal's session. It leaves
+// a watchdog behind, which ends the session's processes once the leader is gone.
+func WatchTerminal() string {
+	script := oneLine(declareFind, declareEnd, stepWatchTerminal)
+	return "(true </dev/tty && { printf %s " + Quote(script) + " | sh -s hostlink-watchdog $$ & }) >/dev/null 2>&1"
+}
+
 // Report runs a script of ours about another command, ahead of those that wait
 // for a channel, and returns what it prints.
 func (r *Runner) Report(ctx context.Context, script string) (string, error) {

@@ -235,3 +235,17 @@ func TestAFailedTranscriptStopsTyping(t *testing.T) {
 	require.ErrorIs(t, err, full)
 	assert.ErrorIs(t, view.Close(), full)
 }
+
+func BenchmarkFlood(b *testing.B) {
+	for name, line := range map[string]string{"short": "y\r\n", "long": strings.Repeat("some words ", 7) + "\r\n"} {
+		b.Run(name, func(b *testing.B) {
+			view := shellview.New(mask.New(mask.Secret{Name: "pw", Value: secret}), 200, 50, io.Discard)
+			defer view.Close()
+			piece := []byte(strings.Repeat(line, 4096/len(line)))
+			b.SetBytes(int64(len(piece)))
+			for b.Loop() {
+				_, _ = view.Write(piece)
+			}
+		})
+	}
+}

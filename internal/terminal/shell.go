@@ -3,6 +3,7 @@ package terminal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ const (
 	// instant between lines that were typed ahead.
 	promptSettles = 15 * time.Millisecond
 	lastOutput    = 500 * time.Millisecond // to arrive after the shell has ended
+	lostLimit     = 5 * time.Second        // to reach the server about a shell that was lost
 	tailSize      = 512
 )
 
@@ -48,6 +50,8 @@ type Shell struct {
 	status   int
 	err      error
 	leftover error
+
+	endLost sync.Once
 }
 
 func (s *Shell) showAll() {
@@ -122,7 +126,6 @@ func (s *Shell) supervise() {
 	}
 	switch s.status = status; {
 	case lost:
-		// After a reconnect its process ids could be anyone's. The server hangs up on it.
 		s.status, s.err = -1, errLost()
 		s.drain()
 	case exited:
@@ -174,5 +177,20 @@ func (s *Shell) Wait() (int, error) {
 func (s *Shell) Close() error {
 	s.end(errHungUp)
 	<-s.done
+	if errors.Is(s.err, fault.LinkLost) {
+		s.endLost.Do(s.endStranded)
+	}
 	return s.leftover
+}
+
+// endStranded ends a shell whose server has yet to notice that the link died. If
+// that fails, the watchdog does it later. By now the process id could be anyone's,
+// so the process must show the shell's token.
+func (s *Shell) endStranded() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), lostLimit)
+	defer cancel()
+	found, _ := s.config.Commands.Report(ctx, fmt.Sprintf("grep -l '%s' /proc/%d/environ", s.marks.token, s.session.ID))
+	if found != "" {
+		_ = s.endProcesses()
+	}
 }

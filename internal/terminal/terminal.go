@@ -20,16 +20,29 @@ type Marks struct{ token string }
 // NewMarks returns marks that no other shell has.
 func NewMarks() Marks { return Marks{token: "hostlink;" + rand.Text()[:10]} }
 
-// Bash runs promptCommand before each prompt, so the mark outlives a PS1 that
-// a profile or a virtual environment sets. Sudo drops the pager variables but
-// keeps TERM, and on a dumb terminal systemd does not page and debconf asks in
-// plain lines.
 const (
+	// Bash runs promptCommand before each prompt, so the mark outlives a PS1 that
+	// a profile or a virtual environment sets. PS1 has its default only at first.
 	promptCommand = `case $PS1 in
 *'TOKEN\a\]') ;;
-'\s-\v\$ ') PS1='\u@\h:\w\$ \[\e]TOKEN\a\]'; alias sudo='TERM=dumb sudo' ;;
+'\s-\v\$ ') PS1='\u@\h:\w\$ \[\e]TOKEN\a\]'; {` + noPagers + pastedText + `} 2>/dev/null ;;
 *) PS1=$PS1'\[\e]TOKEN\a\]' ;;
 esac`
+
+	// Sudo drops the pager variables but keeps TERM, and on a dumb terminal systemd
+	// does not page and debconf asks in plain lines. Git and man must be told again:
+	// the blank has bash expand an alias after sudo too.
+	noPagers = `
+alias sudo='TERM=dumb sudo ' git='GIT_PAGER=cat git' man='MANPAGER=cat man'
+`
+
+	// A tab with more text right behind it is no wish for completion, which would
+	// garble a pasted script. Nor may the line editor break a UTF-8 character.
+	pastedText = `
+[ "$LC_ALL$LC_CTYPE$LANG" ] || LC_CTYPE=C.UTF-8
+bind 'set keyseq-timeout 200'
+for _hl in 9 10 {32..126} {194..244}; do printf -v _hl '\\%o' $_hl; bind "\"\t$_hl\":\"\C-v\t$_hl\""; done
+`
 
 	startScript = `PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat AWS_PAGER= HISTFILE=
 SUDO_PROMPT='[sudo] password for %p: '
@@ -43,7 +56,7 @@ PS1=$(printf '$ \033]TOKEN\007') exec sh -i`
 // Script returns the POSIX sh that becomes the interactive shell: bash where
 // there is one. It must run as the leader of the terminal's session.
 func (m Marks) Script() string {
-	return strings.ReplaceAll("PROMPT_COMMAND="+remote.Quote(promptCommand)+"\n"+startScript, "TOKEN", m.token)
+	return strings.ReplaceAll("PROMPT_COMMAND="+remote.Quote(promptCommand)+"\n"+remote.WatchTerminal()+"\n"+startScript, "TOKEN", m.token)
 }
 
 // A Session is a shell's place on the server.

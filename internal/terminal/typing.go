@@ -4,19 +4,42 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
+// maxLine is what Linux keeps of a line until a program reads it.
+const maxLine = 4095
+
 // Type sends text as it is.
 func (s *Shell) Type(ctx context.Context, text string) error {
 	return s.press(ctx, func() (string, error) {
+		if err := s.checkLines(ctx, text); err != nil {
+			return "", err
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.typedAt = time.Now()
 		return text, nil
 	})
+}
+
+// checkLines refuses a line that the terminal would echo whole and pass on cut.
+// Only a program that edits lines itself, as bash does, can take one so long.
+func (s *Shell) checkLines(ctx context.Context, text string) error {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("\r\n\x04", r) })
+	if s.session.Device == "" || !slices.ContainsFunc(lines, func(line string) bool { return len(line) > maxLine }) {
+		return nil
+	}
+	modes, err := s.config.Commands.Report(ctx, "stty -a <"+s.session.Device)
+	if err == nil && slices.Contains(strings.Fields(modes), "icanon") {
+		return fault.TooLarge.Errorf("the terminal now takes lines of at most %d bytes, so nothing was typed", maxLine).
+			Next("Put the text in a file with host_write, and have the program read that")
+	}
+	return err
 }
 
 // TypeSudoPassword sends the password if sudo is asking for it.

@@ -36,7 +36,7 @@ func TestLabShellWaitsInNoPager(t *testing.T) {
 	s := labShell(t, lab.Host{Account: "nopass"})
 	s.enter(`cd $(mktemp -d); seq 200 | sed 's/.*/.PP\nline &/' >page.1; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm one`, "")
 	defer s.enter(`rm -rf "$PWD"`, "")
-	for _, line := range []string{"git log -p", "man -l page.1", "systemctl --help", "sudo systemctl --help"} {
+	for _, line := range []string{"git log -p", "man -l page.1", "systemctl --help", "sudo systemctl --help", "sudo git -c safe.directory=$PWD log -p", "sudo man -l page.1"} {
 		_, result := s.enter(line, "")
 		assert.Equal(t, "prompt", result["reason"], line)
 	}

@@ -108,6 +108,8 @@ func (s *shell) typePlain(ctx context.Context, c *call, typed, text string, keys
 		return ErrFailed.Errorf("the terminal takes no more input, so only part of it may be typed").Next("Read its output, or close it")
 	case errors.Is(err, ErrNotFound), errors.Is(err, targethost.ErrLinkLost):
 		<-s.ended
+	case errors.Is(err, ErrTooLarge):
+		s.view.Refused()
 	}
 	return err
 }
