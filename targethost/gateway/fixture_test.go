@@ -58,8 +58,10 @@ type site struct {
 	stop     func()
 }
 
+// newSite makes its test parallel.
 func newSite(t *testing.T, names ...string) *site {
 	t.Helper()
+	t.Parallel()
 	s := &site{t: t, servers: fleet{}}
 	for _, name := range names {
 		s.serve(name, hosttest.Options{})

@@ -208,8 +208,9 @@ func TestSecretThatCannotBeKeptIsRefused(t *testing.T) {
 	require.ErrorIs(t, s.try("POST", "/v1/hosts", s.newHost("db")), fault.SecretLeak)
 }
 
-func TestTwoHundredRunsCallAtOnce(t *testing.T) {
-	const runs, calls = 200, 3
+// The benchmark does the same with 200 runs.
+func TestManyRunsCallAtOnce(t *testing.T) {
+	const runs, calls = 24, 3
 	s := savedSite(t, "web")
 	agents := make([]*visitor, runs)
 	for i := range agents {
