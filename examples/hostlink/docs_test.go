@@ -1,34 +1,27 @@
 package main
 
 import (
-	"io/fs"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/internal/manual"
 )
 
 // eachLine visits the lines of the module's files that end in suffix, tests aside.
 func eachLine(t *testing.T, suffix string, visit func(path, line string)) {
 	t.Helper()
-	module := os.DirFS("../..")
-	require.NoError(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != suffix || strings.HasSuffix(path, "_test.go") {
-			return err
+	for path, text := range manual.Files(t, suffix) {
+		for line := range strings.Lines(text) {
+			if !strings.HasSuffix(path, "_test.go") {
+				visit(path, line)
+			}
 		}
-		text, err := fs.ReadFile(module, path)
-		for line := range strings.Lines(string(text)) {
-			visit(path, line)
-		}
-		return err
-	}))
+	}
 }
 
 func flagsIn(text string) (names []string) {
