@@ -1,5 +1,5 @@
-// Package packed uncovers what is compressed inside a stream: gzip, bzip2 and
-// zip, also within each other and within tar.
+// Package packed uncovers what is compressed inside a stream: gzip, bzip2, xz,
+// zstd and zip, also within each other and within tar.
 package packed
 
 import (
@@ -12,6 +12,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 )
 
 const (
@@ -21,12 +25,15 @@ const (
 	freeBytes = 256 << 20
 	maxRatio  = 1100
 
+	// maxWindow is the memory that one layer may ask for: that of xz -9.
+	maxWindow = 64 << 20
+
 	tarMagicAt = 257
 	zipEntry   = "PK\x03\x04"
 )
 
-// ErrTooLarge is a stream that is nested too deep or unpacks to too much.
-var ErrTooLarge = errors.New("it is nested too deep or unpacks to too much")
+// ErrTooLarge is a stream that is nested too deep, or takes too much to unpack.
+var ErrTooLarge = errors.New("it is nested too deep, or takes too much to unpack")
 
 // Walk calls open for each compressed part of r, and writes that part's content
 // to the result. It stops at the first failure of such a writer. A damaged part
@@ -78,6 +85,14 @@ func (w *walker) walk(stream io.Reader, depth int) {
 		}
 	case bytes.HasPrefix(start, []byte("BZh")):
 		w.part(bzip2.NewReader(r), depth)
+	case bytes.HasPrefix(start, []byte("\xfd7zXZ\x00")):
+		content, _ := xz.NewReader(r, maxWindow) // its first read repeats a failure
+		w.part(content, depth)
+	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(start, []byte("\x50\x2a\x4d\x18")): // the latter from pzstd
+		if content, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow)); err == nil {
+			defer content.Close()
+			w.part(content, depth)
+		}
 	case bytes.HasPrefix(start, []byte(zipEntry)):
 		w.zip(r, depth)
 	}
@@ -86,40 +101,45 @@ func (w *walker) walk(stream io.Reader, depth int) {
 // zip goes from one entry's header to the next. Package archive/zip starts at
 // the end, which a stream has not reached.
 func (w *walker) zip(r *bufio.Reader, depth int) {
-	const stored, deflated = 0, 8
-	for w.err == nil && skipPast(r, zipEntry) {
+	const deflated = 8
+	for w.err == nil {
 		var header struct {
+			_             [len(zipEntry)]byte
 			_, _, Method  uint16
 			_, _, Size, _ uint32
 			Name, Extra   uint16
 		}
-		if binary.Read(r, binary.LittleEndian, &header) != nil {
+		if _, err := io.Copy(io.Discard, upToEntry{r}); err != nil || binary.Read(r, binary.LittleEndian, &header) != nil {
 			return
 		}
 		_, _ = r.Discard(int(header.Name) + int(header.Extra)) // the next read meets the same failure
-		switch header.Method {
-		case deflated:
+		switch {
+		case header.Method == deflated:
 			w.part(flate.NewReader(r), depth)
-		case stored:
+		case header.Size == 0 || header.Size == math.MaxUint32: // it is stated elsewhere
+			w.walk(upToEntry{r}, depth+1)
+		default: // stored, or in a format that says what it is
 			w.walk(io.LimitReader(r, int64(header.Size)), depth+1)
 		}
 	}
 }
 
-func skipPast(r *bufio.Reader, mark string) bool {
-	for {
-		_, err := r.ReadSlice(mark[0])
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		if err != nil {
-			return false
-		}
-		if rest, _ := r.Peek(len(mark) - 1); string(rest) == mark[1:] {
-			_, err = r.Discard(len(rest))
-			return err == nil
-		}
+// upToEntry reads a zip up to the header of its next entry.
+type upToEntry struct{ zip *bufio.Reader }
+
+func (u upToEntry) Read(p []byte) (int, error) {
+	if _, err := u.zip.Peek(len(zipEntry)); err != nil {
+		return u.zip.Read(p)
 	}
+	ahead, _ := u.zip.Peek(u.zip.Buffered())
+	free := bytes.Index(ahead, []byte(zipEntry))
+	switch {
+	case free == 0:
+		return 0, io.EOF
+	case free < 0:
+		free = len(ahead) - len(zipEntry) + 1
+	}
+	return u.zip.Read(p[:min(len(p), free)])
 }
 
 // part shows content to a writer of its own, and walks it in turn.
@@ -127,7 +147,11 @@ func (w *walker) part(content io.Reader, depth int) {
 	dst := w.open()
 	shown := io.TeeReader(content, sink{w, dst})
 	w.walk(shown, depth+1)
-	_, _ = io.Copy(io.Discard, shown) // damage ends the part; a sink's failure is in w.err
+	// Damage ends the part, and a sink's failure is in w.err.
+	_, err := io.Copy(io.Discard, shown)
+	if errors.Is(err, xz.ErrMemlimit) || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		w.fail(ErrTooLarge)
+	}
 	w.fail(dst.Close())
 }
 

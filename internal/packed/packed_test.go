@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os/exec"
 	"strings"
@@ -49,6 +50,25 @@ func uncovered(stream []byte) (string, error) {
 	return all.String(), err
 }
 
+func through(data []byte, program string, args ...string) ([]byte, error) {
+	cmd := exec.Command(program, args...)
+	cmd.Stdin = bytes.NewReader(data)
+	return cmd.Output()
+}
+
+func TestWalkRefusesWhatNeedsTooMuchMemory(t *testing.T) {
+	for program, option := range map[string]string{"xz": "--lzma2=dict=96MiB,mf=hc3", "zstd": "--long=27"} {
+		t.Run(program, func(t *testing.T) {
+			stream, err := through([]byte("text"), program, option)
+			if err != nil {
+				t.Skipf("%s does not run: %v", program, err)
+			}
+			_, err = uncovered(stream)
+			require.ErrorIs(t, err, packed.ErrTooLarge)
+		})
+	}
+}
+
 func TestWalkUncoversEachLayer(t *testing.T) {
 	text := []byte(strings.Repeat("hidden text ", 20))
 	gz := gzipped(t, text)
@@ -58,10 +78,21 @@ func TestWalkUncoversEachLayer(t *testing.T) {
 		"gzip": gz, "cut short": gz[:len(gz)-4], "zip": zipped,
 		"gzip in tar": tarOfGzip, "gzip in zip": zipOfGzip, "gzip in tar in gzip": gzipped(t, tarOfGzip),
 	}
-	bzip2 := exec.Command("bzip2")
-	bzip2.Stdin = bytes.NewReader(text)
-	if stream, err := bzip2.Output(); err == nil {
-		streams["bzip2"] = stream
+	var stored bytes.Buffer
+	w := zip.NewWriter(&stored)
+	for _, data := range [][]byte{gzipped(t, nil), gz} {
+		entry, err := w.CreateHeader(&zip.FileHeader{Name: "a", Method: zip.Store})
+		require.NoError(t, err)
+		_, err = entry.Write(data)
+		require.NoError(t, err)
+	}
+	require.NoError(t, w.Close())
+	streams["gzip stored in zip with no size"] = stored.Bytes()
+	for _, program := range []string{"bzip2", "xz", "zstd"} {
+		if stream, err := through(text, program); err == nil {
+			streams[program] = stream
+			streams[program+" in tar"], streams[program+" in zip"] = archives(t, stream)
+		}
 	}
 	for name, stream := range streams {
 		require.NotContains(t, string(stream), string(text), name)
@@ -85,12 +116,29 @@ func TestWalkRefusesBombs(t *testing.T) {
 	}
 }
 
+// A cup takes a little, so that a fuzzer spends no time on bombs.
+type cup struct{ room *int }
+
+var errFull = errors.New("full")
+
+func (c cup) Write(p []byte) (int, error) {
+	if *c.room -= len(p); *c.room < 0 {
+		return 0, errFull
+	}
+	return len(p), nil
+}
+
 func FuzzWalk(f *testing.F) {
-	tarred, zipped := archives(f, gzipped(f, []byte("text")))
-	f.Add(tarred)
-	f.Add(zipped)
+	gz := gzipped(f, []byte("text"))
+	_, zipped := archives(f, gz)
+	f.Add(gz)
+	f.Add(zipped[:bytes.Index(zipped, []byte("PK\x01\x02"))])
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		if _, err := uncovered(stream); err != nil {
+		room := 16 << 10
+		err := packed.Walk(bytes.NewReader(stream), func() io.WriteCloser { return part{cup{&room}} })
+		if room < 0 {
+			require.Error(t, err)
+		} else if err != nil {
 			require.ErrorIs(t, err, packed.ErrTooLarge)
 		}
 	})
