@@ -8,9 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
+
+const frozenPrefix = ".hostlink-upload-"
 
 // A frozen upload is a private copy that the agent cannot change between the
 // check of its digest and its sending.
@@ -21,7 +24,7 @@ type frozen struct {
 }
 
 func (c *call) freeze(ctx context.Context, local string) (_ *frozen, err error) {
-	dir, err := os.MkdirTemp(c.set.config.Dir, "upload-")
+	dir, err := os.MkdirTemp(c.set.config.Dir, frozenPrefix)
 	if err != nil {
 		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).Next("Check the run's folder")
 	}
@@ -47,6 +50,16 @@ func (c *call) freeze(ctx context.Context, local string) (_ *frozen, err error) 
 
 func (f *frozen) remove() {
 	_, _ = f.root.Close(), os.RemoveAll(f.root.Name()) // what stays is inside the run's private folder
+}
+
+// clearFrozen removes the uploads that a killed run left in its folder.
+func clearFrozen(dir string) {
+	entries, _ := os.ReadDir(dir) // what stays costs only space
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), frozenPrefix) {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // treeDigest returns the SHA-256 of a file or, for a folder, that of a list of

@@ -102,6 +102,7 @@ func New(config Config) (*Set, error) {
 	if err != nil {
 		return nil, ErrFailed.Errorf("the run's folder cannot be used: %w", err).Next("Choose a folder that you can write to")
 	}
+	clearFrozen(config.Dir)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.shutDown)
 	for _, tool := range slices.Concat(commandTools(), fileTools(), shellTools()) {
