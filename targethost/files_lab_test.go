@@ -61,6 +61,10 @@ func TestLabFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var p labPlace
+			var only []string // for those that differ only in how a script starts
+			if name == "noisy" || name == "tcsh" || name == "one session" || name == "sudo with requiretty" {
+				only = []string{"names", "merge", "one file"}
+			}
 			outer := t
 			filesSuite(t, func(t *testing.T) (targethost.Files, func(string) string) {
 				t.Helper()
@@ -69,7 +73,7 @@ func TestLabFiles(t *testing.T) {
 				}
 				p.root("find . -mindepth 1 -delete")
 				return p.Files, p.sh
-			})
+			}, only...)
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package targethost_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,32 +9,50 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+const (
+	accessList  = "system.posix_acl_access"
+	defaultList = "system.posix_acl_default"
+	noID        = "\xff\xff\xff\xff"
+	// The owner and user 1234 may read and write; the group and others nothing.
+	listWithAGuest = "\x02\x00\x00\x00" + "\x01\x00\x06\x00" + noID + "\x02\x00\x06\x00\xd2\x04\x00\x00" +
+		"\x04\x00\x00\x00" + noID + "\x10\x00\x06\x00" + noID + "\x20\x00\x00\x00" + noID
 )
 
 func TestMachinesKeepAnAccessList(t *testing.T) {
-	const (
-		attribute = "system.posix_acl_access"
-		noID      = "\xff\xff\xff\xff"
-		// The owner and user 1234 may read and write; the group and others nothing.
-		list = "\x02\x00\x00\x00" + "\x01\x00\x06\x00" + noID + "\x02\x00\x06\x00\xd2\x04\x00\x00" +
-			"\x04\x00\x00\x00" + noID + "\x10\x00\x06\x00" + noID + "\x20\x00\x00\x00" + noID
-	)
 	eachMachine(t, func(t *testing.T, machine targethost.Machine, workdir string) {
 		t.Helper()
-		p, here := place{machine.Files(), t, shellIn(t, workdir)}, t.TempDir()
-		p.sh("echo old >file")
-		if err := unix.Setxattr(workdir+"/file", attribute, []byte(list), 0); err != nil {
-			t.Skipf("this file system has no access lists: %v", err)
-		}
-		p.write("file", "new", targethost.WriteOptions{})
-		shellIn(t, here)("echo newer >file; chmod 660 file")
-		_, err := p.Put(t.Context(), here, ".", targethost.CopyOptions{})
-		require.NoError(t, err)
-
-		kept := make([]byte, len(list))
-		_, err = unix.Getxattr(workdir+"/file", attribute, kept)
-		require.NoError(t, err)
-		assert.Equal(t, list, string(kept))
-		assert.Equal(t, "newer\n", p.sh("cat file"))
+		keepsAccessLists(t, machine.Files(), workdir)
 	})
+	t.Run("BusyBox", func(t *testing.T) {
+		path := programs(t, "busybox", busyBoxPrograms()...) + ":" + strings.TrimPrefix(programs(t, "", "getfacl"), "PATH=")
+		server := serve(t, hosttest.Options{NoSFTP: true, Env: []string{path}})
+		keepsAccessLists(t, connect(t, server.Config()).Files(), server.Dir())
+	})
+}
+
+func keepsAccessLists(t *testing.T, files targethost.Files, workdir string) {
+	t.Helper()
+	p, here := place{files, t, shellIn(t, workdir)}, t.TempDir()
+	p.sh("mkdir open; echo old >file; echo old >open/file; chmod 640 open/file")
+	if err := unix.Setxattr(workdir+"/file", accessList, []byte(listWithAGuest), 0); err != nil {
+		t.Skipf("this file system has no access lists: %v", err)
+	}
+	p.write("file", "new", targethost.WriteOptions{})
+	shellIn(t, here)("echo newer >file; chmod 660 file")
+	_, err := p.Put(t.Context(), here, ".", targethost.CopyOptions{})
+	require.NoError(t, err)
+
+	kept := make([]byte, len(listWithAGuest))
+	_, err = unix.Getxattr(workdir+"/file", accessList, kept)
+	require.NoError(t, err)
+	assert.Equal(t, listWithAGuest, string(kept))
+	assert.Equal(t, "newer\n", p.sh("cat file"))
+
+	require.NoError(t, unix.Setxattr(workdir+"/open", defaultList, []byte(listWithAGuest), 0))
+	p.write("open/file", "new", targethost.WriteOptions{})
+	_, err = unix.Getxattr(workdir+"/open/file", accessList, kept)
+	require.ErrorIs(t, err, unix.ENODATA, "nor does a file gain its folder's list")
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -34,14 +35,18 @@ type place struct {
 	sh func(script string) string
 }
 
-// filesSuite holds what every way to a machine's files must do alike.
-func filesSuite(t *testing.T, open func(*testing.T) (targethost.Files, func(string) string)) {
+// filesSuite holds what every way to a machine's files must do alike. With names
+// it runs just those checks.
+func filesSuite(t *testing.T, open func(*testing.T) (targethost.Files, func(string) string), only ...string) {
 	t.Helper()
 	for name, check := range map[string]func(place){
 		"names": place.names, "ranges": place.ranges, "keeps": place.keeps, "whole": place.whole,
 		"refusals": place.refusals, "edit": place.edit, "move and delete": place.moveAndDelete,
 		"one file": place.oneFile, "folder": place.folder, "merge": place.merge, "fs": place.view,
 	} {
+		if len(only) > 0 && !slices.Contains(only, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			files, sh := open(t)
 			check(place{files, t, sh})
@@ -132,6 +137,10 @@ func (p place) keeps() {
 	p.write("script", "x", targethost.WriteOptions{Mode: 0o751, Append: true})
 	assert.Equal(p.t, "new\nnew\nnew\nnew\nold\nmore\n", p.sh("cat plain d/real twin d/later log; test -L softer; test -L d/soft"))
 	assert.Equal(p.t, strings.Repeat("-rw-r-----\n", 4)+"-rwxr-x--x\n", p.sh(modes+"plain d/real twin log script"))
+
+	p.sh("chmod 4750 twin")
+	p.write("twin", "new\n", targethost.WriteOptions{})
+	assert.Equal(p.t, "-rwsr-x---\n", p.sh(modes+"linked"))
 
 	p.write("plain", "", targethost.WriteOptions{Mode: 0o600})
 	p.write("twin", "", targethost.WriteOptions{Mode: 0o600})
@@ -290,6 +299,10 @@ func (p place) merge() {
 	require.NoError(p.t, err)
 	assert.Equal(p.t, "old\n"+strings.Repeat("new\n", 6), p.sh("cd to; cat other fresh private twin real same/a ../elsewhere/a"))
 	assert.Equal(p.t, "-rw-------\n-rw-r--r--\n", p.sh(modes+"to/private to/fresh"))
+	before := p.sh("ls -i to/private")
+	_, err = p.Put(p.t.Context(), here, "to", targethost.CopyOptions{})
+	require.NoError(p.t, err)
+	assert.NotEqual(p.t, before, p.sh("ls -i to/private"), "it is replaced by a rename, and not written in place")
 
 	p.sh("mkdir -p clash/fresh")
 	_, err = p.Put(p.t.Context(), here, "clash", targethost.CopyOptions{})

@@ -42,7 +42,7 @@ func programs(t *testing.T, program string, names ...string) string {
 }
 
 func busyBoxPrograms() []string {
-	return strings.Fields("sh cat chmod chown cp cut dd find head ln ls mkdir mv readlink rm rmdir setsid sha256sum sleep stat tail tar touch tr")
+	return strings.Fields("sh cat chmod chown cp cut dd find head ln ls mkdir mv readlink rm rmdir setsid sha256sum sleep stat sync tail tar touch tr")
 }
 
 func TestFiles(t *testing.T) {

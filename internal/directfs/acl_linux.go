@@ -6,7 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hasACL reports whether more than its mode says who may use a file.
 func (l local) hasACL(name string) bool {
 	f, err := l.open(name, os.O_WRONLY)
 	if err != nil {

@@ -36,6 +36,8 @@ type system interface {
 	reopen(name string, flag int) (file, error)
 	// owner says who owns a file, and whether it is known to have no other name.
 	owner(ctx context.Context, name string, info fs.FileInfo) (uid, gid int, sole bool)
+	// hasACL reports whether more than its mode is seen to say who may use a file.
+	hasACL(name string) bool
 	setTime(name string, how filesys.Change) error
 	// discard removes staged content, now or as soon as it can.
 	discard(name string)
@@ -49,6 +51,7 @@ type file interface {
 	Chmod(fs.FileMode) error
 	Chown(uid, gid int) error
 	Truncate(size int64) error
+	Sync() error
 }
 
 // A Backend is a [filesys.Backend] over a system.

@@ -8,10 +8,10 @@ import (
 	"syscall"
 )
 
-func (l local) owner(_ context.Context, name string, info fs.FileInfo) (uid, gid int, sole bool) {
+func (local) owner(_ context.Context, _ string, info fs.FileInfo) (uid, gid int, sole bool) {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	if !ok {
 		return -1, -1, false
 	}
-	return int(stat.Uid), int(stat.Gid), stat.Nlink == 1 && !l.hasACL(name)
+	return int(stat.Uid), int(stat.Gid), stat.Nlink == 1
 }

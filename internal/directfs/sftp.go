@@ -95,13 +95,18 @@ func readPieces(f io.ReaderAt, buffer []byte, offset int64) (int, error) {
 
 // create makes a private file inside a private folder and moves it out, since
 // package sftp sets no mode when it opens one.
-func (s *session) create(name string, perm fs.FileMode) (file, error) {
+func (s *session) create(name string, perm fs.FileMode) (_ file, err error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	nest := name + ".d"
+	inside := nest + "/new"
+	defer func() {
+		if err != nil && s.wire.ended() { // any step may have taken effect
+			s.backend.leave(inside, nest, name)
+		}
+	}()
 	if perm == anyone {
 		return s.openFile(name, name, flags)
 	}
-	nest := name + ".d"
-	inside := nest + "/new"
 	if err := s.Client.Mkdir(nest); err != nil {
 		return nil, s.orFull(name, err)
 	}
@@ -139,7 +144,8 @@ func (s *session) openFile(name, final string, flags int) (file, error) {
 		n, err := f.Write(p)
 		return n, s.orFull(final, err)
 	})
-	return &remoteFile{File: f, buffer: bufio.NewWriterSize(write, inFlight*piece/2)}, nil
+	_, syncs := s.HasExtension("fsync@openssh.com")
+	return &remoteFile{File: f, syncs: syncs, buffer: bufio.NewWriterSize(write, inFlight*piece/2)}, nil
 }
 
 // orFull recognizes a full disk, for which protocol 3 has no status.
@@ -155,6 +161,7 @@ func (s *session) orFull(name string, err error) error {
 // A remoteFile gathers writes, so that many pieces travel at once.
 type remoteFile struct {
 	*sftp.File
+	syncs  bool
 	buffer *bufio.Writer
 }
 
@@ -166,6 +173,17 @@ func (f *remoteFile) Close() error                { return cmp.Or(f.buffer.Flush
 func (f *remoteFile) Chmod(mode fs.FileMode) error {
 	return cmp.Or(f.buffer.Flush(), f.File.Chmod(mode))
 }
+
+// Sync does what the server can.
+func (f *remoteFile) Sync() error {
+	if err := f.buffer.Flush(); err != nil || !f.syncs {
+		return err
+	}
+	return f.File.Sync()
+}
+
+// hasACL reports false: protocol 3 does not show access lists.
+func (*session) hasACL(string) bool { return false }
 
 func (s *session) owner(ctx context.Context, name string, info fs.FileInfo) (uid, gid int, sole bool) {
 	stat, ok := info.Sys().(*sftp.FileStat)

@@ -68,10 +68,17 @@ func (b *SFTP) withSession(ctx context.Context, op func(system) error) error {
 	defer context.AfterFunc(late, s.end)()
 
 	err = op(s)
-	_, staged := errors.AsType[*filesys.StagedError](err)
-	switch {
-	case err == nil || staged:
+	if staged, ok := errors.AsType[*filesys.StagedError](err); ok {
+		staged.Cause = s.why(ctx, staged.Cause)
 		return err
+	}
+	return s.why(ctx, err)
+}
+
+// why returns what lies behind a call's failure, if it has one.
+func (s *session) why(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case s.wire.refusal() != nil:
@@ -174,8 +181,13 @@ func (s *session) retire() {
 
 func (s *session) discard(name string) {
 	if err := s.Remove(name); err != nil && (s.wire.ended() || !s.channel.Ping()) {
-		s.backend.mu.Lock()
-		defer s.backend.mu.Unlock()
-		s.backend.leftovers = append(s.backend.leftovers, name)
+		s.backend.leave(name)
 	}
+}
+
+// leave has the next session remove names, in their order.
+func (b *SFTP) leave(names ...string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.leftovers = append(b.leftovers, names...)
 }

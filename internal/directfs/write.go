@@ -139,6 +139,9 @@ func (w *write) finish(ctx context.Context, fill func(io.Writer) error) error {
 	if err == nil {
 		err = w.dress(ctx)
 	}
+	if err == nil && w.old != nil && !w.how.Append {
+		err = w.temp.Sync() // or a power cut could take old and new at once
+	}
 	if err := cmp.Or(err, w.temp.Close(), ctx.Err()); err != nil {
 		return err
 	}
@@ -171,7 +174,7 @@ func (w *write) dress(ctx context.Context) error {
 		return nil
 	}
 	uid, gid, sole := w.sys.owner(ctx, w.name, w.old)
-	standsIn := sole && (uid < 0 || w.temp.Chown(uid, gid) == nil) && w.temp.Chmod(w.mode()) == nil
+	standsIn := sole && !w.sys.hasACL(w.name) && !w.sys.hasACL(w.tempName) && (uid < 0 || w.temp.Chown(uid, gid) == nil) && w.temp.Chmod(w.mode()) == nil
 	w.inPlace = !standsIn
 	return nil
 }
@@ -216,18 +219,26 @@ func (w *write) copyIn() error {
 	}
 	var end int64
 	if w.how.Append {
-		end, err = f.Seek(0, io.SeekEnd)
+		if end, err = f.Seek(0, io.SeekEnd); err != nil {
+			return err
+		}
 	} else {
-		err = f.Truncate(0)
+		err = f.Truncate(0) // it may take effect though its answer is lost
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = w.sys.read(w.tempName, staged.Size(), filesys.Range{}, f)
 	}
-	if err := cmp.Or(w.sys.read(w.tempName, staged.Size(), filesys.Range{}, f), f.Close()); err != nil {
+	if err == nil && w.mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+		_ = f.Chmod(w.mode()) // a write clears them, and only the owner may set them
+	}
+	if err == nil && !w.how.Append {
+		_ = f.Sync() // the files of /proc refuse, and Close reports a failed write
+	}
+	if err := cmp.Or(err, f.Close()); err != nil {
 		if w.how.Append && w.cutBack(end) == nil {
 			return err
 		}
-		return &filesys.StagedError{Staged: w.tempName, Cause: err}
+		return &filesys.StagedError{Staged: w.tempName, Append: w.how.Append, Cause: err}
 	}
 	_ = w.sys.setTime(w.name, w.how) // only the owner may, and the content is in
 	return nil

@@ -8,6 +8,8 @@ import (
 	"crypto/rand"
 	"io"
 	"io/fs"
+	"path"
+	"strings"
 	"time"
 )
 
@@ -87,8 +89,13 @@ type Change struct {
 	Likely  int64  // the expected number of bytes, if known; it only picks the way
 }
 
+const tempPrefix = ".hostlink-"
+
 // TempName returns a hidden name for staged content that no one can foresee.
-func TempName() string { return ".hostlink-" + rand.Text() }
+func TempName() string { return tempPrefix + rand.Text() }
+
+// IsTemp reports whether a path ends with a name of the kind that [TempName] gives.
+func IsTemp(name string) bool { return strings.HasPrefix(path.Base(name), tempPrefix) }
 
 // grace is how long a cancelled change has to clear its staged content away.
 const grace = 3 * time.Second

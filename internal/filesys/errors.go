@@ -1,6 +1,7 @@
 package filesys
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -21,6 +22,8 @@ var (
 	ErrSpecial   = errors.New("it is a device, a pipe or a socket, not a regular file")
 	ErrNoSpace   = errors.New("the disk is full or the quota is used up")
 	ErrChanged   = errors.New("it changed in the meantime")
+	ErrPlanted   = errors.New("another user's symbolic link leads to a folder that is not theirs, and root does not follow it")
+	ErrKilled    = errors.New("the server's process was killed")
 	ErrOutside   = errors.New("it leads outside the folder that the copy is confined to")
 )
 
@@ -28,6 +31,8 @@ var (
 // content is in the file Staged.
 type StagedError struct {
 	Staged string
+	File   string // the one that was touched, if the caller may not know it
+	Append bool   // Staged holds only what was to be added
 	Cause  error
 }
 
@@ -63,8 +68,12 @@ func Explain(verb, name string, err error) error {
 	}
 	if staged, ok := errors.AsType[*StagedError](err); ok {
 		code, _, cause := classify(staged.Cause)
+		if name = cmp.Or(staged.File, name); staged.Append {
+			return code.Errorf("%s may now end with a part of what was to be added: %w", name, cause).
+				Next("Compare its end with %s, which holds all of that, before adding it again", staged.Staged)
+		}
 		return code.Errorf("%s had to be written in place, and may now be incomplete: %w", name, cause).
-			Next("All of the new content is in %s; copy that over it", staged.Staged)
+			Next("If %s is there, it holds all of the new content; copy that over it", staged.Staged)
 	}
 	if _, coded := errors.AsType[*fault.Error](err); coded {
 		return err
@@ -115,6 +124,8 @@ func classify(err error) (code fault.Code, next string, cause error) {
 		{ErrNotEmpty, fault.BadArguments, "Delete it recursively to delete all that it holds"},
 		{ErrSpecial, fault.BadArguments, "Use a command for it"},
 		{ErrChanged, Changed, "Read it again, then repeat the edit"},
+		{ErrPlanted, fault.PermissionDenied, "Look where the link leads and, if that is meant, give that path"},
+		{ErrKilled, fault.Failed, "Look at what it had done before trying again"},
 		{ErrOutside, fault.OutsideScratch, "Use a path that stays inside it"},
 		{context.Canceled, fault.Cancelled, "Try again"},
 		{context.DeadlineExceeded, fault.Cancelled, "Allow more time"},

@@ -6,6 +6,7 @@ package shellfs
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +34,9 @@ type Config struct {
 
 // A Backend is a [filesys.Backend], [filesys.Packer] and [filesys.Unpacker].
 type Backend struct {
-	config  Config
-	standby standby
+	config    Config
+	standby   standby
+	leftovers leftovers
 }
 
 // New returns a backend, which must be closed before its runner stops.
@@ -64,8 +66,8 @@ func (b *Backend) command(name, script string) remote.Command {
 }
 
 // run runs a script on name that prints nothing.
-func (b *Backend) run(ctx context.Context, name, variables, script string) error {
-	return b.start(ctx, b.command(name, variables+program(script)), false).wait()
+func (b *Backend) run(ctx context.Context, name, variables string, scripts ...string) error {
+	return b.start(ctx, b.command(name, variables+program(scripts...)), false).wait()
 }
 
 // stream starts a script whose output is read, to its end or until stop.
@@ -107,12 +109,11 @@ func (b *Backend) Stat(ctx context.Context, name string) (filesys.Info, error) {
 func (b *Backend) List(ctx context.Context, dir string) ([]filesys.Info, error) {
 	// An entry that goes away while it is being listed is no failure.
 	return b.describe(ctx, dir, `folder
-		[ -r "$p" ] && cd "$p" 2>/dev/null || { echo Permission denied >&2; exit 1; }
+		[ -r "$p" ] && cd "$p" 2>/dev/null || fail 'Permission denied'
 		if [ $flag = -c ]; then format=`+gnuFormat+`; else format=`+bsdFormat+`; fi
 		{ why=$(find . ! -name . -prune -exec stat $flag "$format" {} + 2>&1 >&4); } 4>&1 && exit
 		case $why in *'No such file or directory') exit 0 ;; esac
-		printf '%s\n' "$why" >&2
-		exit 1`)
+		fail "$why"`)
 }
 
 func (b *Backend) describe(ctx context.Context, name, script string) ([]filesys.Info, error) {
@@ -174,8 +175,7 @@ func (b *Backend) Read(ctx context.Context, name string, part filesys.Range, w i
 		// is cut off by head is none.
 		script = fmt.Sprintf(`{ why=$({ tail -c +%d "$p" | head -c %d >&4; } 2>&1); } 4>&1 || exit
 			case $why in '' | *'Broken pipe'*) exit 0 ;; esac
-			printf '%%s\n' "$why" >&2
-			exit 1`, part.Offset+1, part.Length)
+			fail "$why"`, part.Offset+1, part.Length)
 	}
 	command := b.command(name, program("regular", script))
 	command.Stdout = w
@@ -189,8 +189,9 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 	line := assign("from", paths[0], "p", paths[1], "temp", filesys.TempName()) + program(`[ ! -d "$p" ] || exit 91
 		here=$(facts %d %d "$from") && there=$(facts %d %d "${p%/*}/") || exit
 		[ "$here" != "$there" ] || exec mv -f "$from" "$p"
-		[ -w "${from%/*}/" ] || { echo Permission denied >&2; exit 1; }
+		[ -w "${from%/*}/" ] || fail 'Permission denied'
 		work=${p%/*}/$temp
+		case $work in /*) note T "$work" ;; *) note T "$PWD/$work" ;; esac
 		mkdir -m 700 "$work" || exit
 		trap 'rm -rf "$work"' EXIT
 		trap 'exit 1' HUP INT PIPE TERM
@@ -206,7 +207,9 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 
 // Mkdir implements [filesys.Backend].
 func (b *Backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
-	return b.run(ctx, dir, assign("mode", octal(perm)), `[ -e "$p" ] || mkdir -p -m "$mode" "$p" || exit
+	return b.run(ctx, cmp.Or(strings.TrimRight(dir, "/"), "/"), assign("mode", octal(perm)), followScript, `[ ! -d "$p" ] || p=$p/
+		follow
+		[ -e "$p" ] || mkdir -p -m "$mode" "$p" || exit
 		folder`)
 }
 
@@ -221,6 +224,8 @@ func (b *Backend) Readlink(ctx context.Context, name string) (string, error) {
 
 // Symlink implements [filesys.Backend].
 func (b *Backend) Symlink(ctx context.Context, target, name string) error {
-	return b.run(ctx, name, assign("target", target), `[ -L "$p" ] || [ ! -d "$p" ] || exit 91
-		rm -f "$p" && ln -s -- "$target" "$p"`)
+	return b.run(ctx, name, assign("target", target), followScript, `name=./${p##*/} p=${p%/*}/
+		follow
+		[ -L "$name" ] || [ ! -d "$name" ] || exit 91
+		ln -sfn -- "$target" "$name"`)
 }

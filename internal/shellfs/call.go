@@ -8,7 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/filesys"
@@ -21,9 +21,19 @@ const (
 	exitFolder      = 91
 	exitSpecial     = 92
 	exitNotFolder   = 93
+	exitPlanted     = 94
 	exitChanged     = 95
 	exitStaged      = 96
 	exitCutShort    = 97
+	exitSignal      = 128 // and the signal's number
+)
+
+// The kinds of record that a script prints.
+const (
+	recordAnswer    = '='
+	recordTemporary = 'T' // a path that it is about to make, and will remove
+	recordFile      = 'F' // a file that it is about to write in place
+	recordKept      = 'K' // the staged content for that file; empty once that is in
 )
 
 // maxSaid bounds what a script says beside content: paths and complaints.
@@ -35,9 +45,13 @@ type call struct {
 	records    chan string // what it says, unless its output goes elsewhere
 	complaints bytes.Buffer
 	kill       context.CancelFunc
+	committed  atomic.Bool // it may have all it needs to go on without us
 
 	done chan struct{}
-	err  error // read after done
+	// These are read after done.
+	err         error
+	temporaries []string
+	inPlace     filesys.StagedError
 }
 
 // start runs command in the background. If takesInput, the script's input is
@@ -57,11 +71,12 @@ func (b *Backend) start(ctx context.Context, command remote.Command, takesInput 
 	if takesInput {
 		command.Stdin = c.input
 	}
+	c.committed.Store(!takesInput)
 	go func() {
 		defer close(c.done)
 		defer kill()
 		defer c.closeInput()
-		process, err := b.config.Runner.Start(ctx, command)
+		process, err := b.leftovers.start(ctx, b.config.Runner, command)
 		if c.err = err; err != nil {
 			return
 		}
@@ -69,27 +84,54 @@ func (b *Backend) start(ctx context.Context, command remote.Command, takesInput 
 		if c.err = err; err == nil && status != 0 {
 			c.err = c.failure(status)
 		}
+		killed := errors.Is(c.err, filesys.ErrKilled)
+		if c.inPlace.Staged != "" && (err != nil || killed || status == exitStaged) {
+			c.inPlace.Cause, c.err = c.err, &c.inPlace
+		}
+		if killed || err != nil && !c.committed.Load() {
+			b.leftovers.add(c.temporaries, c.inPlace.Staged)
+		}
+		if killed && len(c.temporaries) > 0 {
+			b.leftovers.clear(ctx, b.config)
+		}
 	}()
 	return c
 }
 
-// recorder returns a writer that sends on each text that a NUL ends.
+// recorder returns a writer that takes each record that a NUL ends.
 func (c *call) recorder() io.Writer {
 	var partial []byte
 	return filesys.WriterFunc(func(p []byte) (int, error) {
 		partial = append(partial, p...)
 		for {
 			record, rest, ended := bytes.Cut(partial, []byte{0})
-			if len(record) > maxSaid || ended && len(c.records) == cap(c.records) {
+			if len(record) > maxSaid || ended && (len(record) == 0 || !c.take(record[0], string(record[1:]))) {
 				return 0, errGarbled
 			}
 			if !ended {
 				return len(p), nil
 			}
-			c.records <- string(record)
 			partial = rest
 		}
 	})
+}
+
+// take reports whether a record makes sense.
+func (c *call) take(kind byte, text string) bool {
+	switch {
+	case kind == recordAnswer && len(c.records) < cap(c.records):
+		c.records <- text
+	case kind == recordTemporary && filesys.IsTemp(text):
+		// Of a folder's, only the first and the last are there at one time.
+		c.temporaries = append(c.temporaries[:min(len(c.temporaries), 1)], text)
+	case kind == recordFile:
+		c.inPlace.File = text
+	case kind == recordKept:
+		c.inPlace.Staged = text
+	default:
+		return false
+	}
+	return true
 }
 
 var errGarbled = errors.New("the server's answer makes no sense")
@@ -146,22 +188,18 @@ func (c *call) failure(status int) error {
 		return filesys.ErrSpecial
 	case status == exitNotFolder:
 		return filesys.ErrNotFolder
+	case status == exitPlanted:
+		return filesys.ErrPlanted
 	case status == exitChanged && cause == nil:
 		return filesys.ErrChanged
 	case cause != nil:
-	case status == exitCutShort:
-		cause = errors.New("the content did not arrive whole")
-	default:
-		cause = fmt.Errorf("the server says %s (status %d)", last, status)
-	}
-	if status != exitStaged {
 		return cause
+	case status > exitSignal:
+		return filesys.ErrKilled
+	case status == exitCutShort:
+		return errors.New("the content did not arrive whole")
 	}
-	staged := &filesys.StagedError{Cause: cause}
-	for len(c.records) > 0 {
-		staged.Staged = <-c.records
-	}
-	return staged
+	return fmt.Errorf("the server says %s (status %d)", last, status)
 }
 
 // complaint returns the last of the script's complaints, and the first known
@@ -185,35 +223,3 @@ func (c *call) complaint() (last string, cause error) {
 	}
 	return last, cause
 }
-
-// An input lends the runner's writer to the call, so that content reaches the
-// channel without passing through a pipe.
-type input struct {
-	open, closed chan struct{}
-	closing      sync.Once
-
-	mu sync.Mutex
-	to io.Writer // from open to closed
-}
-
-func (in *input) WriteTo(w io.Writer) (int64, error) {
-	in.to = w
-	close(in.open)
-	<-in.closed
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.to = nil
-	return 0, nil
-}
-
-func (in *input) write(p []byte) (int, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.to == nil {
-		return 0, io.ErrClosedPipe
-	}
-	return in.to.Write(p)
-}
-
-// Read makes an input an [io.Reader]; [io.Copy] takes WriteTo instead.
-func (in *input) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }

@@ -13,6 +13,8 @@ import (
 var (
 	//go:embed scripts/common.sh
 	commonScript string
+	//go:embed scripts/follow.sh
+	followScript string
 	//go:embed scripts/store.sh
 	storeScript string
 	//go:embed scripts/blocks.sh

@@ -56,7 +56,7 @@ func (b *Backend) Pack(ctx context.Context, dir string, visit func(filesys.Entry
 func (b *Backend) Unpack(ctx context.Context, dir string, perm fs.FileMode, fill func(func(filesys.Entry, []byte) error) error) error {
 	paths, start := b.locate(dir)
 	variables := storeVariables(cmp.Or(strings.TrimRight(paths[0], "/"), "/"), filesys.TempName(), filesys.Change{})
-	c := b.start(context.WithoutCancel(ctx), remote.Command{Line: variables + program(storeScript, unpackScript), Dir: start}, true)
+	c := b.start(context.WithoutCancel(ctx), remote.Command{Line: variables + program(followScript, storeScript, unpackScript), Dir: start}, true)
 	defer c.endAfter(ctx)()
 
 	buffered := bufio.NewWriterSize(c, 128<<10)
@@ -81,6 +81,7 @@ func (b *Backend) Unpack(ctx context.Context, dir string, perm fs.FileMode, fill
 		err = fill(func(entry filesys.Entry, content []byte) error { return add("tree/"+entry.Name, entry, content) })
 	}
 	if err == nil {
+		c.committed.Store(true)
 		err = add("whole", own(0o600), nil)
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package shellfs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -45,9 +46,14 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 		err = counted(c)
 	}
 	if err = cmp.Or(err, ctx.Err()); err == nil {
+		c.committed.Store(true)
 		_, err = fmt.Fprintf(c, "%64s", fmt.Sprintf("%d %s", length, temp))
 	}
-	return cmp.Or(err, c.wait())
+	err = cmp.Or(err, c.wait())
+	if staged, ok := errors.AsType[*filesys.StagedError](err); ok {
+		staged.Append = how.Append
+	}
+	return err
 }
 
 // endAfter kills the script a while after ctx ends: by then its caller has ended
@@ -66,7 +72,7 @@ func (c *call) endAfter(ctx context.Context) (release func()) {
 // starts one for the next write too, which pays for small ones and not for copies.
 func (b *Backend) writer(ctx context.Context, dir string, again bool) (*call, error) {
 	start := func(dir string) *call {
-		command := remote.Command{Line: program(storeScript, blocksScript, writeScript), Dir: dir}
+		command := remote.Command{Line: program(followScript, storeScript, blocksScript, writeScript), Dir: dir}
 		return b.start(context.WithoutCancel(ctx), command, true)
 	}
 	waiting := b.standby.take()

@@ -169,5 +169,5 @@ func (c *copier) count(files int, bytes int64) {
 func final(err error) bool {
 	_, worded := errors.AsType[*fault.Error](err)
 	_, staged := errors.AsType[*filesys.StagedError](err)
-	return err == nil || worded || staged || errors.Is(err, filesys.ErrNoSpace)
+	return err == nil || worded || staged || errors.Is(err, filesys.ErrNoSpace) || errors.Is(err, filesys.ErrKilled)
 }

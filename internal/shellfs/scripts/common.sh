@@ -37,4 +37,12 @@ pin() {
 
 identity() { facts %d:%i %d:%i -L "$1"; }
 
-say() { printf '%s\000' "$1"; }
+# say gives the caller an answer. note KIND PATH tells it what it must know should
+# the script be killed; call.go lists the kinds.
+say() { printf '=%s\000' "$1"; }
+note() { printf '%s%s\000' "$1" "$2"; }
+
+fail() {
+	printf '%s\n' "$1" >&2
+	exit 1
+}

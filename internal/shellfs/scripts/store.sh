@@ -10,12 +10,15 @@ store() {
 	t=
 	trap '[ -z "$t" ] || rm -f "$t"' EXIT
 	trap 'exit 1' HUP INT PIPE TERM
-	follow
 	regular
+	follow
 	stage
 	pin
 	$1 || exit
+	[ ! -e "$p" ] || [ -n "$append" ] || flush "$staged" || exit
 	[ -z "$sum" ] || unchanged || exit 95
+	[ ! -L "$p" ] || exit 95
+	regular
 	[ -z "$stamp" ] || touch $stamp "$when" "$staged" || exit
 	if [ ! -e "$p" ] && [ -z "$apart" ]; then
 		[ -z "${mode:-$fresh}" ] || chmod "${mode:-$fresh}" "$staged" || exit
@@ -28,50 +31,33 @@ store() {
 	fi
 }
 
-# follow replaces a link in $p by what it leads to, if the system would go there.
-follow() {
-	while [ -L "$p" ]; do
-		if [ ! -e "$p" ]; then
-			why=$(facts %s %z -L "$p" 2>&1)
-			case $why in *'No such file or directory') ;; *) fail "$why" ;; esac
-		fi
-		link=$(readlink "$p" && echo .) || exit
-		link=${link%?.}
-		case $link in /*) p=$link ;; *) p=${p%/*}/$link ;; esac
-	done
-}
-
-fail() {
-	printf '%s\n' "$1" >&2
-	exit 1
-}
-
 # stage opens $t beside $p or, if that folder takes no new files, apart from it.
+# Others know it as $full.
 stage() {
-	dir=${p%/*}/ apart=
+	regular
 	if [ -e "$p" ]; then
 		[ -w "$p" ] || fail 'Permission denied'
 		umask 077
 	else
-		[ -d "$dir" ] || make_folder "$dir"
 		[ -z "$mode$fresh" ] || umask 077
 	fi
 	set -C
-	t=$dir$temp
+	t=./$temp full=${PWD%/}/$temp apart=
+	note T "$full"
 	if ! { command exec 3>"$t"; } 2>/dev/null; then
 		why=$({ true >"$t"; } 2>&1)
 		case $why in *space* | *quota*) fail "$why" ;; esac
 		[ -e "$p" ] || fail "$why"
 		t=${TMPDIR:-/tmp}/$temp apart=1
+		full=$t
+		note T "$full"
 		exec 3>"$t"
 	fi
 	set +C
 }
 
-make_folder() {
-	[ ! -e "${1%/}" ] || exit 93
-	mkdir -p "$1" || exit
-}
+# flush puts files on the disk, so that a power cut does not take old and new at once.
+flush() { ! command -v sync >/dev/null || sync "$@"; }
 
 unchanged() {
 	for digest in sha256sum 'shasum -a 256' sha256 'openssl dgst -sha256 -r' ''; do
@@ -87,15 +73,19 @@ swap() {
 	set -- $(facts '%h %u:%g %a' '%l %u:%g %Mp%Lp' "$p")
 	[ "$1" = 1 ] || return
 	listing=$(ls -ldnL "$p" "$staged") || return
-	! has_lists "$listing" || return
+	! has_lists "$listing" "$p" "$staged" || return
 	case $listing in ??????????.*) chcon --reference="$p" "$staged" || return ;; esac
-	chown "$2" "$staged" && chmod "${mode:-$3}" "$staged" && mv -f "$t" "$p"
+	chown "$2" "$staged" && chmod "${mode:-$3}" "$staged" || return
+	# If mv was killed after its work, copy_in would copy the file onto itself.
+	mv -f "$t" "$p" || [ ! -e "$t" ]
 }
 
-# has_lists reports whether the output of ls -l marks an access list.
+# has_lists LISTING FILE... reports whether one of the files has an access list.
+# Their listing by ls -l marks it, except with BusyBox.
 has_lists() {
 	case "$newline$1" in *"$newline"??????????[+@]*) return 0 ;; esac
-	return 1
+	shift
+	command -v getfacl >/dev/null && [ -n "$(getfacl -s "$@" 2>/dev/null)" ]
 }
 newline=$(printf '\n.')
 newline=${newline%.}
@@ -103,21 +93,29 @@ newline=${newline%.}
 # copy_in writes $t into the old file, and goes on if the link is lost meanwhile.
 copy_in() {
 	trap '' HUP INT PIPE TERM
-	regular
-	set -- $(facts '%s %a' '%z %Mp%Lp' "$p")
-	[ -z "$mode" ] || [ $((0$2)) = $((0$mode)) ] || chmod "$mode" "$p" || exit
+	exec 5>>"$p"
+	old=/proc/self/fd/5
+	[ -f $old ] || old=$p
+	before=$(facts '%s %a %d:%i' '%z %Mp%Lp %d:%i' "$p") || exit
+	set -- $before
+	[ "$3" = "$(identity "$old")" ] || exit 95
+	[ -z "$mode" ] || [ $((0$2)) = $((0$mode)) ] || chmod "$mode" "$old" || exit
+	note F "${PWD%/}/${p#./}"
+	note K "$full"
 	if [ -n "$append" ]; then
-		exec 5>>"$p"
-		cat "$staged" >&5 || { cut_to "$1" "$p" && exit 1 || keep; }
+		cat "$staged" >&5 || { cut_to "$1" "$old" && note K '' && exit 1 || keep; }
 	else
-		exec 5>"$p"
+		exec 5>"$old"
 		cat "$staged" >&5 || keep
+		flush "$old" 2>/dev/null # the files of /proc refuse
 	fi
-	[ -z "$stamp" ] || touch $stamp "$when" "$p" 2>/dev/null || :
+	note K ''
+	# A write clears setuid and setgid. Only the owner may set them, or the time.
+	case ${mode:-$2} in [1-7]???) chmod "${mode:-$2}" "$old" 2>/dev/null ;; esac
+	[ -z "$stamp" ] || touch $stamp "$when" "$old" 2>/dev/null || :
 }
 
 keep() {
-	case $t in /*) say "$t" ;; *) say "$PWD/${t#./}" ;; esac
 	t=
 	exit 96
 }

@@ -1,25 +1,29 @@
 # Takes a tar stream of the folder "tree" and then the file "whole" into a
 # private folder, and only then moves the tree to $p.
 command -v tar >/dev/null || exit 1
-case $p in /*) ;; *) p=$PWD/$p ;; esac
-if [ -d "$p" ]; then
-	work=$p/$temp
-else
-	[ ! -e "$p" ] && [ ! -L "$p" ] || exit 93
-	[ -d "${p%/*}/" ] || make_folder "${p%/*}/"
-	work=${p%/*}/$temp
-fi
-mkdir -m 700 "$work" || exit
+[ -d "$p" ] || [ ! -e "$p" ] || exit 93
+[ ! -d "$p" ] || p=$p/
+follow
+top=$p work=${PWD%/}/$temp.d
+note T "$work"
 trap 'cd / && rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-cd "$work" && [ -O . ] && tar -xopf - || exit 1
+mkdir -m 700 "./$temp.d" || exit
+enter "$temp.d"
+[ -O . ] && tar -xopf - || exit
 [ -f whole ] || exit 97
 
-# merge FROM TO moves what the folder FROM holds into the folder TO.
+# merge FROM TO moves what the folder FROM holds into the folder TO. That is $real
+# without links, and $to by a name that its users cannot redirect, if there is one.
 merge() (
 	cd "$1" || exit
-	to=$2/ near=
-	[ -d "$to" ] || make_folder "$to"
+	real=$(p=$2/ && follow && printf %s "${PWD%/}/") || exit
+	to=$real near=
+	if [ -O / ] && [ -d /proc/self/fd ]; then
+		exec 6<"$real"
+		to=/proc/self/fd/6/
+		[ "$(cd -P $to && printf %s "${PWD%/}/")" = "$real" ] || exit 95
+	fi
 	# Between file systems, mv would copy in the open.
 	[ -w "$to" ] && [ "$(facts %d %d .)" = "$(facts %d %d "$to")" ] && near=1
 	[ -z "$near" ] || each is_new move_all
@@ -45,8 +49,11 @@ move_all() { mv -f "$@" "$to" || exit; }
 # replace_all renames files onto old ones that differ from them in nothing that
 # store would keep. It leaves any others to place_all.
 replace_all() {
-	[ "$(traits "$@")" = "$(cd "$to" && traits "$@")" ] || return 0
-	has_lists "$(ls -ldn "$@" && cd "$to" && ls -ldn "$@")" || mv -f "$@" "$to" 2>/dev/null || :
+	new=$(traits "$@") && [ "$new" = "$(cd "$to" && traits "$@")" ] || return 0
+	listing=$(ls -ldn "$@") && ! has_lists "$listing" "$@" || return 0
+	(cd "$to" && listing=$(ls -ldn "$@") && ! has_lists "$listing" "$@") || return 0
+	flush "$@" || exit
+	mv -f "$@" "$to" 2>/dev/null || :
 }
 traits() { facts '%f %u %g %h %d' '%p %u %g %l %d' "$@"; }
 
@@ -54,18 +61,19 @@ place_all() {
 	for f; do
 		if [ -L "$f" ]; then
 			[ -L "$to$f" ] || [ ! -d "$to$f" ] || exit 91
-			rm -f "$to$f" && mv -f "$f" "$to" || exit
+			mv -f "$f" "$to" || exit
 		elif [ -d "$f" ]; then
 			[ -e "$to$f" ] || mkdir -m "$(facts %a %Lp "$f")" "$to$f" || exit
-			merge "$f" "$to$f" || exit
+			merge "$f" "$real$f" || exit
 		else
 			(
-				p=$to$f fresh=$(facts %a %Lp "$f") stamp=-r when=$f
-				store take_staged
-			) || exit
+				fresh=$(facts %a %Lp "$f") || exit
+				p=$real$f stamp=-r when=$PWD/$f
+				store take_input
+			) <"$f" || exit
 		fi
 	done
 }
-take_staged() { cat "$f" >&3; }
+take_input() { cat >&3; }
 
-if [ -d "$p" ]; then merge tree "$p"; else mv tree "$p"; fi
+if [ -d "../$top" ]; then merge tree "${work%/*}/$top"; else mv tree "../$top"; fi

@@ -3,7 +3,7 @@
 # input, so the content is followed by its own length and $temp.
 receive() {
 	if [ -n "$lanes" ]; then
-		if can_take_blocks; then say "$(identity "$staged") $t"; else say ''; fi
+		if can_take_blocks; then say "$(identity "$staged") $full"; else say ''; fi
 	fi
 	take_blocks || return
 	set -- $(tail -c 64 "$staged" | tr -cd '.A-Za-z0-9 -')

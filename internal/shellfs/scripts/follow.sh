@@ -1,0 +1,58 @@
+# follow enters the folder of the file that $p leads to, making it if need be, and
+# leaves in $p that file's name there. With a slash at its end, $p is that folder.
+# Whoever renames the folders on the way cannot redirect what comes after.
+follow() {
+	hops=0 planters=
+	cd -P . || exit
+	turn_to "$p"
+	while :; do
+		while [ "$ahead" != "${ahead#/}" ]; do ahead=${ahead#/}; done
+		p=./${ahead%%/*}
+		ahead=${ahead#"${p#./}"}
+		if [ -L "$p" ]; then
+			read_link
+			turn_to "$link$ahead"
+		elif [ -n "$ahead" ]; then
+			[ -e "$p" ] || { vet; mkdir -p "$p"; } || exit
+			enter "${p#./}"
+		else
+			vet
+			return
+		fi
+	done
+}
+
+turn_to() {
+	ahead=$1
+	case $ahead in /*) cd / ;; esac
+}
+
+# enter goes into a folder of this one, and as root through no link.
+enter() {
+	[ -d "./$1" ] || exit 93
+	above=${PWD%/}
+	cd -P "./$1" 2>/dev/null || fail 'Permission denied'
+	case $1 in . | ..) ;; *) [ ! -O / ] || [ "$PWD" = "$above/$1" ] || exit 95 ;; esac
+}
+
+# read_link sets $link to the target of $p, if the system would go there.
+read_link() {
+	[ $((hops += 1)) -le 40 ] || fail 'Too many levels of symbolic links'
+	if [ ! -e "$p" ]; then
+		why=$(facts %s %z -L "$p" 2>&1)
+		case $why in *'No such file or directory') ;; *) fail "$why" ;; esac
+	fi
+	if [ -O / ]; then
+		owner=$(facts %u %u "$p") || exit
+		case $owner in 0 | "$SUDO_UID") ;; *) planters="$planters $owner" ;; esac
+	fi
+	link=$(readlink "$p" && echo .) || exit
+	link=${link%?.}
+}
+
+# vet lets another user's link lead root only into a folder of that user.
+vet() {
+	for owner in $planters; do
+		[ "$owner" = "$(facts %u %u .)" ] || exit 94
+	done
+}
