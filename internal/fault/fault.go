@@ -76,6 +76,9 @@ func From(err error) *Error {
 	if coded, ok := errors.AsType[*Error](err); ok {
 		return coded
 	}
+	if code, ok := errors.AsType[Code](err); ok { // a caller's own use of an exported code
+		return code.Errorf("%w", err)
+	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return Cancelled.Errorf("%w", err)
 	}
