@@ -25,12 +25,24 @@ func Calls(dir, id string) iter.Seq2[Call, error] {
 			yield(Call{}, ErrNotFound.Errorf("no host can have the id %q", id).Next("Use an id from the receipt"))
 		}
 	}
-	return records[Call](filepath.Join(locate(dir), logName(id)))
+	return versioned[Call](locate(dir), logName(id))
 }
 
 // Events streams the events of all hosts, oldest first.
 func Events(dir string) iter.Seq2[Event, error] {
-	return records[Event](filepath.Join(locate(dir), eventsName))
+	return versioned[Event](locate(dir), eventsName)
+}
+
+// versioned streams a log once receipt.json, whose version is that of the whole
+// folder, has shown that this release can read it.
+func versioned[T Call | Event](dir, name string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if _, _, err := load(dir); err != nil {
+			yield(*new(T), err)
+			return
+		}
+		records[T](filepath.Join(dir, name))(yield)
+	}
 }
 
 // Pending returns the calls that an open run has begun and not logged, oldest

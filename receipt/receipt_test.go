@@ -325,7 +325,33 @@ func TestUnreadable(t *testing.T) {
 		dir := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "receipt.json"), []byte(content), 0o600))
 		require.ErrorIs(t, receipt.Show(io.Discard, dir), want, content)
+		require.ErrorIs(t, receipt.Recover(dir, nil), want, content)
+		require.ErrorIs(t, firstError(receipt.Calls(dir, "web")), want, content)
+		require.ErrorIs(t, firstError(receipt.Events(dir)), want, content)
 	}
+}
+
+func firstError[T any](log iter.Seq2[T, error]) error {
+	for _, err := range log {
+		return err
+	}
+	return nil
+}
+
+func TestAKilledRunIsRecoveredAfterTheNextOne(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "receipts"), os.DirFS("testdata/v1-killed")))
+	next, err := receipt.Create(dir, nil, nil)
+	require.NoError(t, err)
+	require.ErrorIs(t, receipt.Recover(filepath.Join(dir, "receipts"), nil), receipt.ErrFailed, "it is still going")
+	require.NoError(t, next.Close())
+
+	killed := filepath.Join(dir, "receipts-1")
+	require.NoError(t, receipt.Recover(killed, nil))
+	recovered, err := receipt.Verify(killed, nil)
+	require.NoError(t, err)
+	assert.Equal(t, receipt.CutOff, recovered.State)
+	assert.Equal(t, receipt.Unfinished, collect(t, receipt.Calls(killed, "web"))[1].Error)
 }
 
 func FuzzShow(f *testing.F) {

@@ -44,7 +44,7 @@ func Create(runDir string, hosts []Host, key ed25519.PrivateKey) (*Recorder, err
 	if err := os.MkdirAll(runDir, 0o700); err != nil {
 		return nil, failed(err)
 	}
-	r, err := claim(runDir, key)
+	r, err := claim(filepath.Join(runDir, folderName), key)
 	if err != nil {
 		return nil, err
 	}
@@ -63,16 +63,16 @@ func Create(runDir string, hosts []Host, key ed25519.PrivateKey) (*Recorder, err
 	return r, nil
 }
 
-// claim returns an empty recorder that holds runDir.
-func claim(runDir string, key ed25519.PrivateKey) (*Recorder, error) {
+// claim returns an empty recorder for the receipts in dir, and holds the run's
+// folder around them.
+func claim(dir string, key ed25519.PrivateKey) (*Recorder, error) {
 	if key != nil && len(key) != ed25519.PrivateKeySize {
 		return nil, ErrFailed.Errorf("the signing key has %d bytes, not %d", len(key), ed25519.PrivateKeySize).Next("Give an Ed25519 private key")
 	}
-	held, err := lock(runDir)
+	held, err := lock(filepath.Join(dir, ".."))
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(runDir, folderName)
 	return &Recorder{
 		dir: dir, key: key, lock: held,
 		journal: journal{path: filepath.Join(dir, journalName), pending: map[int64]entry{}},

@@ -14,11 +14,19 @@ const cutOffNote = "The run was cut off. This receipt was completed later, from 
 // logged as [Unfinished], and the receipt gets the state [CutOff], its hashes and,
 // unless key is nil, a signature. It leaves a complete receipt alone, and
 // refuses a run that is still going.
-func Recover(runDir string, key ed25519.PrivateKey) error {
-	if found, _, err := load(filepath.Join(runDir, folderName)); err != nil || found.State != Open {
+//
+// dir is a run's folder, or a folder of receipts, such as one that a later run
+// has moved aside.
+func Recover(dir string, key ed25519.PrivateKey) error {
+	dir = locate(dir)
+	if found, _, err := load(dir); err != nil || found.State != Open {
 		return err
 	}
-	r, err := claim(runDir, key)
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return failed(err)
+	}
+	r, err := claim(dir, key)
 	if err != nil {
 		return err
 	}
