@@ -91,7 +91,7 @@ func (c *call) attempt(ctx context.Context, work func(context.Context, *call) (j
 func (c *call) fail(err error) error {
 	failure := FailureOf(err)
 	if c.masker != nil { // otherwise no secret has loaded, and nothing was sent
-		failure.Message = c.masker.String(failure.Message)
+		failure.Message = maskMessage(c.masker, failure.Message)
 	}
 	if len(failure.Message) > maxMessage {
 		failure.Message = failure.Message[:maxMessage/2] + " [...] " + failure.Message[len(failure.Message)-maxMessage/2:]

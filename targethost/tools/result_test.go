@@ -1,11 +1,14 @@
 package tools
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/mask"
 )
 
 func TestAResultIsMaskedAtEveryDepth(t *testing.T) {
@@ -34,4 +37,13 @@ func TestAResultIsMaskedAtEveryDepth(t *testing.T) {
 	require.ErrorIs(t, err, ErrFailed)
 	_, err = encodeResult(hunter(), map[string]any{"a": secret})
 	require.ErrorIs(t, err, ErrFailed)
+}
+
+func TestAnErrorIsMaskedThroughItsQuoting(t *testing.T) {
+	masker := mask.New(mask.Secret{Name: "pw", Value: `hünt\ner2`})
+	for _, printed := range []string{`hünt\ner2`, "hün\x1b[mt\\ner2", "h\x00\xfc\x00n\x00t\x00\\\x00n\x00e\x00r\x002\x00"} {
+		assert.Equal(t, `a " and "[masked:pw]"`, maskMessage(masker, fmt.Sprintf(`a " and %+q`, printed)))
+	}
+	assert.Equal(t, `open '[masked:pw]'`, maskMessage(masker, `open 'aMO8bn'$'\n''RcbmVyMg'`))
+	assert.Equal(t, `C:\new "\x1b"`, maskMessage(masker, `C:\new "\x1b"`))
 }
