@@ -148,15 +148,22 @@ func (f field) decode(given map[string]json.RawMessage, to reflect.Value) error 
 	if whole, fraction, ok := bytes.Cut(value, []byte(".")); ok && f.kind == "integer" && len(bytes.Trim(fraction, "0")) == 0 {
 		value = whole // to a schema 5.0 is an integer, and some clients have only floats
 	}
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(to.Addr().Interface()) != nil {
+	if decodeStrictly(value, to) != nil {
 		return fmt.Errorf("%s is not the %s that the schema describes", f.name, f.kind)
 	}
 	if to.Kind() == reflect.String && lostCharacter(value, to.String()) {
 		return fmt.Errorf("%s holds half of a surrogate pair, which is no text", f.name)
 	}
 	return nil
+}
+
+func decodeStrictly(value json.RawMessage, to reflect.Value) error {
+	if to.Kind() == reflect.String { // it may be large, and a decoder would buffer it three times over
+		return json.Unmarshal(value, to.Addr().Interface())
+	}
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(to.Addr().Interface())
 }
 
 // lostCharacter reports whether decoding quoted put a U+FFFD of its own into text.

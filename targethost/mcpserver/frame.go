@@ -2,38 +2,41 @@ package mcpserver
 
 import (
 	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
+// The SDK copies a message many times over as it decodes it, which makes hundreds
+// of MiB of the largest. So large arguments pass it by, in a header of the request.
 const (
 	// maxEnvelope bounds all of a message but its arguments.
 	maxEnvelope = 64 << 10
-	maxFrame    = tools.MaxArguments + maxEnvelope
-	// dropped stands in a message for arguments that were too large to keep.
-	dropped = `{"hostlink/too_large":true}`
+	// lifted stands in a message for arguments that are in liftedHeader.
+	lifted       = `{"hostlink/lifted":true}`
+	liftedHeader = "lifted arguments" // no header on the wire has a space in its name
 )
 
-// restore gives dropped arguments back their one property, their size, so that
-// the tool refuses and logs the call as it does any other. The pages of the
-// slice are never touched.
-func restore(arguments json.RawMessage) json.RawMessage {
-	if string(arguments) == dropped {
-		return make(json.RawMessage, tools.MaxArguments+1)
+// argumentsOf returns a call's arguments, wherever they have travelled.
+func argumentsOf(request *mcp.CallToolRequest) json.RawMessage {
+	if string(request.Params.Arguments) == lifted && request.Extra != nil && request.Extra.Header[liftedHeader] != nil {
+		return json.RawMessage(request.Extra.Header[liftedHeader][0])
 	}
-	return arguments
+	return request.Params.Arguments
 }
 
-// A frame collects one message in bounded memory. Past maxFrame it keeps the
-// envelope alone, so that the request can still be answered by its id, which
-// some clients write last.
+// A frame collects one message in bounded memory. However large it is, it can
+// still be answered by its id, which some clients write last.
 type frame struct {
 	data     []byte
-	envelope *envelope // nil while the message fits
+	envelope *envelope // nil while the message is small
 }
 
 func (f *frame) Write(p []byte) (int, error) {
-	if f.envelope == nil && len(f.data)+len(p) > maxFrame {
+	if f.envelope == nil && len(f.data)+len(p) > maxEnvelope {
 		f.envelope = &envelope{}
 		f.envelope.scan(f.data)
 		f.data = nil
@@ -46,22 +49,28 @@ func (f *frame) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// message returns what was kept, or false if even the envelope is too large.
-func (f *frame) message() ([]byte, bool) {
+// message returns what the SDK is to decode, and puts into header what it is not.
+// It returns false if even the envelope is too large.
+func (f *frame) message(header http.Header) ([]byte, bool) {
 	if f.envelope == nil {
 		return f.data, true
 	}
+	header[liftedHeader] = []string{f.envelope.arguments.String()}
 	return f.envelope.kept, len(f.envelope.kept) <= maxEnvelope
 }
 
-// An envelope copies a message, with dropped in place of the object under
-// params.arguments. It judges nothing: the copy is parsed like any message.
+// An envelope copies a message, with lifted in place of the object under
+// params.arguments. It judges nothing: the copy is parsed like any message, and
+// the arguments by their tool.
 type envelope struct {
-	kept              []byte
+	kept []byte
+	// arguments stops one byte past the limit, so that the tool refuses and logs
+	// such a call as it does any other.
+	arguments         strings.Builder
 	depth             int
 	keyStart, keyEnd  int // the last string in kept, with its quotes
 	inString, escaped bool
-	dropping          bool
+	lifting           bool
 }
 
 const paramsDepth = 2
@@ -71,8 +80,10 @@ func (e *envelope) scan(p []byte) {
 		if len(e.kept) > maxEnvelope {
 			return
 		}
-		if !e.dropping {
+		if !e.lifting {
 			e.kept = append(e.kept, b)
+		} else if e.arguments.Len() <= tools.MaxArguments {
+			e.arguments.WriteByte(b)
 		}
 		switch {
 		case e.escaped:
@@ -83,10 +94,10 @@ func (e *envelope) scan(p []byte) {
 			e.quote()
 		case e.inString:
 		case b == '{' || b == '[':
-			e.open()
+			e.open(b)
 		case b == '}' || b == ']':
 			e.depth--
-			e.dropping = e.dropping && e.depth > paramsDepth
+			e.lifting = e.lifting && e.depth > paramsDepth
 		}
 	}
 }
@@ -99,9 +110,10 @@ func (e *envelope) quote() {
 	e.keyEnd = len(e.kept)
 }
 
-func (e *envelope) open() {
+func (e *envelope) open(bracket byte) {
 	if e.depth == paramsDepth && string(e.kept[e.keyStart:e.keyEnd]) == `"arguments"` {
-		e.kept, e.dropping = append(e.kept[:len(e.kept)-1], dropped...), true
+		e.kept, e.lifting = append(e.kept[:len(e.kept)-1], lifted...), true
+		e.arguments.WriteByte(bracket)
 	}
 	e.depth++
 }

@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,7 @@ func FuzzEnvelope(f *testing.F) {
 		var e envelope
 		e.scan(whole[:at])
 		e.scan(whole[at:])
-		require.JSONEq(t, message(dropped), string(e.kept))
+		require.JSONEq(t, message(lifted), string(e.kept))
+		require.Equal(t, strings.TrimSpace(arguments), e.arguments.String())
 	})
 }

@@ -13,13 +13,15 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 const (
 	// firstStateless is the first version of the protocol with no sessions.
 	firstStateless = "2026-07-28"
 	// maxDrained is how much of an oversized request is read in search of its id.
-	maxDrained = 16 * maxFrame
+	maxDrained = 16 * tools.MaxArguments
 	// Many clients never end their sessions, so they are bounded in number and age.
 	maxSessions = 256
 	maxIdle     = 24 * time.Hour
@@ -48,7 +50,7 @@ func (s *Server) httpHandler(stateless bool) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
 		Stateless:                    stateless,
 		SessionTimeout:               maxIdle,
-		MaxRequestBodyBytes:          maxFrame,
+		MaxRequestBodyBytes:          maxEnvelope,
 		PropagateRequestCancellation: true,
 	})
 }
@@ -100,12 +102,12 @@ func sameOrigin(r *http.Request) bool {
 
 // limitBody leaves r with a body that the SDK takes, or answers r and returns false.
 func limitBody(w http.ResponseWriter, r *http.Request) bool {
-	if r.ContentLength >= 0 && r.ContentLength <= maxFrame {
+	if r.ContentLength >= 0 && r.ContentLength <= maxEnvelope {
 		return true
 	}
 	var body frame
 	_, err := io.Copy(&body, http.MaxBytesReader(w, r.Body, maxDrained))
-	data, fits := body.message()
+	data, fits := body.message(r.Header)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong || !fits {
 		http.Error(w, "too_large: the request is too long. Send less at a time.", http.StatusRequestEntityTooLarge)
 		return false

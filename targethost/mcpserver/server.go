@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
@@ -54,7 +56,29 @@ func New(definitions []tools.Definition, options Options) *Server {
 	for _, definition := range definitions {
 		s.mcp.AddTool(describe(definition), s.handler(definition))
 	}
+	if i := slices.IndexFunc(definitions, func(d tools.Definition) bool { return d.Unknown != nil }); i >= 0 {
+		s.mcp.AddReceivingMiddleware(refuseUnknown(definitions, definitions[i].Unknown))
+	}
 	return s
+}
+
+// refuseUnknown takes the calls that the SDK would refuse by itself, unrecorded.
+// The answer stays the protocol's error for an unknown tool.
+func refuseUnknown(definitions []tools.Definition, refuse func(context.Context, string) error) mcp.Middleware {
+	known := map[string]bool{}
+	for _, definition := range definitions {
+		known[definition.Name] = true
+	}
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if call, ok := request.(*mcp.CallToolRequest); ok && !known[call.Params.Name] {
+				if err := refuse(ctx, call.Params.Name); err != nil {
+					return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+				}
+			}
+			return next(ctx, method, request)
+		}
+	}
 }
 
 // Close cancels the calls under way, waits for them, and ends every session.
@@ -110,7 +134,7 @@ func (s *Server) call(ctx context.Context, d tools.Definition, request *mcp.Call
 		ctx = tools.WithProgress(ctx, func(p tools.Progress) { latest.Store(&p) })
 		reporter.Go(func() { reportProgress(ctx, request, &latest) })
 	}
-	return d.Call(ctx, restore(request.Params.Arguments))
+	return d.Call(ctx, argumentsOf(request))
 }
 
 // reportProgress counts a call's seconds to its client, which keeps the client

@@ -219,14 +219,25 @@ func TestAClientThatStopsReadingDoesNotHoldServe(t *testing.T) {
 	})
 }
 
-func TestTheLimitOverHTTP(t *testing.T) {
+func TestTheLimitOfArguments(t *testing.T) {
 	t.Parallel()
 	session := connect(t, web(t, newFixture(t).Server), "2025-11-25", nil)
-	result, _ := call(t, session, "measure", text{strings.Repeat("x", 17<<20)})
-	assert.Equal(t, "too_large", result["code"])
 	most := tools.MaxArguments - len(`{"text":""}`)
+	result, _ := call(t, session, "measure", text{strings.Repeat("x", most+1)})
+	assert.Equal(t, "too_large", result["code"])
 	result, _ = call(t, session, "measure", text{strings.Repeat("x", most)})
 	assert.Equal(t, map[string]any{"size": float64(most)}, result)
+}
+
+func TestLargeArgumentsReachTheirOwnCall(t *testing.T) {
+	everyWay(t, func(t *testing.T, _ fixture, open func(*mcp.ClientOptions) *mcp.ClientSession) {
+		t.Helper()
+		session := open(nil)
+		for _, size := range []int{100_000, 1, 70_000} {
+			result, _ := call(t, session, "measure", text{strings.Repeat(`}"\\{`, size)})
+			assert.Equal(t, map[string]any{"size": float64(5 * size)}, result)
+		}
+	})
 }
 
 func post(handler http.Handler, body string, headers ...string) *httptest.ResponseRecorder {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -83,7 +84,8 @@ func (s *stream) receive() error {
 		piece, err = s.in.ReadSlice('\n')
 		_, _ = line.Write(piece) // a frame takes everything
 	}
-	data, fits := line.message()
+	header := http.Header{}
+	data, fits := line.message(header)
 	if !fits {
 		return errors.Join(err, s.refuse(jsonrpc.CodeInvalidRequest, "too_large: the message is too long. Send less at a time."))
 	}
@@ -93,6 +95,9 @@ func (s *stream) receive() error {
 	message, malformed := jsonrpc.DecodeMessage(data)
 	if malformed != nil {
 		return errors.Join(err, s.refuse(jsonrpc.CodeParseError, "the line is not a JSON-RPC message. Send one on each line."))
+	}
+	if request, ok := message.(*jsonrpc.Request); ok {
+		request.Extra = &mcp.RequestExtra{Header: header}
 	}
 	select {
 	case s.incoming <- message:

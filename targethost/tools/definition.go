@@ -23,6 +23,9 @@ type Definition struct {
 	// Call runs the tool and returns a JSON object. [FailureOf] gives an error
 	// the form in which an agent should see it.
 	Call func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error)
+	// Unknown, unless nil, records a call to a name that no tool has, and returns
+	// its refusal. A transport calls that of the first definition that has one.
+	Unknown func(ctx context.Context, name string) error
 }
 
 // Define completes a definition with the schema of the struct A and a Call

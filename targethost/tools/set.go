@@ -105,7 +105,11 @@ func New(config Config) (*Set, error) {
 	clearFrozen(config.Dir)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.shutDown)
-	for _, tool := range slices.Concat(commandTools(), fileTools(), shellTools()) {
+	files := fileTools()
+	for i, tool := range files { // the others take their limits as arguments
+		files[i] = tool.watched()
+	}
+	for _, tool := range slices.Concat(commandTools(), files, shellTools()) {
 		s.definitions = append(s.definitions, tool.bind(s))
 	}
 	return s, nil
@@ -123,16 +127,23 @@ func (s *Set) Scratch() string { return s.scratch.Name() }
 // Call runs the named tool and returns its result, a JSON object. Result and
 // error are both masked. A command that fails or times out is a result.
 func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
-	var names []string
 	for _, d := range s.definitions {
 		if d.Name == name {
 			return d.Call(ctx, arguments)
 		}
+	}
+	return nil, s.refuseUnknown(ctx, name)
+}
+
+func (s *Set) refuseUnknown(ctx context.Context, name string) error {
+	var names []string
+	for _, d := range s.definitions {
 		names = append(names, d.Name)
 	}
-	return s.pass(ctx, "unknown", func(context.Context, *call) (json.RawMessage, error) {
+	_, err := s.pass(ctx, "unknown", func(context.Context, *call) (json.RawMessage, error) {
 		return nil, ErrBadArguments.Errorf("there is no tool named %s", name).Next("Use one of %s", strings.Join(names, ", "))
 	})
+	return err
 }
 
 // Masker returns the masker for all of the run's secrets. The first call of it

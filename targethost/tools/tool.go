@@ -64,13 +64,16 @@ func (c common) shared() common { return c }
 type arguments interface{ shared() common }
 
 // A tool is a spec of any types.
-type tool interface{ bind(*Set) Definition }
+type tool interface {
+	bind(*Set) Definition
+	watched() tool
+}
 
 func (t spec[A, R]) bind(s *Set) Definition {
 	form := toolargs.For[A]()
 	return Definition{
 		Name: t.name, Description: t.description, InputSchema: form.Schema(),
-		ReadOnly: t.effect == reads, Destructive: t.effect != reads,
+		ReadOnly: t.effect == reads, Destructive: t.effect != reads, Unknown: s.refuseUnknown,
 		Call: func(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
 			return s.pass(ctx, t.name, func(ctx context.Context, c *call) (json.RawMessage, error) {
 				args, err := t.accept(c, form, raw)
