@@ -105,6 +105,16 @@ func TestEscapedByOtherEncoders(t *testing.T) {
 	}
 }
 
+func TestQuotedAsAFilesName(t *testing.T) {
+	for secret, printed := range map[string]string{ // by GNU ls in the C locale
+		"grüße-hunter2": `'gr'$'\303\274\303\237''e-hunter2'`,
+		"hünter'2":      `'h'$'\303\274''nter'\''2'`,
+		"пароль":        `''$'\320\277\320\260\321\200\320\276\320\273\321\214'`,
+	} {
+		assert.Equal(t, "'"+placeholder+"'", masker(secret).String(printed))
+	}
+}
+
 func TestEncodedByRealPrograms(t *testing.T) {
 	for _, script := range []string{
 		`bash -c 'printf "%q\n" "$S"'`,

@@ -129,6 +129,10 @@ func spellCharacter(char string) []string {
 			escaped = fmt.Appendf(escaped, format, b)
 		}
 		all = append(all, string(escaped))
+		if format == `\%03o` && (char[0] < ' ' || char[0] > '~') {
+			// GNU's programs step out of a name's quotes for a run of such characters.
+			all = append(all, `'$'`+string(escaped), string(escaped)+`''`, `'$'`+string(escaped)+`''`)
+		}
 	}
 	r, _ := utf8.DecodeRuneInString(char)
 	for _, format := range []string{`\u%04x`, `\u%04X`} {
