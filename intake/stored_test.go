@@ -68,3 +68,18 @@ func TestNewerAndDamagedFilesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// The list is a convenience, so a newer one stops no run.
+func TestANewerListOfRecentServersIsLeftAlone(t *testing.T) {
+	w := goldenWorld(t)
+	const newer = `{"version":2,"data":["other.test"]}`
+	path := filepath.Join(w.desk.Home, "recent.json")
+	require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
+	w.env["P"] = "x"
+	p := w.expect(turn{intake.TopicServer, "box.test"})
+	w.collect(intake.Flags{Password: one("P")})
+	assert.Empty(t, p.asked[0].Choices)
+	kept, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.JSONEq(t, newer, string(kept))
+}
