@@ -26,10 +26,10 @@ func approvalsCommand(desk intake.Desk) *cobra.Command {
 
 func approvalsListCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show the calls that wait, each in full", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
+	asJSON, space := jsonFlag(cmd), anySpaceFlags(cmd)
 	return atGateway(desk, cmd, func(client *api.Client, _ []string) error {
 		var waiting []api.Approval
-		switch err := client.Do(cmd.Context(), "GET", approvalsPath, nil, &waiting); {
+		switch err := client.Do(cmd.Context(), "GET", approvalsPath+space.Query(), nil, &waiting); {
 		case err != nil:
 			return err
 		case *asJSON:
@@ -48,13 +48,13 @@ func approvalsListCommand(desk intake.Desk) *cobra.Command {
 
 func approvalsWatchCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "watch", Short: "Show the calls that wait, and then each new one", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
+	asJSON, space := jsonFlag(cmd), anySpaceFlags(cmd)
 	return atGateway(desk, cmd, func(client *api.Client, _ []string) error {
 		show := printPending
 		if *asJSON {
 			show = printJSON
 		}
-		for pending, err := range client.WatchApprovals(cmd.Context()) {
+		for pending, err := range client.WatchApprovals(cmd.Context(), *space) {
 			if err == nil {
 				err = show(pending)
 			}

@@ -49,7 +49,7 @@ func gatewayList[T any](desk intake.Desk, short, path string, inSpaces bool, hea
 	cmd := &cobra.Command{Use: "list", Short: short, Args: cobra.NoArgs}
 	asJSON, space := jsonFlag(cmd), new(api.Space)
 	if inSpaces {
-		space = spaceFlags(cmd, "all", "both")
+		space = anySpaceFlags(cmd)
 	}
 	return atGateway(desk, cmd, func(client *api.Client, _ []string) error {
 		var items []T
@@ -78,6 +78,8 @@ func memberPath(collection, name string) string {
 }
 
 func oneSpaceFlags(cmd *cobra.Command) *api.Space { return spaceFlags(cmd, `"default"`, "test") }
+
+func anySpaceFlags(cmd *cobra.Command) *api.Space { return spaceFlags(cmd, "all", "both") }
 
 func spaceFlags(cmd *cobra.Command, workspace, environment string) *api.Space {
 	space := new(api.Space)

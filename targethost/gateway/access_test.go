@@ -29,7 +29,7 @@ func TestTokensAreHashedAndRevokedAtOnce(t *testing.T) {
 	s.leavesNo(issued.Value)
 	s.start(api.RunSettings{Ask: approval.AskAll}).begin("web", "true")
 	var ended error
-	for _, ended = range s.client(issued.Value).WatchApprovals(t.Context()) {
+	for _, ended = range s.client(issued.Value).WatchApprovals(t.Context(), api.Space{}) {
 		if ended == nil {
 			require.NoError(t, s.try("DELETE", "/v1/tokens/ann", nil))
 		}

@@ -11,16 +11,18 @@ import (
 func (g *Gateway) approvalRoutes() []route {
 	return []route{
 		endpoint("GET /v1/approvals", api.Operator, "List the calls that wait, oldest first",
-			func(*request, nothing) ([]api.Approval, error) {
+			func(r *request, _ nothing) ([]api.Approval, error) {
 				waiting := []api.Approval{}
 				for _, pending := range g.approvals.List() {
-					waiting = append(waiting, g.placed(pending))
+					if placed := g.placed(pending); r.lists(placed.Space) {
+						waiting = append(waiting, placed)
+					}
 				}
 				return waiting, nil
-			}),
+			}, spaceQuery()...),
 		{
 			pattern: "GET /v1/approvals/watch", role: api.Operator, summary: "Stream the calls that wait, and then each new one",
-			out: bodyType[api.Approval](), lines: true, serve: g.watchApprovals,
+			query: spaceQuery(), out: bodyType[api.Approval](), lines: true, serve: g.watchApprovals,
 		},
 		endpoint("POST /v1/approvals/{id}/allow", api.Operator, "Let a call go ahead, once",
 			func(r *request, _ nothing) (nothing, error) {
@@ -51,8 +53,10 @@ func (g *Gateway) watchApprovals(w http.ResponseWriter, r *request) error {
 	control, lines := http.NewResponseController(w), json.NewEncoder(w)
 	_ = control.Flush()
 	for pending := range g.approvals.Watch(r.Context()) {
-		_ = lines.Encode(g.placed(pending))
-		_ = control.Flush()
+		if placed := g.placed(pending); r.lists(placed.Space) {
+			_ = lines.Encode(placed)
+			_ = control.Flush()
+		}
 	}
 	return nil
 }

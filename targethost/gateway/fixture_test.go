@@ -173,7 +173,7 @@ func (s *site) leavesNo(secrets ...string) {
 // nextApproval waits until a call does.
 func (s *site) nextApproval() api.Approval {
 	s.t.Helper()
-	for pending, err := range s.operator.WatchApprovals(s.t.Context()) {
+	for pending, err := range s.operator.WatchApprovals(s.t.Context(), api.Space{}) {
 		require.NoError(s.t, err)
 		return pending
 	}

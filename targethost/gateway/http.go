@@ -8,7 +8,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -107,6 +109,9 @@ func (g *Gateway) admit(route route, w http.ResponseWriter, r *http.Request) err
 				Next("Ask an operator")
 		}
 	}
+	if err := route.checkQuery(r.URL.RawQuery); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(holder.life, cancel)()
@@ -115,6 +120,22 @@ func (g *Gateway) admit(route route, w http.ResponseWriter, r *http.Request) err
 		g.config.Log.Info("request", "by", holder.token.Name, "method", r.Method, "path", r.URL.EscapedPath())
 	}
 	return err
+}
+
+// checkQuery refuses a parameter that would go unheeded: a host that was meant
+// for ?environment=live must not be saved, or removed, in test.
+func (r route) checkQuery(raw string) error {
+	query, err := url.ParseQuery(raw)
+	sound := err == nil
+	for name, values := range query {
+		sound = sound && len(values) == 1 && slices.Contains(r.query, name)
+	}
+	if !sound {
+		return fault.BadArguments.Errorf("the query of %s may hold only [%s], each once", r.pattern, strings.Join(r.query, ", ")).
+			Next("Compare it with openapi.json")
+	}
+	space := spaceOf(query)
+	return settle(&space)
 }
 
 func errClosed() error {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -40,17 +41,16 @@ func keyIn(space api.Space, name string) string {
 	return space.Workspace + "/" + string(space.Environment) + "/" + name
 }
 
-// spaceQuery names the parameters that [request.space] reads.
+// spaceQuery names the parameters that [spaceOf] reads.
 func spaceQuery() []string { return []string{"workspace", "environment"} }
 
-func (r *request) space() api.Space {
-	query := r.URL.Query()
+func spaceOf(query url.Values) api.Space {
 	return api.Space{Workspace: query.Get("workspace"), Environment: api.Environment(query.Get("environment"))}
 }
 
 // key returns the store's key for what the request's path and query name.
 func (r *request) key() (string, error) {
-	space := r.space()
+	space := spaceOf(r.URL.Query())
 	err := settle(&space)
 	return keyIn(space, r.PathValue("name")), err
 }
@@ -58,7 +58,7 @@ func (r *request) key() (string, error) {
 // lists reports whether a listing includes space. What the query leaves out,
 // it does not narrow.
 func (r *request) lists(space api.Space) bool {
-	asked := r.space()
+	asked := spaceOf(r.URL.Query())
 	return cmp.Or(asked.Workspace, space.Workspace) == space.Workspace && cmp.Or(asked.Environment, space.Environment) == space.Environment
 }
 

@@ -249,7 +249,7 @@ func TestOneRunCannotCrowdOutAnother(t *testing.T) {
 		waiting = append(waiting, greedy.begin("web", "true"))
 	}
 	seen := 0
-	for _, err := range s.operator.WatchApprovals(t.Context()) {
+	for _, err := range s.operator.WatchApprovals(t.Context(), api.Space{}) {
 		require.NoError(t, err)
 		if seen++; seen == limit {
 			break

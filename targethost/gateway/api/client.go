@@ -81,17 +81,18 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 }
 
 // WatchApprovals yields the calls that wait for approval and then each new one,
-// until ctx ends. Any other end of the stream is yielded as an error.
-func (c *Client) WatchApprovals(ctx context.Context) iter.Seq2[Approval, error] {
+// until ctx ends. Any other end of the stream is yielded as an error. What space
+// leaves empty, it does not narrow.
+func (c *Client) WatchApprovals(ctx context.Context, space Space) iter.Seq2[Approval, error] {
 	return func(yield func(Approval, error) bool) {
-		if err := c.watch(ctx, yield); err != nil && ctx.Err() == nil {
+		if err := c.watch(ctx, space, yield); err != nil && ctx.Err() == nil {
 			yield(Approval{}, err)
 		}
 	}
 }
 
-func (c *Client) watch(ctx context.Context, yield func(Approval, error) bool) error {
-	body, err := c.open(ctx, http.MethodGet, "/v1/approvals/watch", nil)
+func (c *Client) watch(ctx context.Context, space Space, yield func(Approval, error) bool) error {
+	body, err := c.open(ctx, http.MethodGet, "/v1/approvals/watch"+space.Query(), nil)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,11 @@ type Space struct {
 }
 
 // Query returns the query string, with its "?", by which a path names the space.
+// The zero Space needs none.
 func (s Space) Query() string {
+	if s == (Space{}) {
+		return ""
+	}
 	return "?" + url.Values{"workspace": {s.Workspace}, "environment": {string(s.Environment)}}.Encode()
 }
 
