@@ -2,13 +2,13 @@ package floors_test
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/manual"
 )
 
 // floors places every public package. One may link only those below it. An
@@ -111,17 +111,17 @@ func (tr tree) check(rules ...rule) (faults []string) {
 var importRules = []rule{linksOnlyLowerFloors, examplesUsePublicPackages, onePackageKnowsMCP, smallPackagesStaySmall}
 
 func TestImports(t *testing.T) {
-	tr := readTree(t, os.DirFS("../.."))
+	tr := readTree(t, manual.Files(t, ".go"))
 	require.Contains(t, tr.links("targethost"), "mask", "the module was not read")
 	assert.Empty(t, tr.check(importRules...))
 }
 
 func TestExamples(t *testing.T) {
-	assert.Empty(t, readTree(t, os.DirFS("../..")).check(publicPackagesHaveAnExample))
+	assert.Empty(t, readTree(t, manual.Files(t, ".go")).check(publicPackagesHaveAnExample))
 }
 
 func TestEachRuleCatchesItsBreach(t *testing.T) {
-	source := fstest.MapFS{}
+	source := map[string]string{}
 	for name, imported := range map[string]string{
 		"mask/a.go":            module + "/internal/bridge",
 		"internal/bridge/a.go": module + "/manifest",
@@ -131,13 +131,13 @@ func TestEachRuleCatchesItsBreach(t *testing.T) {
 		"examples/embed/a.go":  module + "/internal/fault",
 		"newcomer/a.go":        "fmt",
 	} {
-		source[name] = &fstest.MapFile{Data: fmt.Appendf(nil, "package p\nimport %q", imported)}
+		source[name] = fmt.Sprintf("package p\nimport %q", imported)
 	}
 	const checked = "package p_test\nfunc Example() {\n// Output: x\n}"
 	for name, text := range map[string]string{
 		"mask": checked, "manifest": checked, "newcomer": checked, "intake": "package p_test\nfunc Example() {}",
 	} {
-		source[name+"/example_test.go"] = &fstest.MapFile{Data: []byte(text)}
+		source[name+"/example_test.go"] = text
 	}
 	assert.Equal(t, []string{
 		"examples/embed imports internal/fault, which is not public",

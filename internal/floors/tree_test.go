@@ -4,7 +4,6 @@ import (
 	"go/doc"
 	"go/parser"
 	"go/token"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -26,32 +25,20 @@ type pkg struct {
 	checkedExample bool
 }
 
-func readTree(t *testing.T, source fs.FS) tree {
+func readTree(t *testing.T, files map[string]string) tree {
 	t.Helper()
 	packages := tree{}
-	require.NoError(t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name()[0] == '.'):
-			return fs.SkipDir
-		case entry.IsDir() || path.Ext(name) != ".go":
-			return nil
-		}
+	for name, text := range files {
 		dir := path.Dir(name)
 		if packages[dir] == nil {
 			packages[dir] = &pkg{}
 		}
-		return packages[dir].read(source, name)
-	}))
+		require.NoError(t, packages[dir].read(name, text))
+	}
 	return packages
 }
 
-func (p *pkg) read(source fs.FS, name string) error {
-	text, err := fs.ReadFile(source, name)
-	if err != nil {
-		return err
-	}
+func (p *pkg) read(name, text string) error {
 	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ParseComments)
 	if err != nil {
 		return err
