@@ -47,15 +47,25 @@ type agentServer struct {
 	requests budget
 }
 
+type busyKey struct{}
+
+// refuseBusy is the gate for a call that found no room in its budget. A gate's
+// refusal stands in the call log, as one on the way to the tools would not.
+func refuseBusy(ctx context.Context, _ string) (tools.Decision, error) {
+	err, _ := ctx.Value(busyKey{}).(error)
+	return "", err
+}
+
+// newAgentServer takes tools whose gate includes [refuseBusy].
 func newAgentServer(definitions []tools.Definition) *agentServer {
 	calls, limited := newBudget(maxCalls), slices.Clone(definitions)
 	for i, definition := range definitions {
 		limited[i].Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
-			giveBack, err := calls.take(int64(len(arguments)))
-			if err != nil {
-				return nil, err
+			if giveBack, err := calls.take(int64(len(arguments))); err != nil {
+				ctx = context.WithValue(ctx, busyKey{}, err)
+			} else {
+				defer giveBack()
 			}
-			defer giveBack()
 			return definition.Call(ctx, arguments)
 		}
 	}

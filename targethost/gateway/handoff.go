@@ -50,7 +50,8 @@ func ServeHandoff(ctx context.Context, handoff Handoff) (err error) {
 	}
 	log := orSilent(handoff.Log)
 	started, err := runner.Start(ctx, runner.Config{
-		Answers: answers, Dir: handoff.RunDir, SigningKey: handoff.SigningKey, Warn: func(message string) { log.Warn(message) },
+		Answers: answers, Dir: handoff.RunDir, SigningKey: handoff.SigningKey, Gate: refuseBusy,
+		Warn: func(message string) { log.Warn(message) },
 	})
 	if err != nil {
 		return err

@@ -255,7 +255,10 @@ func TestOneRunCannotCrowdOutAnother(t *testing.T) {
 			break
 		}
 	}
-	assert.Equal(t, "busy", greedy.run("web", "true").Code)
+	assert.Equal(t, "busy", greedy.run("web", "one too many").Code)
+	logged := ask[api.RunDetail](s, "GET", greedy.path(), nil).Activity
+	require.Len(t, logged, 1)
+	assert.Equal(t, []string{"one too many", "busy"}, []string{logged[0].Command, logged[0].Error})
 	assert.Equal(t, "hi\n", s.start(api.RunSettings{}).run("web", "echo hi").Stdout)
 	require.NoError(t, s.try("DELETE", greedy.path(), nil))
 	for _, call := range waiting {
