@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
@@ -28,10 +30,25 @@ func (t *transcript) Write(text []byte) (int, error) {
 		if !t.midLine {
 			out = append(out, "| "...)
 		}
-		out, t.midLine = append(out, line...), line[len(line)-1] != '\n'
+		out, t.midLine = appendVisible(out, line), line[len(line)-1] != '\n'
 	}
 	t.write(out)
 	return len(text), nil
+}
+
+// appendVisible escapes what could reorder or break a line for whoever reads the
+// file. Of ASCII, a terminal's text holds nothing of the kind.
+func appendVisible(out, text []byte) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r < utf8.RuneSelf || unicode.IsGraphic(r) {
+			out = append(out, text[:size]...)
+		} else {
+			out = append(out, visible.Line(string(r))...)
+		}
+		text = text[size:]
+	}
+	return out
 }
 
 func (t *transcript) typed(text string, keys []string) {

@@ -218,10 +218,10 @@ func TestTranscriptIsWrittenAsItGoes(t *testing.T) {
 	withScreen(t, func(s *screen) {
 		s.printAndPause("$ ")
 		require.NoError(s.t, s.Type("echo "+secret+"\n", []string{"enter"}))
-		s.print("> forged\r\n$ ")
+		s.print("> forged\u2028\u202e\té\r\n$ ")
 		time.Sleep(2 * time.Second)
 		synctest.Wait()
-		assert.Equal(s.t, "| $ \n> \"echo [masked:pw]\\n\" <enter>\n| > forged\n| $ ", s.transcript.String())
+		assert.Equal(s.t, "| $ \n> \"echo [masked:pw]\\n\" <enter>\n| > forged\\u2028\\u202e\té\n| $ ", s.transcript.String())
 	})
 }
 
