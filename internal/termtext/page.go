@@ -22,6 +22,7 @@ type page struct {
 	out    output
 	lines  []*line
 	labels []string
+	spare  []rune // the room of a line that has scrolled away
 
 	y, x      int  // the cursor: an index into lines, and one into that line's cells
 	atMargin  bool // the last character filled its row, and the cursor has not left that row
@@ -123,7 +124,7 @@ func (p *page) spill() {
 func (p *page) scroll() {
 	p.hideAcrossMargin(0)
 	p.out.add(p, p.lines[0], true)
-	p.lines = slices.Delete(p.lines, 0, 1)
+	p.spare, p.lines = p.lines[0].cells[:0], p.lines[1:]
 	p.y--
 }
 
@@ -171,7 +172,7 @@ func (p *page) down(rows int) {
 			continue
 		}
 		if p.y == len(p.lines)-1 {
-			p.lines = append(p.lines, &line{})
+			p.lines, p.spare = append(p.lines, &line{cells: p.spare}), nil
 		}
 		p.jump(p.y+1, p.column())
 		if len(p.lines) > p.Rows {
