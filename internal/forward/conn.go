@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	chunk = 64 << 10
+	firstChunk, chunk = 2 << 10, 64 << 10
 	// linger is how long a closed connection keeps trying to send its last write.
 	linger = 30 * time.Second
 )
@@ -63,10 +63,25 @@ func WithDeadlines(stream Stream, lost func() error) Stream {
 	return c
 }
 
-// pump copies in large pieces, which the fallbacks of [io.Copy] would not.
+// pump is [io.Copy] with a buffer that grows with the traffic. Most connections
+// are short, and large buffers would be the main cost of one.
 func pump(dst io.Writer, src io.Reader) error {
-	_, err := io.CopyBuffer(struct{ io.Writer }{dst}, struct{ io.Reader }{src}, make([]byte, chunk))
-	return err
+	for buffer := make([]byte, firstChunk); ; {
+		n, err := src.Read(buffer)
+		if n > 0 {
+			if _, err := dst.Write(buffer[:n]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case n == firstChunk && len(buffer) < chunk:
+			buffer = make([]byte, chunk)
+		}
+	}
 }
 
 func (c *conn) Read(p []byte) (int, error) {
