@@ -47,7 +47,7 @@ loopback unless it names another address, and comes back after a lost link.`,
 		}
 		request := approval.Request{Call: fmt.Sprintf("-L %q -R %q", *local, *remote), Class: approval.Unclassed}
 		return flags.use(cmd.Context(), request, func(link *targethost.Link) error {
-			here := side{"this computer", new(net.ListenConfig).Listen, new(net.Dialer).DialContext}
+			here := side{"this computer", listenHere, new(net.Dialer).DialContext}
 			there := side{"the server", link.Listen, link.DialContext}
 			group, ctx := errgroup.WithContext(cmd.Context())
 			for _, route := range outward {
@@ -60,6 +60,15 @@ loopback unless it names another address, and comes back after a lost link.`,
 		})
 	}
 	return cmd
+}
+
+func listenHere(ctx context.Context, network, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, network, address)
+	if err != nil {
+		return nil, targethost.ErrPermissionDenied.Errorf("this computer refused to %w", err).
+			Next("Check that the address is this computer's, free, and open to your user")
+	}
+	return listener, nil
 }
 
 func parseRoutes(specs []string) ([]targethost.Route, error) {

@@ -122,7 +122,10 @@ func TestForward(t *testing.T) {
 	for flag, side := range map[string]string{"-L": "this computer", "-R": "the server"} {
 		s := newStage(t, t.TempDir())
 		d := s.overPipes(s.onBox("forward", flag, "0:"+greeter(t))...)
-		assert.Equal(t, "hello", fetch(t, d.expect(`(127\.0\.0\.1:\d+) on `+side)))
+		address := d.expect(`(127\.0\.0\.1:\d+) on ` + side)
+		assert.Equal(t, "hello", fetch(t, address))
+		other := newStage(t, t.TempDir())
+		assert.Contains(t, other.overPipes(other.onBox("forward", flag, address+":"+address)...).ends(1), "permission_denied: "+side+" refused to listen")
 		require.NoError(t, d.cmd.Process.Signal(syscall.SIGTERM))
 		d.ends(0)
 		assert.Len(t, s.receipt().Hosts[0].Forwards, 1)
