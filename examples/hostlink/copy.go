@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"time"
 
@@ -14,23 +15,42 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
-type copyFunc func(files targethost.Files, ctx context.Context, from, to string, options targethost.CopyOptions) (targethost.Copied, error)
+type copyFunc func(ctx context.Context, files targethost.Files, from, to string, options targethost.CopyOptions) (targethost.Copied, error)
 
 func putCommand(desk intake.Desk) *cobra.Command {
-	return copyCommand(desk, targethost.Files.Put, approval.Write, &cobra.Command{
+	return copyCommand(desk, put, approval.Write, &cobra.Command{
 		Use:     "put RUN-FLAGS [--sudo] LOCAL REMOTE",
 		Short:   "Copy a file or a folder to the server",
-		Example: "  hostlink put --intake admin@box --sudo site /var/www/site",
+		Example: "  hostlink put --intake admin@box --sudo site /var/www",
 	})
 }
 
 func getCommand(desk intake.Desk) *cobra.Command {
-	return copyCommand(desk, targethost.Files.Get, approval.Read, &cobra.Command{
+	return copyCommand(desk, get, approval.Read, &cobra.Command{
 		Use:     "get RUN-FLAGS [--sudo] REMOTE LOCAL",
 		Short:   "Copy a file or a folder from the server",
 		Example: "  hostlink get --intake admin@box /var/log/nginx logs",
 	})
 }
+
+// put and get copy a folder into one that exists, as scp does. The library would
+// lay its content over what is there.
+func put(ctx context.Context, files targethost.Files, from, to string, options targethost.CopyOptions) (targethost.Copied, error) {
+	if isFolder(os.Stat(from)) && isFolder(files.Stat(ctx, to)) {
+		to += "/"
+	}
+	return files.Put(ctx, from, to, options)
+}
+
+func get(ctx context.Context, files targethost.Files, from, to string, options targethost.CopyOptions) (targethost.Copied, error) {
+	if isFolder(os.Stat(to)) {
+		to += "/"
+	}
+	return files.Get(ctx, from, to, options)
+}
+
+// isFolder leaves a failure for the copy to meet and explain.
+func isFolder(info fs.FileInfo, err error) bool { return err == nil && info.IsDir() }
 
 func copyCommand(desk intake.Desk, transfer copyFunc, class approval.Class, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(2)
@@ -47,7 +67,7 @@ func copyCommand(desk intake.Desk, transfer copyFunc, class approval.Class, cmd 
 				files = files.Sudo()
 			}
 			var bar progress
-			copied, err := transfer(files, cmd.Context(), args[0], args[1], bar.options())
+			copied, err := transfer(cmd.Context(), files, args[0], args[1], bar.options())
 			bar.end(copied, err)
 			for _, name := range copied.Skipped {
 				warn("skipped " + name + ", which is a special file or a link that leads out of the folder")
