@@ -5,9 +5,12 @@ package main
 import (
 	"bufio"
 	"context"
-	"io"
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,32 +42,72 @@ func newHome(t *testing.T) string {
 	return home
 }
 
-func TestStartsWithNoConfiguration(t *testing.T) {
-	for _, name := range []string{"HOSTLINK_GATEWAY", "HOSTLINK_GATEWAY_TOKEN", "HOSTLINK_GATEWAY_CA"} {
-		t.Setenv(name, "")
-	}
-	home := newHome(t)
-	cmd := daemon(t, home)
+// listening starts cmd, and returns its log up to the first address of a kind.
+func listening(t *testing.T, cmd *exec.Cmd, kind string) (address, logged string) {
+	t.Helper()
 	log, err := cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	var logged strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(log, &logged)); !strings.Contains(lines.Text(), "listening"); {
-		require.True(t, lines.Scan(), logged.String())
+	for lines := bufio.NewScanner(log); !strings.HasPrefix(address, kind); logged += lines.Text() {
+		require.True(t, lines.Scan(), logged)
+		_, address, _ = strings.Cut(lines.Text(), "address=")
 	}
+	return address, logged
+}
 
+// listHosts finds the gateway as the command line does, given these variables.
+func listHosts(t *testing.T, home, address, token, authority string) error {
+	t.Helper()
+	t.Setenv("HOSTLINK_GATEWAY", address)
+	t.Setenv("HOSTLINK_GATEWAY_TOKEN", token)
+	t.Setenv("HOSTLINK_GATEWAY_CA", authority)
 	endpoint, err := api.Locate(home)
 	require.NoError(t, err)
 	client, err := api.NewClient(endpoint)
 	require.NoError(t, err)
-	require.NoError(t, client.Do(t.Context(), "GET", "/v1/hosts", nil, nil))
-	assert.NotContains(t, logged.String(), string(endpoint.Token))
+	defer client.Close()
+	return client.Do(t.Context(), "GET", "/v1/hosts", nil, nil)
+}
+
+func operatorToken(t *testing.T, home string) string {
+	t.Helper()
+	token, err := os.ReadFile(filepath.Join(home, api.LocalDir, api.TokenFile))
+	require.NoError(t, err)
+	return strings.TrimSpace(string(token))
+}
+
+func TestStartsWithNoConfiguration(t *testing.T) {
+	home := newHome(t)
+	cmd := daemon(t, home)
+	_, logged := listening(t, cmd, "unix:")
+	require.NoError(t, listHosts(t, home, "", "", ""))
+	assert.NotContains(t, logged, operatorToken(t, home))
 	second, _ := daemon(t, home).CombinedOutput()
 	assert.Contains(t, string(second), "hostlinkd: store_busy")
 
 	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, cmd.Wait())
-	require.ErrorIs(t, client.Do(t.Context(), "GET", "/v1/hosts", nil, nil), api.ErrNoGateway)
+	require.ErrorIs(t, listHosts(t, home, "", "", ""), api.ErrNoGateway)
+}
+
+func TestTLSFlags(t *testing.T) {
+	home, lender := newHome(t), httptest.NewTLSServer(nil) // for its certificate
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	certificate := filepath.Join(home, "cert.pem")
+	require.NoError(t, os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(home, "key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	cmd := daemon(t, home, "--listen", "127.0.0.1:0", "--tls-cert", certificate, "--tls-key", "key.pem")
+	address, _ := listening(t, cmd, "https:")
+	token := operatorToken(t, home)
+
+	require.NoError(t, listHosts(t, home, address, token, certificate))
+	require.ErrorIs(t, listHosts(t, home, address, "", certificate), api.ErrUnauthorized, "the token file stays at home")
+	require.ErrorContains(t, listHosts(t, home, address, token, ""), "HOSTLINK_GATEWAY_CA")
+	require.ErrorIs(t, listHosts(t, home, strings.Replace(address, "https", "http", 1), token, ""), api.ErrNoGateway)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, cmd.Wait())
 }
 
 func TestRefusals(t *testing.T) {

@@ -139,6 +139,10 @@ func (c *Client) unanswered(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return fault.From(err)
 	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return ErrNoGateway.Errorf("what answers at %s is not trusted, so no token was sent: %w", c.endpoint.Address, err).
+			Next("Use the name in its certificate, and give its authority as HOSTLINK_GATEWAY_CA or Endpoint.Roots")
+	}
 	return ErrNoGateway.Errorf("the gateway at %s does not answer: %w", c.endpoint.Address, err).
 		Next("Check that hostlinkd runs there")
 }
