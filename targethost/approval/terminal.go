@@ -2,12 +2,13 @@ package approval
 
 import (
 	"bufio"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/visible"
@@ -18,12 +19,13 @@ const settleTime = 100 * time.Millisecond
 
 // A Terminal is an [Approver] that asks a person one question at a time.
 //
-// An answer counts only for the question that it was meant for. Lines typed
-// before a question appears are dropped. After a question has lapsed, a late "y"
+// An answer counts only for the question that it was meant for. What is typed
+// before a question appears is dropped. After a question has lapsed, a late "y"
 // may still be on its way, so the next answer must carry its question's number.
 type Terminal struct {
-	in  *bufio.Scanner
-	out io.Writer
+	in    io.Reader
+	lines *bufio.Reader // of in
+	out   io.Writer
 	// turn holds a token while a question is open, and guards all below.
 	turn chan struct{}
 	// reading is the read under way, if any. It outlives a lapsed question.
@@ -41,7 +43,7 @@ type typedLine struct {
 // It starts a read only while a question is open. To end one that a lapsed
 // question left behind, close in.
 func NewTerminal(in io.Reader, out io.Writer) *Terminal {
-	return &Terminal{in: bufio.NewScanner(in), out: out, turn: make(chan struct{}, 1)}
+	return &Terminal{in: in, lines: bufio.NewReader(in), out: out, turn: make(chan struct{}, 1)}
 }
 
 // Approve waits for its turn, shows the request, and waits for an answer.
@@ -70,10 +72,20 @@ func (t *Terminal) dropTypedAhead(ctx context.Context) error {
 		settled := quiet.Err() != nil
 		cancel()
 		if settled {
+			t.dropUnfinishedLine()
 			return ctx.Err()
 		}
 		if err != nil {
 			return err
+		}
+	}
+}
+
+// dropUnfinishedLine keeps a stray "y" from turning the Enter that means no into a yes.
+func (t *Terminal) dropUnfinishedLine() {
+	if file, ok := t.in.(syscall.Conn); ok {
+		if raw, err := file.SyscallConn(); err == nil {
+			_ = raw.Control(flushInput) // if it is closed, the next read says so
 		}
 	}
 }
@@ -90,6 +102,9 @@ func (t *Terminal) converse(ctx context.Context, request Request) (Decision, err
 			return Decision{}, err
 		}
 		line, err := t.readLine(ctx)
+		if errors.Is(err, io.EOF) { // Ctrl-D, after which a terminal goes on
+			return Decision{By: "terminal"}, nil
+		}
 		if err != nil {
 			return Decision{}, err
 		}
@@ -110,11 +125,11 @@ func (t *Terminal) readLine(ctx context.Context) (string, error) {
 	if t.reading == nil {
 		t.reading = make(chan typedLine, 1)
 		go func(result chan<- typedLine) {
-			if t.in.Scan() {
-				result <- typedLine{text: t.in.Text()}
-			} else {
-				result <- typedLine{err: fmt.Errorf("the terminal has no more input: %w", cmp.Or(t.in.Err(), io.EOF))}
+			text, err := t.lines.ReadSlice('\n')
+			if err != nil {
+				err = fmt.Errorf("the terminal has no more input: %w", err)
 			}
+			result <- typedLine{string(text), err}
 		}(t.reading)
 	}
 	select {
