@@ -105,10 +105,11 @@ func TestGoNamesInProseExist(t *testing.T) {
 }
 
 func TestArchitectureNamesEveryPackage(t *testing.T) {
-	page := manual.Read(t, "docs/architecture.md")
+	page, missing := manual.Read(t, "docs/architecture.md"), map[string]bool{}
 	for name := range manual.Files(t, ".go") {
-		if dir := path.Dir(name); dir != "." {
-			require.True(t, strings.Contains(page.Prose, "`"+dir+"`"), "%s does not name `%s`", page.Path, dir)
+		if dir := path.Dir(name); dir != "." && !strings.Contains(page.Prose, "`"+dir+"`") {
+			missing[dir] = true
 		}
 	}
+	assert.Empty(t, missing, "packages that %s does not name", page.Path)
 }
