@@ -3,10 +3,12 @@
 package forward
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -23,44 +25,77 @@ type Stream interface {
 	CloseWrite() error
 }
 
+// A bare stream has no deadlines, and its Close interrupts no call. A channel
+// ends in the same way whether its peer closed it or the link died, so lost is
+// asked which.
+type bare struct {
+	Stream
+	lost func() error
+}
+
+func (b bare) Read(p []byte) (int, error) {
+	n, err := b.Stream.Read(p)
+	if err != nil {
+		err = cmp.Or(b.lost(), err)
+	}
+	return n, err
+}
+
+// Close does not wait, as a dead link could hold it up.
+func (b bare) Close() error {
+	go func() { _ = b.Stream.Close() }()
+	return nil
+}
+
 // A conn gives deadlines to a stream that has none. Each direction passes
 // through a [net.Pipe], so a call that gives up leaves the stream in step.
 type conn struct {
-	stream Stream
-	in     net.Conn
-	out    net.Conn
+	stream       bare
+	in, inPump   net.Conn
+	out, outPump net.Conn
 
+	firstUse       sync.Once             // starts the pumps, or gives the stream away
 	received, sent atomic.Pointer[error] // why that direction's pump stopped
 	drained        chan struct{}         // closed when nothing more will be sent
 	closed         atomic.Bool
 }
 
 // WithDeadlines returns stream with working deadlines and a Close that
-// interrupts its calls. A channel ends in the same way whether its peer closed
-// it or the link died, so lost is asked which: its error replaces [io.EOF].
+// interrupts its calls. An error from lost replaces [io.EOF].
 func WithDeadlines(stream Stream, lost func() error) Stream {
-	in, inPump := net.Pipe()
-	out, outPump := net.Pipe()
-	c := &conn{stream: stream, in: in, out: out, drained: make(chan struct{})}
+	c := &conn{stream: bare{stream, lost}, drained: make(chan struct{})}
+	c.in, c.inPump = net.Pipe()
+	c.out, c.outPump = net.Pipe()
+	return c
+}
+
+func (c *conn) startPumps() {
 	go func() {
-		err := pump(inPump, stream)
-		if cause := lost(); cause != nil {
-			err = cause
-		}
+		err := pump(c.inPump, c.stream)
 		c.received.Store(&err)
-		_ = inPump.Close()
+		_ = c.inPump.Close()
 	}()
 	go func() {
 		defer close(c.drained)
-		err := pump(stream, outPump)
-		if err == nil {
-			_ = stream.CloseWrite() // if this fails, so does the next Read
-		} else if cause := lost(); cause != nil {
+		if pump(c.stream, c.outPump) == nil {
+			_ = c.stream.CloseWrite() // if this fails, so does the next Read
+		} else if cause := c.stream.lost(); cause != nil {
 			c.sent.Store(&cause)
 		}
-		_ = outPump.Close()
+		_ = c.outPump.Close()
 	}()
-	return c
+}
+
+// withoutPipes returns the stream of a conn that has not been used, and any other
+// connection as it is. That spares a relay two copies of each byte.
+func withoutPipes(connection net.Conn) net.Conn {
+	if c, ok := connection.(*conn); ok {
+		c.firstUse.Do(func() {
+			connection = c.stream
+			close(c.drained)
+		})
+	}
+	return connection
 }
 
 // pump is [io.Copy] with a buffer that grows with the traffic. Most connections
@@ -85,11 +120,13 @@ func pump(dst io.Writer, src io.Reader) error {
 }
 
 func (c *conn) Read(p []byte) (int, error) {
+	c.firstUse.Do(c.startPumps)
 	n, err := c.in.Read(p)
 	return n, c.explain("read", err, c.received.Load())
 }
 
 func (c *conn) Write(p []byte) (int, error) {
+	c.firstUse.Do(c.startPumps)
 	n, err := c.out.Write(p)
 	return n, c.explain("write", err, c.sent.Load())
 }
@@ -112,20 +149,24 @@ func (c *conn) explain(op string, err error, cause *error) error {
 }
 
 // CloseWrite tells the peer, after all that was written, that no more will come.
-func (c *conn) CloseWrite() error { return c.out.Close() }
+func (c *conn) CloseWrite() error {
+	c.firstUse.Do(c.startPumps)
+	return c.out.Close()
+}
 
 // Close does not wait, and as on a socket, what was written is still sent.
 func (c *conn) Close() error {
 	if c.closed.Swap(true) {
 		return net.ErrClosed
 	}
+	c.firstUse.Do(c.startPumps)
 	_, _ = c.in.Close(), c.out.Close()
 	go func() {
 		select {
 		case <-c.drained:
 		case <-time.After(linger):
 		}
-		_ = c.stream.Close()
+		_ = c.stream.Stream.Close()
 	}()
 	return nil
 }
@@ -141,6 +182,7 @@ func (c *conn) setDeadline(t time.Time, pipes ...net.Conn) error {
 	if c.closed.Load() {
 		return net.ErrClosed
 	}
+	c.firstUse.Do(c.startPumps)
 	for _, pipe := range pipes {
 		_ = pipe.SetDeadline(t) // refused once its direction has ended, where no call can wait
 	}

@@ -35,25 +35,29 @@ func Join(ctx context.Context, listener net.Listener, dial func(context.Context)
 }
 
 func carry(ctx context.Context, near net.Conn, dial func(context.Context) (net.Conn, error)) {
-	defer near.Close()
 	far, err := dial(ctx)
 	if err != nil {
 		abort(near)
 		return
 	}
-	defer far.Close()
-	abortBoth := func() { abort(near); abort(far) }
-	defer context.AfterFunc(ctx, abortBoth)()
-
-	var directions sync.WaitGroup
-	for _, ends := range [][2]net.Conn{{near, far}, {far, near}} {
-		directions.Go(func() {
-			if !relay(ends[0], ends[1]) {
-				abortBoth()
+	near, far = withoutPipes(near), withoutPipes(far)
+	// A relay that is left behind ends with its channel, at the latest with the link.
+	clean := make(chan bool, 2)
+	go func() { clean <- relay(near, far) }()
+	go func() { clean <- relay(far, near) }()
+	for range 2 {
+		select {
+		case ok := <-clean:
+			if ok {
+				continue
 			}
-		})
+		case <-ctx.Done():
+		}
+		abort(near)
+		abort(far)
+		return
 	}
-	directions.Wait()
+	_, _ = near.Close(), far.Close()
 }
 
 // relay copies one direction to its end, and reports whether src ended cleanly.
