@@ -24,6 +24,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/internal/manual"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
@@ -34,31 +35,30 @@ import (
 // TestLabObservation follows docs/observation.md, and goes on from its first result.
 func TestLabObservation(t *testing.T) {
 	s := newSite(t)
-	s.shell(s.next() + keep("OWNER", "AGENT"))
-	invitation := strings.Fields(s.shell(s.next() + keep("SIGNING_KEY")))[0]
-	s.shell("echo " + invitation + " >keyboard")
-	s.shell(s.next())
-	s.root(s.next() + keep("HOST_KEY"))
-	require.Contains(t, s.shell(s.next()), "the gate answers, but the target's state is pending")
-	s.as("OWNER", s.next())
-	require.Contains(t, s.root(s.next()), "Authority 1 is in force")
-	s.background(s.next())
+	s.Shell(s.Next() + manual.Keep("OWNER", "AGENT"))
+	invitation := strings.Fields(s.Shell(s.Next() + manual.Keep("SIGNING_KEY")))[0]
+	s.Shell("echo " + invitation + " >keyboard")
+	s.Shell(s.Next())
+	s.root(s.Next() + manual.Keep("HOST_KEY"))
+	require.Contains(t, s.Shell(s.Next()), "the gate answers, but the target's state is pending")
+	s.as("OWNER", s.Next())
+	require.Contains(t, s.root(s.Next()), "Authority 1 is in force")
+	s.Background(s.Next())
 	s.awaitConnector()
-	require.Contains(t, s.as("OWNER", s.next()), "Mem:")
-	require.Empty(t, s.steps, "steps of the page that did not run")
+	require.Contains(t, s.as("OWNER", s.Next()), "Mem:")
 
 	s.approvedOverMCP()
 	s.fullDisksAndAKilledGateway()
 	s.everyCommand()
 	s.accountRunsNothingElse()
 	s.fiftySessionsRunOnce()
-	assert.NotContains(t, s.shell("cat gateway.log"), "Code ")
+	assert.NotContains(t, s.Shell("cat gateway.log"), "Code ")
 }
 
 func (s *site) approvedOverMCP() {
 	t := s.t
-	token := strings.TrimSpace(s.shell("echo $AGENT"))
-	client, err := api.NewClient(api.Endpoint{Address: "unix:" + filepath.Join(s.dir, api.LocalDir, api.SocketFile), Token: api.Hidden(token)})
+	token := strings.TrimSpace(s.Shell("echo $AGENT"))
+	client, err := api.NewClient(api.Endpoint{Address: "unix:" + filepath.Join(s.Dir, api.LocalDir, api.SocketFile), Token: api.Hidden(token)})
 	require.NoError(t, err)
 	transport := &mcp.StreamableClientTransport{Endpoint: client.URL(api.ObserveMCPPath), HTTPClient: &http.Client{Transport: client}}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
@@ -120,7 +120,7 @@ func (s *site) fullDisksAndAKilledGateway() {
 }
 
 func (s *site) awaitConnector() {
-	s.await("HOSTLINK_GATEWAY_TOKEN=$OWNER hostlink observe connectors list | grep -q true")
+	s.Await("HOSTLINK_GATEWAY_TOKEN=$OWNER hostlink observe connectors list | grep -q true")
 }
 
 func (s *site) everyCommand() {
@@ -141,11 +141,11 @@ func (s *site) everyCommand() {
 	s.as("OWNER", "hostlink observe targets revoke web")
 	assert.Contains(t, s.as("AGENT", "! hostlink observe request web host.load"), "target_disabled")
 	s.as("OWNER", `hostlink observe targets add web dc1; hostlink observe targets confirm web "$HOST_KEY"`)
-	assert.Contains(t, s.shell("! hostlink connector doctor --dir connector"), "authority_needed")
+	assert.Contains(t, s.Shell("! hostlink connector doctor --dir connector"), "authority_needed")
 	assert.Contains(t, s.as("AGENT", "! hostlink observe request web host.load --wait"), "authority_needed")
 	s.as("OWNER", "hostlink observe connectors revoke dc1")
 	assert.Regexp(t, `web +revoked .* 3\n`, s.as("AGENT", "hostlink observe targets list"))
-	s.shell("hostlink observe disable shop")
+	s.Shell("hostlink observe disable shop")
 	assert.Contains(t, s.as("AGENT", "! hostlink observe targets list"), "observation_off")
 }
 
@@ -161,7 +161,7 @@ func (s *site) accountRunsNothingElse() {
 		"ssh %s -o PubkeyAuthentication=no %s":          "Permission denied (publickey)",
 		"echo 'not a grant' | ssh %s %s hostlink-grant": "bad_signature",
 	} {
-		assert.Contains(s.t, s.shell("exec </dev/null; ! "+fmt.Sprintf(command, client, server)), want)
+		assert.Contains(s.t, s.Shell("exec </dev/null; ! "+fmt.Sprintf(command, client, server)), want)
 	}
 }
 
@@ -182,7 +182,7 @@ echo ` + authority + ` | /usr/local/bin/hostlink-gate apply`)
 	}.Sign(private)
 	require.NoError(t, err)
 
-	pem, err := os.ReadFile(filepath.Join(s.dir, "connector", "gate_key"))
+	pem, err := os.ReadFile(filepath.Join(s.Dir, "connector", "gate_key"))
 	require.NoError(t, err)
 	config := lab.Config(t, lab.Host{Account: "hostlink-gate", Port: port})
 	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.Secret{Value: string(pem)}}}}

@@ -4,7 +4,6 @@ package main_test
 
 import (
 	"bufio"
-	"context"
 	"crypto/x509"
 	"debug/elf"
 	"encoding/pem"
@@ -13,12 +12,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -26,6 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/internal/manual"
 )
 
 const (
@@ -34,32 +32,26 @@ const (
 	listen  = "127.0.0.1:8490"   // the gateway's TLS port, on the lab's own loopback
 )
 
-// A site is a gateway, a connector and a server, worked through shells that share
-// one folder and the variables that [keep] names.
+// A site is a gateway, a connector and a server, worked by a reader of the page.
 type site struct {
+	*manual.Reader
 	t        *testing.T
-	dir      string
-	steps    []string // the page's sh blocks that have not run
 	keyboard *os.File // every shell's input, where each code is typed
 	gateway  *exec.Cmd
 }
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	s := &site{t: t, dir: t.TempDir()}
-	page, err := os.ReadFile("../../docs/observation.md")
-	require.NoError(t, err)
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		s.steps = append(s.steps, block[1])
-	}
+	s := &site{Reader: manual.Follow(t, "docs/observation.md", t.TempDir()), t: t}
+	s.fit()
 	s.build()
 	s.writeCertificate()
-	fifo := filepath.Join(s.dir, "keyboard")
+	fifo := filepath.Join(s.Dir, "keyboard")
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
-	s.keyboard, err = os.OpenFile(fifo, os.O_RDWR, 0)
+	keyboard, err := os.OpenFile(fifo, os.O_RDWR, 0)
 	require.NoError(t, err)
+	s.keyboard, s.Keyboard = keyboard, keyboard
 	t.Cleanup(func() { assert.NoError(t, s.keyboard.Close()) })
-	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "variables"), nil, 0o600))
 
 	clean := func() {
 		lab.Root(t, "[ ! -f "+private+"/pid ] || kill $(cat "+private+"/pid); userdel -f hostlink-gate || true; rm -rf /etc/hostlink-gate "+private)
@@ -76,15 +68,15 @@ printf '%%s\n' 'ListenAddress %[2]s:%[3]d' 'HostKey %[4]s/host_ed25519' 'PidFile
 
 // build makes only the gate without cgo, which leaves the others in the build cache.
 func (s *site) build() {
-	gate := exec.CommandContext(s.t.Context(), "go", "build", "-ldflags=-s", "-o", s.dir, ".")
+	gate := exec.CommandContext(s.t.Context(), "go", "build", "-ldflags=-s", "-o", s.Dir, ".")
 	gate.Env = append(os.Environ(), "CGO_ENABLED=0")
 	var builds errgroup.Group
-	for _, cmd := range []*exec.Cmd{gate, exec.CommandContext(s.t.Context(), "go", "build", "-ldflags=-s", "-o", s.dir, "../hostlink", "../hostlinkd")} {
+	for _, cmd := range []*exec.Cmd{gate, exec.CommandContext(s.t.Context(), "go", "build", "-ldflags=-s", "-o", s.Dir, "../hostlink", "../hostlinkd")} {
 		cmd.Stderr = s.t.Output()
 		builds.Go(cmd.Run)
 	}
 	require.NoError(s.t, builds.Wait())
-	binary, err := elf.Open(filepath.Join(s.dir, "hostlink-gate"))
+	binary, err := elf.Open(filepath.Join(s.Dir, "hostlink-gate"))
 	require.NoError(s.t, err)
 	defer binary.Close()
 	require.Nil(s.t, binary.Section(".interp"), "the gate is not static")
@@ -98,13 +90,13 @@ func (s *site) writeCertificate() {
 	for name, block := range map[string]*pem.Block{
 		"cert.pem": {Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}, "key.pem": {Type: "PRIVATE KEY", Bytes: key},
 	} {
-		require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, name), pem.EncodeToMemory(block), 0o600))
+		require.NoError(s.t, os.WriteFile(filepath.Join(s.Dir, name), pem.EncodeToMemory(block), 0o600))
 	}
 }
 
 // startGateway runs hostlinkd at a terminal, and types each code that appears there.
 func (s *site) startGateway() {
-	gateway := s.command(s.t.Context(), "exec hostlinkd --listen "+listen+" --tls-cert cert.pem --tls-key key.pem 2>>gateway.log")
+	gateway := s.Command(s.t.Context(), "exec hostlinkd --listen "+listen+" --tls-cert cert.pem --tls-key key.pem 2>>gateway.log")
 	gateway.Stdin = nil
 	terminal, err := pty.Start(gateway)
 	require.NoError(s.t, err)
@@ -121,74 +113,28 @@ func (s *site) startGateway() {
 		assert.NoError(s.t, terminal.Close())
 	})
 	s.gateway = gateway
-	s.await("hostlink tokens list")
+	s.Await("hostlink tokens list")
 }
 
-func (s *site) next() string {
-	step := s.steps[0]
-	s.steps = s.steps[1:]
-	return step
-}
-
-// keep returns the commands that pass variables on to later shells.
-func keep(names ...string) (script string) {
-	for _, name := range names {
-		script += fmt.Sprintf("echo \"%[1]s='$%[1]s'\" >>variables\n", name)
-	}
-	return script
-}
-
-// local fits a step to the lab, whose server shares /usr and /var with this computer.
-func (s *site) local(script string) string {
-	return "cd " + s.dir + "; . ./variables\n" + strings.NewReplacer(
-		"/usr/local/bin/hostlink-gate setup", private+"/hostlink-gate setup --used "+private+"/used",
+// fit suits the steps to the lab, whose server shares /usr and /var with this computer.
+func (s *site) fit() {
+	s.Fit = []string{
+		"/usr/local/bin/hostlink-gate setup", private + "/hostlink-gate setup --used " + private + "/used",
 		"/usr/local/bin", private,
-		"/var/lib/hostlink-gate", private+"/used",
-		"/etc/ssh/sshd_config", private+"/sshd_config",
-		"/etc/ssh/ssh_host_ed25519_key", lab.Env(s.t, "LAB")+"/host_ed25519",
-		"sshd -t && systemctl reload ssh", "/usr/sbin/sshd -f "+private+"/sshd_config",
-		"hostlink connector ", "env HOSTLINK_GATEWAY=https://"+listen+" HOSTLINK_GATEWAY_CA=cert.pem hostlink connector ",
+		"/var/lib/hostlink-gate", private + "/used",
+		"/etc/ssh/sshd_config", private + "/sshd_config",
+		"/etc/ssh/ssh_host_ed25519_key", lab.Env(s.t, "LAB") + "/host_ed25519",
+		"sshd -t && systemctl reload ssh", "/usr/sbin/sshd -f " + private + "/sshd_config",
+		"hostlink connector ", "env HOSTLINK_GATEWAY=https://" + listen + " HOSTLINK_GATEWAY_CA=cert.pem hostlink connector ",
 		"gate_key.pub", "connector/gate_key.pub",
 		"web.internal", fmt.Sprintf("%s:%d", lab.Env(s.t, "LAB_NEAR"), port),
-	).Replace(script)
-}
-
-func (s *site) command(ctx context.Context, script string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "sh", "-ec", s.local(script))
-	cmd.Env = append(os.Environ(), "HOME="+s.dir, "HOSTLINK_HOME="+s.dir, "PATH="+s.dir+":"+os.Getenv("PATH"))
-	cmd.Stdin, cmd.WaitDelay = s.keyboard, 5*time.Second
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	return cmd
-}
-
-func (s *site) shell(script string) string {
-	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
-	defer cancel()
-	output, err := s.command(ctx, script).CombinedOutput()
-	require.NoError(s.t, err, "%s\n%s", script, output)
-	return string(output)
+	}
 }
 
 // as runs a script with the token that a variable holds.
 func (s *site) as(variable, script string) string {
 	s.t.Helper()
-	return s.shell("export HOSTLINK_GATEWAY_TOKEN=$" + variable + "\n" + script)
+	return s.Shell("export HOSTLINK_GATEWAY_TOKEN=$" + variable + "\n" + script)
 }
 
-func (s *site) root(script string) string { return lab.Root(s.t, s.local(script)) }
-
-func (s *site) background(script string) {
-	var output strings.Builder
-	cmd := s.command(s.t.Context(), script)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	require.NoError(s.t, cmd.Start())
-	s.t.Cleanup(func() {
-		_ = cmd.Wait() // its error is the test's ended context
-		assert.True(s.t, cmd.ProcessState.Success(), "%s\n%s", script, &output)
-	})
-}
-
-func (s *site) await(script string) {
-	require.Eventually(s.t, func() bool { return s.command(s.t.Context(), script).Run() == nil }, time.Minute, 50*time.Millisecond, script)
-}
+func (s *site) root(script string) string { return lab.Root(s.t, s.Fitted(script)) }
