@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +34,9 @@ func gatewayClient(desk intake.Desk) (*api.Client, error) {
 // atGateway makes run the work of cmd, and returns cmd.
 func atGateway(desk intake.Desk, cmd *cobra.Command, run func(client *api.Client, args []string) error) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if slices.Contains(args, "") { // as an unset variable leaves it
+			return usageError(cmd, "an argument is empty")
+		}
 		client, err := gatewayClient(desk)
 		if err != nil {
 			return err

@@ -156,6 +156,10 @@ func TestOperatorFollowsARunAndSeesWhatItsAgentWrote(t *testing.T) {
 	assert.Regexp(t, `(?s)mode: +enforce.*missing: +box.*unlisted +box +tester@box.test:22 +db`, s.succeed("runs", "network", run.ID, "enforce"))
 	assert.Contains(t, s.refuses(2, "runs", "network", run.ID, "off"), "Use enforce or log-only")
 
+	assert.Contains(t, s.refuses(2, "approvals", "allow", ""), "empty")
+	assert.Contains(t, s.refuses(2, "runs", "start", "--ask", ""), "none")
+	assert.Contains(t, s.refuses(2, "runs", "start", "--ask", "box="), "none")
+
 	s.succeed("runs", "rm", run.ID)
 	s.succeed("receipt", "verify", run.Dir)
 	s.succeed("secrets", "rm", "db")

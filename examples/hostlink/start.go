@@ -77,7 +77,7 @@ func parseAsk(values []string) (all approval.Classes, byHost map[string]approval
 		}
 		classes, err := approval.ParseClasses(list)
 		switch {
-		case err != nil: // it quotes the value
+		case err != nil, strings.TrimSpace(list) == "": // err quotes the value; an unset variable must not turn asking off
 			return 0, nil, approval.ErrBadArguments.Errorf("--ask names something that is no class of call").
 				Next("Give read, write or destructive, separated by commas, or all, or none")
 		case named:
