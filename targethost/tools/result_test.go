@@ -47,3 +47,9 @@ func TestAnErrorIsMaskedThroughItsQuoting(t *testing.T) {
 	assert.Equal(t, `open '[masked:pw]'`, maskMessage(masker, `open 'aMO8bn'$'\n''RcbmVyMg'`))
 	assert.Equal(t, `C:\new "\x1b"`, maskMessage(masker, `C:\new "\x1b"`))
 }
+
+func TestABadPatternIsNotQuotedInPart(t *testing.T) {
+	_, err := shellReadArgs{WaitFor: "hun[ter2-and-more"}.until()
+	require.ErrorContains(t, err, "missing closing ]")
+	assert.NotContains(t, err.Error(), "ter2")
+}

@@ -3,7 +3,9 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"time"
@@ -102,6 +104,9 @@ func (a shellReadArgs) until() (shellview.Until, error) {
 	if a.WaitFor != "" {
 		var err error
 		if until.Pattern, err = regexp.Compile("(?m)" + a.WaitFor); err != nil {
+			if wrong, ok := errors.AsType[*syntax.Error](err); ok {
+				err = errors.New(wrong.Code.String()) // the part that it quotes may be a part of a secret
+			}
 			return until, ErrBadArguments.Errorf("wait_for is no regular expression: %w", err).Next(`Use RE2 syntax, with \ before a literal ( [ ? or *`)
 		}
 	}
