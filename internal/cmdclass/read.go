@@ -54,6 +54,10 @@ func reads(command string, args []string) bool {
 	if u.forbidden != "" && slices.ContainsFunc(args, regexp.MustCompile(u.forbidden).MatchString) {
 		return false
 	}
+	return u.accepts(command, args)
+}
+
+func (u usage) accepts(command string, args []string) bool {
 	// Programs differ on whether "--" or an operand ends the options. After either,
 	// a word that starts with a dash must pass both as an option and as an operand.
 	ended := false
