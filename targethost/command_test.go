@@ -198,3 +198,27 @@ func TestWriterIsTheCallersAgainOnceWaitReturns(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Positive(t, writer.finished)
 }
+
+func TestOutputThatFillsAReadAndEndsLikeAMarkArrives(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	block := strings.Repeat("a", 2<<10-1) + "\xf8" // the size of a stream's first buffer
+	require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), "block"), []byte(block), 0o600))
+	input, ask := io.Pipe()
+	defer ask.Close()
+	output, writer, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = output.Close(), writer.Close() })
+	_, err = connect(t, server.Config()).Start(t.Context(), targethost.Command{
+		Line: "printf 1; read -r line; cat block; read -r line", Stdin: input, Stdout: writer,
+	})
+	require.NoError(t, err)
+	require.NoError(t, output.SetReadDeadline(time.Now().Add(20*time.Second)))
+	got := make([]byte, len(block))
+	_, err = io.ReadFull(output, got[:1])
+	require.NoError(t, err)
+	_, err = io.WriteString(ask, "\n")
+	require.NoError(t, err)
+	_, err = io.ReadFull(output, got)
+	require.NoError(t, err)
+	assert.Equal(t, block, string(got))
+}

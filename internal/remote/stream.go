@@ -58,7 +58,7 @@ func (s *stream) pump(src io.Reader) {
 			s.mu.Unlock()
 			return
 		}
-		if seen := s.chunks; len(s.split.held) > 0 && n < len(buffer) {
+		if seen := s.chunks; len(s.split.held) > 0 {
 			go s.settle(seen)
 		}
 		s.mu.Unlock()
