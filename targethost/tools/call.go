@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ type call struct {
 	request request
 	// approvedDigest is the upload that a person approved, or "" if nobody was asked.
 	approvedDigest string
+	approvedMode   fs.FileMode // of that file or folder
 	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
 	// BytesOut and ExitStatus, and leaves its text to the path.
 	entry receipt.Call

@@ -62,6 +62,7 @@ func putTool() tool {
 				return "", err
 			}
 			defer frozen.remove()
+			c.approvedMode = frozen.mode
 			return frozen.digest, nil
 		},
 		run: func(ctx context.Context, c *call, args copyArgs) (copyResult, error) {
@@ -72,7 +73,7 @@ func putTool() tool {
 					return copyResult{}, err
 				}
 				defer frozen.remove()
-				if frozen.digest != c.approvedDigest {
+				if frozen.digest != c.approvedDigest || frozen.mode != c.approvedMode {
 					return copyResult{}, ErrApprovalDenied.Errorf("%s has changed since it was shown for approval, so nothing was sent", args.Local).
 						Next("Call again, and leave it as it is meanwhile")
 				}

@@ -21,6 +21,7 @@ type frozen struct {
 	root   *os.Root
 	name   string
 	digest string
+	mode   fs.FileMode // of its top, which the digest leaves out
 }
 
 func (c *call) freeze(ctx context.Context, local string) (_ *frozen, err error) {
@@ -38,8 +39,13 @@ func (c *call) freeze(ctx context.Context, local string) (_ *frozen, err error) 
 	}
 	to := filepath.Join(dir, f.name)
 	_, err = new(targethost.Local).Files().Put(ctx, c.inScratch(local), filepath.ToSlash(to), targethost.CopyOptions{Root: c.set.scratch})
+	var top fs.FileInfo
 	if err == nil {
-		f.digest, err = treeDigest(to)
+		top, err = os.Stat(to)
+	}
+	if err == nil {
+		f.mode = top.Mode()
+		f.digest, err = treeDigest(to, top)
 	}
 	if err != nil {
 		f.remove()
@@ -64,8 +70,8 @@ func clearFrozen(dir string) {
 
 // treeDigest returns the SHA-256 of a file or, for a folder, that of a list of
 // its entries' names, modes, digests and targets.
-func treeDigest(top string) (string, error) {
-	if info, err := os.Stat(top); err != nil || !info.IsDir() {
+func treeDigest(top string, info fs.FileInfo) (string, error) {
+	if !info.IsDir() {
 		return fileDigest(top)
 	}
 	sum := sha256.New()

@@ -244,6 +244,8 @@ func TestAnUploadSendsWhatWasApproved(t *testing.T) {
 		r.fails("approval_denied", "host_put", object{"local": local, "remote": "other"})
 		assert.Equal(t, before, r.server.Counts().Commands)
 	}
+	meanwhile = func() { assert.NoError(t, os.Chmod(r.Scratch()+"/app/run", 0o700)) }
+	r.fails("approval_denied", "host_put", object{"local": "app/run", "remote": "other"})
 	r.fails("outside_scratch", "host_put", object{"local": "../receipts", "remote": "other"})
 	left, err := filepath.Glob(r.dir + "/.hostlink-*")
 	require.NoError(t, err)
