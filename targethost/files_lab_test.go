@@ -61,8 +61,12 @@ func TestLabFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var p labPlace
-			var only []string // for those that differ only in how a script starts
-			if name == "noisy" || name == "tcsh" || name == "one session" || name == "sudo with requiretty" {
+			var only []string
+			switch name {
+			case "no SFTP", "SFTP only":
+			case "sudo", "Dropbear": // the view adds many calls, and no new script
+				only = []string{"names", "keeps", "whole", "edit", "move and delete", "one file", "folder", "merge"}
+			default: // these differ only in how a script starts
 				only = []string{"names", "merge", "one file"}
 			}
 			outer := t
