@@ -189,7 +189,7 @@ func TestLostShellEndsItsProcesses(t *testing.T) {
 		_, err := c.Wait()
 		require.ErrorIs(t, err, targethost.ErrLinkLost)
 		if serverNotices {
-			require.NoError(t, wire.Conn.Close())
+			require.NoError(t, wire.Close())
 		} else {
 			require.NoError(t, c.Close())
 		}
