@@ -2,6 +2,7 @@ package shellfs
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"strings"
 	"testing"
@@ -29,4 +30,14 @@ func FuzzParseInfos(f *testing.F) {
 		want := filesys.Info{Name: name, Size: 7, Mode: fs.ModeSetuid | 0o640, ModTime: time.Unix(9, 0)}
 		require.Equal(t, []filesys.Info{want, want}, infos)
 	})
+}
+
+func TestInputThatEndsTheScriptCountsAsSent(t *testing.T) {
+	c := &call{done: make(chan struct{}), input: &input{open: make(chan struct{}), closed: make(chan struct{})}}
+	c.input.to = filesys.WriterFunc(func(p []byte) (int, error) {
+		close(c.done)
+		return len(p), io.ErrClosedPipe
+	})
+	close(c.input.open)
+	require.NoError(t, (&lane{call: c}).ask("rest", 0))
 }

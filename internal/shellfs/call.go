@@ -160,7 +160,8 @@ func (c *call) early() error {
 func (c *call) Write(p []byte) (int, error) {
 	select {
 	case <-c.input.open:
-		if n, err := c.input.write(p); err == nil {
+		// A quick script can act on all of p, and end, before the write returns.
+		if n, _ := c.input.write(p); n == len(p) {
 			return n, nil
 		}
 	case <-c.done:
