@@ -184,6 +184,9 @@ func (a *agent) useAName() {
 // an error or the log repeats it. Long errors are cut at 2 KiB from either end.
 func (a *agent) getRefused() {
 	host, sample := a.anyHost(), a.sample()
+	for strings.Contains(sample, "//") { // a server tidies that out of a path, and prints what is no longer the secret
+		sample = a.sample()
+	}
 	long := padding(max(0, 2048-a.rand.IntN(len(sample)+40))) + sample + padding(2048)
 	text := pick(a, sample, sample, long)
 	a.call("host_list", args{"intent": text})
