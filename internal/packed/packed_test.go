@@ -132,7 +132,8 @@ func FuzzWalk(f *testing.F) {
 	gz := gzipped(f, []byte("text"))
 	_, zipped := archives(f, gz)
 	f.Add(gz)
-	f.Add(zipped[:bytes.Index(zipped, []byte("PK\x01\x02"))])
+	entries, _, _ := bytes.Cut(zipped, []byte("PK\x01\x02")) // the index at the end is never read
+	f.Add(entries)
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		room := 16 << 10
 		err := packed.Walk(bytes.NewReader(stream), func() io.WriteCloser { return part{cup{&room}} })

@@ -3,6 +3,7 @@ package hosttest
 import (
 	"encoding/binary"
 	"io"
+	"sync"
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
@@ -23,9 +24,11 @@ const (
 )
 
 func (s *session) serveSFTP() {
-	var stream io.ReadWriteCloser = s.channel
+	gate := &gatedStream{ReadWriteCloser: s.channel}
+	defer gate.shut()
+	var stream io.ReadWriteCloser = gate
 	if opts := &s.server.opts; opts.StallAt != 0 || opts.ShortReads || opts.FalseSize != nil || len(opts.FalseNames) > 0 {
-		stream = &faultySFTP{ReadWriteCloser: s.channel, opts: opts}
+		stream = &faultySFTP{ReadWriteCloser: gate, opts: opts}
 	}
 	server, err := sftp.NewServer(stream, sftp.WithServerWorkingDirectory(s.server.Dir()), sftp.WithMaxTxPacket(openSSHMaxRead))
 	if err != nil || server.Serve() != nil {
@@ -33,6 +36,29 @@ func (s *session) serveSFTP() {
 		return
 	}
 	s.sendStatus(0)
+}
+
+// A gatedStream keeps off the channel what package sftp still writes after Serve
+// has returned, which would race with CloseWrite.
+type gatedStream struct {
+	io.ReadWriteCloser
+	mu     sync.Mutex
+	isShut bool
+}
+
+func (g *gatedStream) Write(p []byte) (int, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.isShut {
+		return 0, io.ErrClosedPipe
+	}
+	return g.ReadWriteCloser.Write(p)
+}
+
+func (g *gatedStream) shut() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.isShut = true
 }
 
 // faultySFTP rewrites the answers of an honest SFTP server on their way out.
