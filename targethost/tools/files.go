@@ -1,14 +1,10 @@
 package tools
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/filesys"
@@ -101,66 +97,6 @@ func word(present bool, text string) string {
 		return text
 	}
 	return ""
-}
-
-type listArgs struct {
-	target
-	Offset uint `json:"offset,omitempty"`
-}
-
-type listResult struct {
-	Entries    []listEntry `json:"entries"`
-	NextOffset int         `json:"next_offset,omitempty"`
-}
-
-type listEntry struct {
-	Name     masked `json:"name"`
-	Type     masked `json:"type"`
-	Size     int64  `json:"size"`
-	Mode     masked `json:"mode"`
-	Modified masked `json:"modified"`
-}
-
-func listTool() tool {
-	return spec[listArgs, listResult]{
-		name:        "host_ls",
-		description: "List a folder, 1000 entries at a time.",
-		effect:      reads,
-		request:     func(args listArgs) request { return args.request("") },
-		run: func(ctx context.Context, c *call, args listArgs) (result listResult, _ error) {
-			infos, err := c.files().List(ctx, args.Path)
-			if err != nil {
-				return result, err
-			}
-			entries := make([]listEntry, len(infos))
-			for i, info := range infos {
-				entries[i] = listEntry{
-					Name: masked(c.masker.String(info.Name())), Type: typeName(info.Mode()), Size: info.Size(),
-					Mode:     masked(fmt.Sprintf("%04o", filesys.ToUnix(info.Mode()))),
-					Modified: masked(info.ModTime().UTC().Format(time.RFC3339)),
-				}
-			}
-			// In the order of the real names, an agent could bisect a secret in one.
-			slices.SortFunc(entries, func(a, b listEntry) int { return cmp.Compare(a.Name, b.Name) })
-			result.Entries = entries[min(args.Offset, uint(len(entries))):]
-			if len(result.Entries) > maxEntries {
-				result.Entries, result.NextOffset = result.Entries[:maxEntries], int(args.Offset)+maxEntries
-			}
-			return result, nil
-		},
-	}
-}
-
-func typeName(mode fs.FileMode) masked {
-	switch mode.Type() {
-	case 0:
-		return "file"
-	case fs.ModeDir:
-		return "dir"
-	case fs.ModeSymlink:
-		return "symlink"
-	}
-	return "other"
 }
 
 type moveArgs struct {

@@ -97,6 +97,7 @@ func TestListingsPageAndTellNothingByTheirOrder(t *testing.T) {
 	}
 	plant(t, r.server.Dir(), "d/0-first-of-all", "")
 	next := r.call("host_ls", object{"path": "d"})["next_offset"]
+	r.call("host_write", object{"path": "d/!first", "content": ""}) // which must not shift the next page
 	last := r.call("host_ls", object{"path": "d", "offset": next})
 	require.Len(t, last["entries"], 1)
 	assert.Subset(t, last["entries"].([]any)[0], object{"name": "[masked:pg]"})

@@ -72,6 +72,7 @@ type Set struct {
 	scratch     *os.Root
 	outputs     *outputs
 	shells      shells
+	listing     atomic.Pointer[listing]
 
 	loading chan struct{} // holds a token while the secrets load
 	secrets atomic.Pointer[secrets]
