@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/term"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -25,7 +26,7 @@ const maxReply = 4096
 // at a time, and reads nothing between questions.
 type Terminal struct {
 	in, out *os.File
-	turn    chan struct{}
+	turn    *semaphore.Weighted
 	pending chan keystroke // a read that no deadline could end; the next question takes it over
 }
 
@@ -53,7 +54,7 @@ func OpenTerminal() (*Terminal, error) {
 
 // NewTerminal returns a Terminal that reads from the terminal in and writes to out.
 func NewTerminal(in, out *os.File) *Terminal {
-	return &Terminal{in: in, out: out, turn: make(chan struct{}, 1)}
+	return &Terminal{in: in, out: out, turn: semaphore.NewWeighted(1)}
 }
 
 // Close closes both files.
@@ -74,12 +75,10 @@ func (t *Terminal) Tell(text string) { _, _ = fmt.Fprintln(t.out, visible.Line(t
 // Ask prints the question and reads a line. A choice can be picked by its
 // number. However Ask ends, the terminal is left as it was found.
 func (t *Terminal) Ask(ctx context.Context, question Question) (string, error) {
-	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
-	case <-ctx.Done():
-		return "", fault.From(ctx.Err())
+	if err := t.turn.Acquire(ctx, 1); err != nil {
+		return "", fault.From(err)
 	}
+	defer t.turn.Release(1)
 	if question.Hidden {
 		// Raw mode starts before the prompt shows, so no quick typist is echoed.
 		// It also makes Ctrl-C a key, which cannot kill us with the echo off.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/forward"
@@ -34,7 +35,7 @@ type dialer struct {
 	address Address
 	jump    *Link
 
-	loading chan struct{} // a lock that a context can give up on
+	loading *semaphore.Weighted // held while the sign-in loads
 
 	mu      sync.Mutex
 	signIn  *SignIn
@@ -57,7 +58,7 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 	if address.User == "" {
 		return nil, badAddress("has no user, and this computer's user has no name")
 	}
-	d := &dialer{config: config, address: address, loading: make(chan struct{}, 1)}
+	d := &dialer{config: config, address: address, loading: semaphore.NewWeighted(1)}
 	if config.Jump == nil {
 		return d, nil
 	}
@@ -258,12 +259,10 @@ func (d *dialer) credentials(ctx context.Context) (handshake.Credentials, error)
 }
 
 func (d *dialer) loadSignIn(ctx context.Context) (SignIn, error) {
-	select {
-	case d.loading <- struct{}{}:
-		defer func() { <-d.loading }()
-	case <-ctx.Done():
-		return SignIn{}, fault.From(ctx.Err())
+	if err := d.loading.Acquire(ctx, 1); err != nil {
+		return SignIn{}, fault.From(err)
 	}
+	defer d.loading.Release(1)
 	if d.signIn != nil {
 		return *d.signIn, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/filesys"
@@ -26,7 +27,7 @@ const (
 type SFTP struct {
 	Backend
 	pool *pool.Pool
-	turn chan struct{} // to open a session
+	turn *semaphore.Weighted // to open a session
 
 	mu        sync.Mutex
 	current   *session
@@ -45,7 +46,7 @@ type session struct {
 
 // NewSFTP returns a backend whose sessions end with p.
 func NewSFTP(p *pool.Pool, workdir string) *SFTP {
-	b := &SFTP{pool: p, turn: make(chan struct{}, 1)}
+	b := &SFTP{pool: p, turn: semaphore.NewWeighted(1)}
 	b.use = b.withSession
 	b.resolve = func(name string) string {
 		if name = filesys.Resolve(workdir, name); name[0] == '~' {
@@ -95,12 +96,10 @@ func errSessionLost() error {
 }
 
 func (b *SFTP) acquire(ctx context.Context) (*session, error) {
-	select {
-	case b.turn <- struct{}{}:
-		defer func() { <-b.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := b.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer b.turn.Release(1)
 	b.mu.Lock()
 	if s := b.current; s != nil && !s.wire.ended() {
 		defer b.mu.Unlock()

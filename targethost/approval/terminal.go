@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hostlink-sdk/hostlink/internal/visible"
 )
 
@@ -26,8 +28,8 @@ type Terminal struct {
 	in    io.Reader
 	lines *bufio.Reader // of in
 	out   io.Writer
-	// turn holds a token while a question is open, and guards all below.
-	turn chan struct{}
+	// turn is held while a question is open, and guards all below.
+	turn *semaphore.Weighted
 	// reading is the read under way, if any. It outlives a lapsed question.
 	reading chan typedLine
 	number  int
@@ -43,17 +45,15 @@ type typedLine struct {
 // It starts a read only while a question is open. To end one that a lapsed
 // question left behind, close in.
 func NewTerminal(in io.Reader, out io.Writer) *Terminal {
-	return &Terminal{in: in, lines: bufio.NewReader(in), out: out, turn: make(chan struct{}, 1)}
+	return &Terminal{in: in, lines: bufio.NewReader(in), out: out, turn: semaphore.NewWeighted(1)}
 }
 
 // Approve waits for its turn, shows the request, and waits for an answer.
 func (t *Terminal) Approve(ctx context.Context, request Request) (Decision, error) {
-	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
-	case <-ctx.Done():
-		return Decision{}, ctx.Err()
+	if err := t.turn.Acquire(ctx, 1); err != nil {
+		return Decision{}, err
 	}
+	defer t.turn.Release(1)
 	if err := t.dropTypedAhead(ctx); err != nil {
 		return Decision{}, err
 	}

@@ -20,12 +20,10 @@ func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
 	if loaded := s.secrets.Load(); loaded != nil {
 		return loaded, nil
 	}
-	select {
-	case s.loading <- struct{}{}:
-		defer func() { <-s.loading }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := s.loading.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer s.loading.Release(1)
 	if loaded := s.secrets.Load(); loaded != nil {
 		return loaded, nil
 	}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -74,7 +76,7 @@ type Set struct {
 	shells      shells
 	listing     atomic.Pointer[listing]
 
-	loading chan struct{} // holds a token while the secrets load
+	loading *semaphore.Weighted // held while the secrets load
 	secrets atomic.Pointer[secrets]
 
 	life  context.Context // ends when Close begins
@@ -90,7 +92,7 @@ func New(config Config) (*Set, error) {
 	if config.Receipt == nil || config.Dir == "" {
 		return nil, ErrBadArguments.Errorf("the tools have no receipt or no folder").Next("Set Receipt and Dir")
 	}
-	s := &Set{config: config, loading: make(chan struct{}, 1)}
+	s := &Set{config: config, loading: semaphore.NewWeighted(1)}
 	if err := s.checkStandIns(); err != nil {
 		return nil, err
 	}
