@@ -163,7 +163,7 @@ func ReadHandoff(dir string) (Answers, error) {
 	for _, answer := range handed {
 		config, err := answer.Link.unpack()
 		if err != nil {
-			return nil, within(path, err)
+			return nil, fault.From(err).About(path)
 		}
 		answers = append(answers, Answer{ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes})
 	}

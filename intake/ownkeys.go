@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -36,7 +37,7 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 			problem = cmp.Or(problem, h.locked(path))
 		default:
 			if _, err := sshkey.Signers(key.PEM.Value, passphrase.Value, nil); err != nil {
-				problem = cmp.Or(problem, within(path, err))
+				problem = cmp.Or[error](problem, fault.From(err).About(path))
 				break
 			}
 			key.Passphrase = passphrase

@@ -77,7 +77,7 @@ func (d Desk) follow(ctx context.Context, host request, typed string, address ta
 	}
 	nearest, farther := jumps[len(jumps)-1], jumps[:len(jumps)-1]
 	if address, err = targethost.ParseAddress(nearest); err != nil {
-		return nil, within("ProxyJump in your ssh config", err)
+		return nil, fault.From(err).About("ProxyJump in your ssh config")
 	}
 	h.before, err = d.follow(ctx, host, nearest, address, farther, depth+1)
 	return h, err
@@ -102,7 +102,7 @@ func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Addre
 	}
 	address, err = targethost.ParseAddress(targethost.Address{User: setup.User, Host: setup.Name, Port: setup.Port}.String())
 	if err != nil {
-		return setup, address, within("HostName or User in your ssh config", err)
+		return setup, address, fault.From(err).About("HostName or User in your ssh config")
 	}
 	return setup, address.WithDefaults(), nil
 }
@@ -146,15 +146,3 @@ func (h *hop) name() string {
 	}
 	return h.link.Address.String()
 }
-
-// within says where a failure arose, and keeps its code and its next step.
-func within(place string, err error) error {
-	coded := fault.From(err)
-	return fault.Code(coded.Code()).Errorf("%s: %w", place, reworded{coded})
-}
-
-// reworded wraps a failure without repeating its code.
-type reworded struct{ cause *fault.Error }
-
-func (r reworded) Error() string { return r.cause.Message() }
-func (r reworded) Unwrap() error { return r.cause }

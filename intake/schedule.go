@@ -147,7 +147,7 @@ func (d Desk) scheduled(ctx context.Context, name string, m *manifest.Manifest) 
 	for _, host := range schedule.Hosts {
 		last, err := d.resume(ctx, host)
 		if err != nil {
-			return nil, within("schedule "+name, err)
+			return nil, fault.From(err).About("schedule " + name)
 		}
 		answers = append(answers, last.answer())
 	}

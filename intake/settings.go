@@ -57,7 +57,7 @@ func LoadSettings(path string) (Settings, error) {
 	}
 	settings, err := ParseSettings(data)
 	if err != nil {
-		return Settings{}, within(path, err)
+		return Settings{}, fault.From(err).About(path)
 	}
 	if key := settings.IdentityFile; key != "" && !filepath.IsAbs(key) && key[0] != '~' {
 		settings.IdentityFile = filepath.Join(filepath.Dir(path), key)

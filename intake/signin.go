@@ -108,7 +108,7 @@ func (h *hop) readKey(path string) (targethost.Key, sshkey.Info, error) {
 	}
 	info, err := sshkey.Inspect(string(text))
 	if err != nil {
-		return targethost.Key{}, info, within(path, err)
+		return targethost.Key{}, info, fault.From(err).About(path)
 	}
 	if info.Public == nil {
 		info.Public = publicKey(path + ".pub")
