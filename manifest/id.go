@@ -51,8 +51,8 @@ func checkTargets(targets []located, found *findings) []located {
 			found.errorf(target.line, "the log of %[1]s, host-%[1]s.log, could also be a shell transcript of %[2]s, so one needs another id", target.text, other)
 		}
 	}
-	if len(valid) > MaxHosts {
-		found.errorf(valid[MaxHosts].line, "there are %d target hosts, and the limit is %d", len(valid), MaxHosts)
+	if len(valid) > maxHosts {
+		found.errorf(valid[maxHosts].line, "there are %d target hosts, and the limit is %d", len(valid), maxHosts)
 	}
 	return valid
 }

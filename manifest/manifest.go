@@ -15,11 +15,10 @@ const (
 	ErrHostedRun   = fault.HostedRun   // a target host on a hosted runner
 )
 
-// The limits of a manifest.
-const (
-	MaxHosts = 4
-	MaxSize  = 256 << 10 // bytes
-)
+// MaxSize is the greatest size of a manifest, in bytes.
+const MaxSize = 256 << 10
+
+const maxHosts = 4
 
 // A Manifest is what an agent declares. Its zero value declares nothing.
 type Manifest struct {

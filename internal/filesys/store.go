@@ -190,7 +190,7 @@ func entryName(verb, name string) (string, error) {
 func List(ctx context.Context, b Backend, dir string) ([]Info, error) {
 	entries, err := b.List(ctx, dir)
 	if err == nil && len(entries) > MaxEntries {
-		err = TooManyEntries(dir)
+		err = fault.TooLarge.Errorf("%s holds more than %d entries", dir, MaxEntries).Next("Search it with a command such as find")
 	}
 	if err != nil {
 		return nil, Explain("list", dir, err)
@@ -208,11 +208,6 @@ func List(ctx context.Context, b Backend, dir string) ([]Info, error) {
 func Hostile(name string) error {
 	return fault.OutsideScratch.Errorf("the server names an entry %s, which leads outside its folder", name).
 		Next("Do not trust this server's files")
-}
-
-// TooManyEntries is the refusal of a folder with more than [MaxEntries].
-func TooManyEntries(dir string) error {
-	return fault.TooLarge.Errorf("%s holds more than %d entries", dir, MaxEntries).Next("Search it with a command such as find")
 }
 
 // Join puts name below dir. Unlike [path.Join] it leaves ".." to the machine,

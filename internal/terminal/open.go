@@ -33,7 +33,7 @@ func Open(ctx context.Context, config Config) (*Shell, error) {
 		return nil, err
 	}
 	s := &Shell{
-		config: config, channel: channel, marks: NewMarks(),
+		config: config, channel: channel, marks: newMarks(),
 		keyboard: make(chan struct{}, 1), drained: make(chan struct{}), done: make(chan struct{}),
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))

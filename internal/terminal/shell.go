@@ -26,8 +26,8 @@ var errHungUp = errors.New("hung up")
 type Shell struct {
 	config  Config
 	channel *pool.Channel
-	marks   Marks
-	session Session
+	marks   shellMarks
+	session shellSession
 	// roundTrip is the quickest exchange that was seen. The pool's own figure may
 	// still be that of a first channel, which waits for the server's login.
 	roundTrip time.Duration
@@ -76,7 +76,7 @@ func (s *Shell) show(output []byte) bool {
 	s.tail = append(s.tail, output...)
 	s.tail = s.tail[:copy(s.tail, s.tail[max(0, len(s.tail)-tailSize):])]
 	if s.answer != nil && len(s.answer) < tailSize {
-		if s.answer = append(s.answer, output...); SudoRefused(s.answer) {
+		if s.answer = append(s.answer, output...); sudoRefused(s.answer) {
 			s.config.Commands.PasswordRefused()
 		}
 	}
@@ -153,10 +153,10 @@ func (s *Shell) drain() {
 // sessions are the shell's.
 func (s *Shell) endProcesses() error {
 	ctx := context.WithoutCancel(s.life)
-	table, err := s.config.Commands.Report(ctx, ListScript)
+	table, err := s.config.Commands.Report(ctx, listScript)
 	_ = s.channel.Close()
 	if err == nil {
-		for _, id := range ParseTable(table).Sessions(s.session) {
+		for _, id := range parseTable(table).sessions(s.session) {
 			err = errors.Join(err, s.config.Commands.End(ctx, id, false))
 		}
 	}

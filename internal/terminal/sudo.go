@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// InspectScript prints the process table, and more about the terminal and its
-// foreground processes, for [ParseTable].
-func (s Session) InspectScript() string {
-	return fmt.Sprintf("shell=%d tty=%s\n", s.ID, s.Device) + ListScript + `
+// inspectScript prints the process table, and more about the terminal and its
+// foreground processes, for parseTable.
+func (s shellSession) inspectScript() string {
+	return fmt.Sprintf("shell=%d tty=%s\n", s.ID, s.Device) + listScript + `
 read -r stat </proc/$shell/stat || exit 0
 set -- ${stat##*) }
 for file in $(grep -l ") . [0-9]* $6 " /proc/[0-9]*/stat 2>/dev/null); do
@@ -23,9 +23,9 @@ done 2>/dev/null
 stty -a <$tty | grep -q -e ' -echo ' -e ' -echo$' -e '^-echo ' && echo silent`
 }
 
-// SudoAsks returns nil if what is typed at the terminal of session will go to
+// sudoAsks returns nil if what is typed at the terminal of session will go to
 // sudo as a password, and otherwise the reason to doubt that.
-func (t Table) SudoAsks(session Session) error {
+func (t processTable) sudoAsks(session shellSession) error {
 	shell, ok := t.processes[session.ID]
 	if !ok || t.garbled || session.Device == "" {
 		return errors.New("this server's process table cannot show who is asking")
@@ -58,7 +58,7 @@ func (t Table) SudoAsks(session Session) error {
 	return nil
 }
 
-func (t Table) hasChild(parent process) bool {
+func (t processTable) hasChild(parent process) bool {
 	for _, p := range t.processes {
 		if p.parent == parent.id {
 			return true
@@ -68,7 +68,7 @@ func (t Table) hasChild(parent process) bool {
 }
 
 // competes reports whether p, in the foreground with sudos, might take their input.
-func (t Table) competes(p process, sudos []process) bool {
+func (t processTable) competes(p process, sudos []process) bool {
 	if !p.terminalInput || strings.Contains(p.waitsIn, "pipe") {
 		return false
 	}

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// ListScript prints the server's process table for [ParseTable]. A server
+// listScript prints the server's process table for parseTable. A server
 // without Linux's /proc gives an empty one.
-const ListScript = `cat /proc/[0-9]*/stat 2>/dev/null`
+const listScript = `cat /proc/[0-9]*/stat 2>/dev/null`
 
 // A process is one line of /proc/PID/stat and, for those in the terminal's
-// foreground, what [Session.InspectScript] adds.
+// foreground, what shellSession.inspectScript adds.
 type process struct {
 	name                  string
 	id, parent            int
@@ -22,16 +22,16 @@ type process struct {
 	waitsIn       string // the kernel function in which it sleeps
 }
 
-// A Table is the server's live processes at one moment.
-type Table struct {
+// A processTable is the server's live processes at one moment.
+type processTable struct {
 	processes map[int]process
 	silent    bool // the terminal does not echo
 	garbled   bool // a line made no sense, as when a process's name holds a newline
 }
 
-// ParseTable reads the output of [ListScript] or [Session.InspectScript].
-func ParseTable(output string) Table {
-	table := Table{processes: map[int]process{}}
+// parseTable reads the output of listScript or shellSession.inspectScript.
+func parseTable(output string) processTable {
+	table := processTable{processes: map[int]process{}}
 	for line := range strings.Lines(output) {
 		switch fields := strings.Fields(line); {
 		case slices.Equal(fields, []string{"silent"}):
@@ -50,7 +50,7 @@ func ParseTable(output string) Table {
 }
 
 // addStat reads "PID (NAME) STATE ...", where NAME may hold anything.
-func (t Table) addStat(line string) bool {
+func (t processTable) addStat(line string) bool {
 	const state, parent, group, session, front, fewest = 0, 1, 2, 3, 5, 20
 	id, rest, _ := strings.Cut(line, " (")
 	end := strings.LastIndex(rest, ") ")
@@ -78,7 +78,7 @@ func (t Table) addStat(line string) bool {
 }
 
 // descends reports whether p, or one of its ancestors, is a match.
-func (t Table) descends(p process, match func(process) bool) bool {
+func (t processTable) descends(p process, match func(process) bool) bool {
 	for range t.processes { // a table read over time may hold a loop
 		if match(p) {
 			return true
@@ -91,10 +91,10 @@ func (t Table) descends(p process, match func(process) bool) bool {
 	return false
 }
 
-// Sessions returns the ids of the shell's session, and of those that its
+// sessions returns the ids of the shell's session, and of those that its
 // descendants lead, as sudo's use_pty makes them. A daemon that has left both
 // the session and its parent is in none of them.
-func (t Table) Sessions(shell Session) []int {
+func (t processTable) sessions(shell shellSession) []int {
 	ids := []int{shell.ID}
 	inShell := func(p process) bool { return p.session == shell.ID }
 	for _, p := range t.processes {

@@ -13,12 +13,12 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/remote"
 )
 
-// Marks are the control strings, which no terminal shows, by which one shell
+// shellMarks are the control strings, which no terminal shows, by which one shell
 // says that it has started and that it waits at its prompt.
-type Marks struct{ token string }
+type shellMarks struct{ token string }
 
-// NewMarks returns marks that no other shell has.
-func NewMarks() Marks { return Marks{token: "hostlink;" + rand.Text()[:10]} }
+// newMarks returns marks that no other shell has.
+func newMarks() shellMarks { return shellMarks{token: "hostlink;" + rand.Text()[:10]} }
 
 const (
 	// Bash runs promptCommand before each prompt, so the mark outlives a PS1 that
@@ -55,12 +55,12 @@ PS1=$(printf '$ \033]TOKEN\007') exec sh -i`
 
 // Script returns the POSIX sh that becomes the interactive shell: bash where
 // there is one. It must run as the leader of the terminal's session.
-func (m Marks) Script() string {
+func (m shellMarks) Script() string {
 	return strings.ReplaceAll("PROMPT_COMMAND="+remote.Quote(promptCommand)+"\n"+remote.WatchTerminal()+"\n"+startScript, "TOKEN", m.token)
 }
 
-// A Session is a shell's place on the server.
-type Session struct {
+// A shellSession is a shell's place on the server.
+type shellSession struct {
 	ID     int    // the shell's process id, and so the session's
 	Device string // the terminal's path, or empty if the server cannot name it
 }
@@ -68,14 +68,14 @@ type Session struct {
 var startFields = regexp.MustCompile(`^(\d{1,9});(?:(/dev/[\w/]+)|[^\a]*)\a`)
 
 // Started finds the start mark in output, and returns what follows it.
-func (m Marks) Started(output []byte) (session Session, rest []byte, ok bool) {
+func (m shellMarks) Started(output []byte) (session shellSession, rest []byte, ok bool) {
 	_, rest, _ = bytes.Cut(output, []byte("\x1b]"+m.token+";"))
 	fields := startFields.FindSubmatch(rest)
 	if fields == nil {
-		return Session{}, nil, false
+		return shellSession{}, nil, false
 	}
 	id, _ := strconv.Atoi(string(fields[1])) // the pattern allows only digits
-	return Session{ID: id, Device: string(fields[2])}, rest[len(fields[0]):], id > 1
+	return shellSession{ID: id, Device: string(fields[2])}, rest[len(fields[0]):], id > 1
 }
 
 // A line editor may follow the prompt with sequences that clear the rest of the
@@ -83,18 +83,18 @@ func (m Marks) Started(output []byte) (session Session, rest []byte, ok bool) {
 var trailingSequences = regexp.MustCompile(`(\x1b\[[0-9;?]*[A-Za-z])+$`)
 
 // AtPrompt reports whether output ends in the shell's prompt.
-func (m Marks) AtPrompt(output []byte) bool {
+func (m shellMarks) AtPrompt(output []byte) bool {
 	return bytes.HasSuffix(trailingSequences.ReplaceAll(output, nil), []byte("\x1b]"+m.token+"\a"))
 }
 
 var sudoPrompt = regexp.MustCompile(`\[sudo[]:][^\r\n]*: ?$`)
 
-// AtSudoPrompt reports whether output ends in what looks like sudo's prompt.
-// Any program can print that: see [Table.SudoAsks].
-func AtSudoPrompt(output []byte) bool { return sudoPrompt.Match(output) }
+// atSudoPrompt reports whether output ends in what looks like sudo's prompt.
+// Any program can print that: see processTable.sudoAsks.
+func atSudoPrompt(output []byte) bool { return sudoPrompt.Match(output) }
 
 var sudoRefusal = regexp.MustCompile(`^\W*(Sorry, try again|sudo(-rs)?: (\d+ incorrect password|Authentication failed))`)
 
-// SudoRefused reports whether output, which followed a password, starts with
+// sudoRefused reports whether output, which followed a password, starts with
 // sudo's word that it was wrong.
-func SudoRefused(output []byte) bool { return sudoRefusal.Match(output) }
+func sudoRefused(output []byte) bool { return sudoRefusal.Match(output) }

@@ -46,16 +46,16 @@ func (s *Shell) checkLines(ctx context.Context, text string) error {
 func (s *Shell) TypeSudoPassword(ctx context.Context) error {
 	return s.press(ctx, func() (string, error) {
 		s.mu.Lock()
-		asking, shown := AtSudoPrompt(s.tail), s.shown
+		asking, shown := atSudoPrompt(s.tail), s.shown
 		s.mu.Unlock()
 		if !asking {
 			return "", notAsking(errors.New("the terminal does not show sudo's prompt"))
 		}
-		table, err := s.config.Commands.Report(ctx, s.session.InspectScript())
+		table, err := s.config.Commands.Report(ctx, s.session.inspectScript())
 		if err != nil {
 			return "", errors.Join(notAsking(errors.New("the server could not be asked who is prompting")), err)
 		}
-		if err := ParseTable(table).SudoAsks(s.session); err != nil {
+		if err := parseTable(table).sudoAsks(s.session); err != nil {
 			return "", notAsking(err)
 		}
 		password, err := s.config.Commands.TerminalPassword()
