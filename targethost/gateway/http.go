@@ -185,6 +185,5 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 
 func writeFailure(w http.ResponseWriter, err error) {
 	failure := fault.From(err)
-	status := cmp.Or(statuses[fault.Code(failure.Code())], http.StatusInternalServerError)
-	writeJSON(w, status, api.Failure{Code: failure.Code(), Message: failure.Message()})
+	writeJSON(w, statusOf(fault.Code(failure.Code())), api.Failure{Code: failure.Code(), Message: failure.Message()})
 }

@@ -15,33 +15,29 @@ func (g *Gateway) routes() []route {
 	return slices.Concat(g.hostRoutes(), g.secretRoutes(), g.runRoutes(), g.approvalRoutes(), g.tokenRoutes(), g.observeRoutes())
 }
 
-// statuses gives the HTTP status of a failure. Any other code has 500.
-var statuses = map[fault.Code]int{
-	fault.BadArguments:   http.StatusBadRequest,
-	fault.BadAddress:     http.StatusBadRequest,
-	fault.BadKey:         http.StatusBadRequest,
-	fault.SignInMissing:  http.StatusBadRequest,
-	fault.UnknownHost:    http.StatusBadRequest,
-	fault.SecretLeak:     http.StatusBadRequest,
-	api.ErrUnauthorized:  http.StatusUnauthorized,
-	api.ErrForbidden:     http.StatusForbidden,
-	fault.NotFound:       http.StatusNotFound,
-	api.ErrConflict:      http.StatusConflict,
-	fault.TooLarge:       http.StatusRequestEntityTooLarge,
-	fault.Unresolved:     http.StatusUnprocessableEntity,
-	fault.NoIPv4:         http.StatusUnprocessableEntity,
-	fault.AddressRefused: http.StatusUnprocessableEntity,
-	fault.HostKeyUnknown: http.StatusUnprocessableEntity,
-	fault.HostKeyChanged: http.StatusUnprocessableEntity,
-	fault.SignInFailed:   http.StatusUnprocessableEntity,
-	api.ErrBusy:          http.StatusTooManyRequests,
-	fault.Unreachable:    http.StatusBadGateway,
-	fault.Cancelled:      http.StatusServiceUnavailable,
-	store.ErrBusy:        http.StatusServiceUnavailable,
-
-	broker.ErrOff:              http.StatusForbidden,
-	broker.ErrRemediation:      http.StatusForbidden,
-	broker.ErrBadCode:          http.StatusForbidden,
-	broker.ErrTargetDisabled:   http.StatusConflict,
-	broker.ErrConnectorOffline: http.StatusServiceUnavailable,
+// statusOf gives the HTTP status of a failure.
+func statusOf(code fault.Code) int {
+	switch code {
+	case fault.BadArguments, fault.BadAddress, fault.BadKey, fault.SignInMissing, fault.UnknownHost, fault.SecretLeak:
+		return http.StatusBadRequest
+	case api.ErrUnauthorized:
+		return http.StatusUnauthorized
+	case api.ErrForbidden, broker.ErrOff, broker.ErrRemediation, broker.ErrBadCode:
+		return http.StatusForbidden
+	case fault.NotFound:
+		return http.StatusNotFound
+	case api.ErrConflict, broker.ErrTargetDisabled:
+		return http.StatusConflict
+	case fault.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case fault.Unresolved, fault.NoIPv4, fault.AddressRefused, fault.HostKeyUnknown, fault.HostKeyChanged, fault.SignInFailed:
+		return http.StatusUnprocessableEntity
+	case api.ErrBusy:
+		return http.StatusTooManyRequests
+	case fault.Unreachable:
+		return http.StatusBadGateway
+	case fault.Cancelled, store.ErrBusy, broker.ErrConnectorOffline:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
 }
