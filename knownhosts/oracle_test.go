@@ -16,8 +16,11 @@ import (
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 	"pgregory.net/rapid"
 
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 func need(tb testing.TB, program string) {
 	tb.Helper()

@@ -4,15 +4,15 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/filehash"
 )
 
 // Verify returns the receipt in dir if every log has the hash that it gives,
@@ -73,7 +73,7 @@ func checkFiles(dir string, receipt Receipt) error {
 		case !listed || !entry.Type().IsRegular():
 			return untrusted("%s is not a file that the run left", name)
 		}
-		if got, err := hashFile(filepath.Join(dir, name)); err != nil {
+		if got, err := filehash.SHA256(filepath.Join(dir, name)); err != nil {
 			return unreadable(err)
 		} else if got != want {
 			return untrusted("%s is not as the run wrote it", name)
@@ -89,17 +89,6 @@ func checkFiles(dir string, receipt Receipt) error {
 		}
 	}
 	return nil
-}
-
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // fingerprint returns what ssh-keygen -l prints for key.

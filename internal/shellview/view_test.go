@@ -16,9 +16,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 	"github.com/hostlink-sdk/hostlink/internal/shellview"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 const secret = "Tr0ub4dor-&3xyz"
 

@@ -13,8 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 	"github.com/hostlink-sdk/hostlink/internal/termtext"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 func render(terminal termtext.Terminal, chunks ...string) string {
 	var text strings.Builder

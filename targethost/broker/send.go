@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/internal/cleartext"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
 )
@@ -88,11 +88,8 @@ func (c Connector) sendAs(ctx context.Context, seed []byte, m message) (reply, e
 
 // checkURL keeps tokens and transcripts from crossing a network in the clear.
 func checkURL(text string) error {
-	if u, err := url.Parse(text); err == nil {
-		ip, _ := netip.ParseAddr(u.Hostname())
-		if u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost") {
-			return nil
-		}
+	if u, err := url.Parse(text); err == nil && cleartext.Safe(u) {
+		return nil
 	}
 	return ErrBadArguments.Errorf("the gateway's address is neither https nor on this computer").Next("Give an https URL")
 }

@@ -11,7 +11,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 func TestAttachedNetworks(t *testing.T) {
 	network := func(cidr string) net.Addr {

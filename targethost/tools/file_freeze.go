@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink/internal/filehash"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
@@ -92,12 +92,6 @@ func treeDigest(top string, info fs.FileInfo) (string, error) {
 }
 
 func fileDigest(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, f)
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), err
+	sum, err := filehash.SHA256(path)
+	return "sha256:" + sum, err
 }

@@ -14,9 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 func hunter() *mask.Masker { return mask.New(mask.Secret{Name: "pw", Value: "hunter2-hunter3"}) }
 

@@ -11,11 +11,11 @@ import (
 	"iter"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/internal/cleartext"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
 )
@@ -52,8 +52,7 @@ func NewClient(endpoint Endpoint) (*Client, error) {
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && base.Scheme != "http" {
 		return nil, ErrBadArguments.Errorf("the gateway's address cannot be read").Next("Write it as unix:PATH or https://HOST:PORT")
 	}
-	ip, _ := netip.ParseAddr(base.Hostname())
-	if base.Scheme == "http" && !ip.IsLoopback() && base.Hostname() != "localhost" {
+	if !cleartext.Safe(base) {
 		return nil, ErrBadArguments.Errorf("%s is not on loopback, and http would expose the token", base.Host).Next("Use https")
 	}
 	c.base = base
