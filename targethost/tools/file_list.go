@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -51,7 +52,7 @@ type listEntry struct {
 func listTool() tool {
 	return spec[listArgs, listResult]{
 		name:        "host_ls",
-		description: "List a folder, 1000 entries at a time.",
+		description: "List a folder, 1000 entries at a time, or describe one file.",
 		effect:      reads,
 		request:     func(args listArgs) request { return args.request("") },
 		run:         listPage,
@@ -78,6 +79,10 @@ func listPage(ctx context.Context, c *call, args listArgs) (listResult, error) {
 
 func listEntries(ctx context.Context, c *call, path string) ([]listEntry, error) {
 	infos, err := c.files().List(ctx, path)
+	if errors.Is(err, filesys.ErrNotFolder) { // as ls does, describe the file itself
+		infos = make([]fs.FileInfo, 1)
+		infos[0], err = c.files().Stat(ctx, path)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,7 @@ func TestFileToolsWorkThroughAShellOrSFTP(t *testing.T) {
 		entries := r.call("host_ls", object{"path": "d"})["entries"].([]any)
 		require.Len(t, entries, 1)
 		assert.Subset(t, entries[0], object{"name": "b", "type": "file", "size": 3.0, "mode": "0640"})
+		assert.Equal(t, entries, r.call("host_ls", object{"path": "d/b"})["entries"])
 
 		r.fails("bad_arguments", "host_write", object{"path": "d/b", "content": "", "mode": "rw"})
 		r.fails("bad_arguments", "host_read", object{"path": "d/b", "offset": -1})
