@@ -91,7 +91,7 @@ func manifestConsentCommand() *cobra.Command {
 func (c consent) print() (err error) {
 	lines := []string{"This agent takes no server."}
 	if c.Row != nil {
-		lines = []string{"[" + c.Badge + "]", c.Row.Title, c.Row.Warning}
+		lines = []string{"[" + c.Badge + "]", c.Row.Warning}
 	}
 	switch {
 	case c.Widens == nil:
