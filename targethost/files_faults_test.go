@@ -76,8 +76,8 @@ func newTrial(t *testing.T, c change, server *hosttest.Server, config targethost
 }
 
 // run makes the change under the fault that arm sets and disarm takes back, and
-// reports whether that struck.
-func (r *trial) run(step int, arm func(), disarm func() bool) (struck bool) {
+// reports whether that struck. disarm is told how the change ended.
+func (r *trial) run(step int, arm func(), disarm func(error) bool) (struck bool) {
 	t := r.t
 	require.NoError(t, os.RemoveAll(r.dir))
 	require.NoError(t, os.Mkdir(r.dir, 0o700))
@@ -87,7 +87,7 @@ func (r *trial) run(step int, arm func(), disarm func() bool) (struck bool) {
 	}
 	arm()
 	err := r.do(t.Context(), r)
-	if struck = disarm(); !struck {
+	if struck = disarm(err); !struck {
 		require.NoError(t, err)
 	}
 	_, next := r.files.Stat(t.Context(), "d/file")
@@ -180,7 +180,7 @@ func (s steps) try(r *trial, server *hosttest.Server, step int, script string) b
 				}
 			}
 		}()
-	}, func() bool {
+	}, func(error) bool {
 		disarm()
 		<-watched
 		require.NoError(r.t, os.Remove(s.state+"/fault"))
@@ -219,10 +219,27 @@ func TestALinkCutAtAnyPacketLeavesOldOrNew(t *testing.T) {
 					conn, err := server.DialContext(ctx, network, address)
 					return fusedConn{conn, left}, err
 				}
+				var lost atomic.Bool
+				config.Observe = func(event targethost.Event) {
+					if event.Kind == targethost.Lost {
+						lost.Store(true)
+					}
+				}
 				r := newTrial(t, c, server, config)
-				r.run(0, func() {}, func() bool { return false })
+				r.run(0, func() {}, func(error) bool { return false })
 				step := 1
-				for r.run(step, func() { left.Store(int32(step)) }, func() bool { return left.Swap(0) <= 0 }) {
+				arm := func() {
+					lost.Store(false)
+					left.Store(int32(step))
+				}
+				disarm := func(err error) bool {
+					struck := left.Swap(0) <= 0
+					if struck && err == nil { // a cut just behind the change must not land on the next call
+						require.Eventually(t, lost.Load, 20*time.Second, time.Millisecond, "step %d: the link notices the cut", step)
+					}
+					return struck
+				}
+				for r.run(step, arm, disarm) {
 					step++
 				}
 				assert.Greater(t, step, 2)
