@@ -1,6 +1,7 @@
 package directfs
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -17,6 +18,9 @@ import (
 
 const (
 	maxLinks = 40
+	// Masked content arrives in pieces of odd sizes, which cost the kernel a
+	// quarter more to write than whole, aligned blocks do.
+	writeBlock = 256 << 10
 	// anyone is the mode that leaves the choice to the umask.
 	anyone  fs.FileMode = 0o666
 	private fs.FileMode = 0o600
@@ -135,7 +139,11 @@ func (w *write) mode() fs.FileMode {
 }
 
 func (w *write) finish(ctx context.Context, fill func(io.Writer) error) error {
-	err := fill(until(ctx, w.temp))
+	blocks := bufio.NewWriterSize(until(ctx, w.temp), int(min(w.how.Likely, writeBlock)))
+	err := fill(blocks)
+	if err == nil {
+		err = blocks.Flush()
+	}
 	if err == nil {
 		err = w.dress(ctx)
 	}
