@@ -91,10 +91,10 @@ func (a agent) readAll(tool string, arguments args) string {
 
 func (a agent) scratch() string { return filepath.Join(a.dir, "scratch") }
 
-// lastOutput returns the latest output of that size that the run keeps. Its file
-// has no name, so the way to it is the process's descriptor.
-func (a agent) lastOutput(size int64) (path string) {
-	var latest time.Time
+// lastOutput returns the latest output of that size that the run wrote since then.
+// Its file has no name, so the way to it is the process's descriptor.
+func (a agent) lastOutput(size int64, since time.Time) (path string) {
+	latest := since
 	for _, open := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", a.pid))) {
 		if info, err := os.Stat(open); err == nil && info.Size() == size && info.ModTime().After(latest) {
 			path, latest = open, info.ModTime()

@@ -30,7 +30,8 @@ func TestSidesTakeTurns(t *testing.T) {
 	var order string
 	turn := func(name string) side { return side{name, func() float64 { order += name; return 1 }} }
 	measure([]side{turn("a"), turn("b"), turn("c")}, 3)
-	assert.Equal(t, "abc"+"bca"+"cab", order)
+	measure([]side{turn("x"), turn("y")}, 2)
+	assert.Equal(t, "abc"+"bca"+"cab"+"xy"+"xy", order)
 }
 
 func TestQuartiles(t *testing.T) {

@@ -51,7 +51,7 @@ func toolList(s *scene) []side {
 	session, _ := s.overStdio(route{}, s.fresh(s.local))
 	return []side{{"", func() float64 {
 		list := must(session.ListTools(s.ctx, nil))
-		expect(list.NextCursor == "", "the list has more than one page")
+		expect(list.NextCursor == "" && len(list.Tools) == 16, "the list is not that of all 16 tools")
 		return float64(len(must(json.Marshal(list))))
 	}}}
 }

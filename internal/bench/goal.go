@@ -44,9 +44,10 @@ func addsUnder(limit float64) goal {
 // roundTrips takes the same work far and near. The difference leaves out all
 // that the two machines do, sudo's own time included.
 func roundTrips(limit int) goal {
+	const allowance = 0.2 // for noise
 	return goal{fmt.Sprint(limit, " round trips"), func(f []figure) (string, bool) {
 		count := (f[0].median - f[1].median) / roundTrip
-		return fmt.Sprintf("%.1f round trips", count), int(math.Round(count)) <= limit
+		return fmt.Sprintf("%.1f round trips", count), count <= float64(limit)+allowance
 	}}
 }
 

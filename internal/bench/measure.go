@@ -71,13 +71,21 @@ type figure struct {
 	low, median, high float64 // the quartiles
 }
 
-// measure lets the sides take turns, with another one first in each round, so
-// that whatever else the machine does falls on all of them alike.
+// pause lets the side before finish what it does after its answer.
+const pause = 5 * time.Millisecond
+
+// measure lets the sides take turns, so that whatever else the machine does falls
+// on all of them alike. Of three or more, another one is first in each round; two
+// just alternate, so that neither follows itself.
 func measure(sides []side, rounds int) []figure {
 	samples := make([][]float64, len(sides))
 	for round := range rounds {
 		for turn := range sides {
-			i := (round + turn) % len(sides)
+			i := turn
+			if len(sides) > 2 {
+				i = (round + turn) % len(sides)
+			}
+			time.Sleep(pause)
 			samples[i] = append(samples[i], sides[i].sample())
 		}
 	}

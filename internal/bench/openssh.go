@@ -23,6 +23,8 @@ func (s *scene) master(r route, extra ...string) openSSH {
 	o := openSSH{r, append(extra, "-oControlPath="+socket)}
 	s.background(command(s.ctx, o.with("ssh", "-M", "-N", o.host())...))
 	s.await(func() { must(os.Stat(socket)) })
+	// Should the master fail, ssh must not connect anew in silence and look slow.
+	o.extra = append(o.extra, "-oProxyCommand=false")
 	output(s.ctx, o.command("true")...)
 	return o
 }

@@ -76,6 +76,10 @@ func sweep(sc scale) []table {
 		setting{cli, near, true, text},
 	)
 
+	for i := range everyTool {
+		everyTool[i].goal = goal{} // at these sizes the fixed cost would hide any growth
+	}
+
 	bulk := cross(1, []use{
 		{"`host_read` of all pages", caller.readWhole, medium, needs{}},
 		{"`host_write`", caller.write, medium, needs{}},

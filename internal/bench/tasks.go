@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // A caller makes the tasks that use the tools. Each method has the shape of a
@@ -40,11 +41,12 @@ func (c caller) print(size int) task { return c.printFile(c.file(c.remote, c.con
 func (c caller) printFile(path string) task {
 	return func() step {
 		var r result
+		began := time.Now()
 		return step{func() { r = c.call("host_run", args{"command": "cat " + path}) }, func() {
 			if printed := r.stdout(); r.OutputID == "" {
 				expectSame(printed, read(path))
 			} else { // paging through it all would take far longer than the row
-				c.expectCopy(c.lastOutput(must(os.Stat(path)).Size()), path)
+				c.expectCopy(c.lastOutput(must(os.Stat(path)).Size(), began), path)
 			}
 		}}
 	}
