@@ -3,25 +3,18 @@ package mask_test
 import (
 	"encoding/base64"
 	"encoding/hex"
-	"flag"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
-// TestMain fixes the seed, which -rapid.seed can still change.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 // drawSecret draws from few characters, so that secrets overlap and repeat.
 func drawSecret(t *rapid.T) string {

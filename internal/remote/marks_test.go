@@ -7,7 +7,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
+
+	"github.com/hostlink-sdk/hostlink/internal/seeded"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m) }
 
 func FuzzSplitterIgnoresChunking(f *testing.F) {
 	f.Add("a\xf8TAGE12\nb\xf8TAG\n\xf8T", uint(4))
