@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	firstChunk, chunk = 2 << 10, 64 << 10
+	firstChunk, chunk = 2 << 10, 256 << 10
 	// linger is how long a closed connection keeps trying to send its last write.
 	linger = 30 * time.Second
 )
@@ -113,8 +113,8 @@ func pump(dst io.Writer, src io.Reader) error {
 			return nil
 		case err != nil:
 			return err
-		case n == firstChunk && len(buffer) < chunk:
-			buffer = make([]byte, chunk)
+		case n == len(buffer) && n < chunk:
+			buffer = make([]byte, min(8*n, chunk))
 		}
 	}
 }

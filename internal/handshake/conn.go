@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"bufio"
 	"net"
 	"sync/atomic"
 
@@ -34,15 +35,22 @@ const openingBytes = 16 << 10
 // wire is the transport under a Conn.
 type wire struct {
 	net.Conn
+	in       *bufio.Reader
 	received atomic.Int64
 	broken   atomic.Bool
+}
+
+// newWire reads ahead by several packets. The library alone would take two
+// system calls for each.
+func newWire(transport net.Conn) *wire {
+	return &wire{Conn: transport, in: bufio.NewReaderSize(transport, 256<<10)}
 }
 
 func (w *wire) Read(p []byte) (int, error) {
 	if w.received.Load() < openingBytes {
 		acknowledgeAtOnce(w.Conn)
 	}
-	n, err := w.Conn.Read(p)
+	n, err := w.in.Read(p)
 	w.received.Add(int64(n))
 	return n, w.note(err)
 }

@@ -71,7 +71,7 @@ type attempt struct {
 }
 
 func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error) {
-	w := &wire{Conn: transport}
+	w := newWire(transport)
 	offers := newOffers(ctx, a.Credentials, a.User)
 	conn, channels, requests, err := ssh.NewClientConn(w, a.Address.String(), &ssh.ClientConfig{
 		User:              a.User,
