@@ -12,7 +12,7 @@ const (
 
 // The sizes of a filter's tables, as powers of two. The grams are read at every
 // step, so a false hit among them costs the most.
-const gramBits, prefixBits = 19, 17
+const gramBits, prefixBits = 20, 17
 
 // Each table is a set of hashes. A gram is one bit, which is quick, and a prefix
 // is three bits of one word, which is seldom wrong.
