@@ -11,13 +11,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/readbuf"
 )
 
-const (
-	firstChunk, chunk = 2 << 10, 256 << 10
-	// linger is how long a closed connection keeps trying to send its last write.
-	linger = 30 * time.Second
-)
+// linger is how long a closed connection keeps trying to send its last write.
+const linger = 30 * time.Second
 
 // A Stream is a connection that can close its sending half.
 type Stream interface {
@@ -98,10 +97,9 @@ func withoutPipes(connection net.Conn) net.Conn {
 	return connection
 }
 
-// pump is [io.Copy] with a buffer that grows with the traffic. Most connections
-// are short, and large buffers would be the main cost of one.
+// pump is [io.Copy] with a buffer that grows with the traffic.
 func pump(dst io.Writer, src io.Reader) error {
-	for buffer := make([]byte, firstChunk); ; {
+	for buffer := readbuf.First(); ; {
 		n, err := src.Read(buffer)
 		if n > 0 {
 			if _, err := dst.Write(buffer[:n]); err != nil {
@@ -113,9 +111,8 @@ func pump(dst io.Writer, src io.Reader) error {
 			return nil
 		case err != nil:
 			return err
-		case n == len(buffer) && n < chunk:
-			buffer = make([]byte, min(8*n, chunk))
 		}
+		buffer = readbuf.Next(buffer, n)
 	}
 }
 

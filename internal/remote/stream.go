@@ -6,13 +6,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/readbuf"
 )
 
 const (
-	firstBuffer = 2 << 10
-	fullBuffer  = 256 << 10
-	maxPrelude  = 2 * maxExecLineOpenSSH // a refusal by sudo quotes the wrapper
-	settleTime  = 25 * time.Millisecond
+	maxPrelude = 2 * maxExecLineOpenSSH // a refusal by sudo quotes the wrapper
+	settleTime = 25 * time.Millisecond
 )
 
 // A stream carries one of a command's outputs from the channel to its writer.
@@ -46,7 +46,7 @@ func newStream(p *Process, dst io.Writer) *stream {
 // pump reads src to its end, also past the end mark, so that no child that is
 // still writing blocks.
 func (s *stream) pump(src io.Reader) {
-	buffer := make([]byte, firstBuffer)
+	buffer := readbuf.First()
 	for {
 		n, err := src.Read(buffer)
 		s.mu.Lock()
@@ -62,9 +62,7 @@ func (s *stream) pump(src io.Reader) {
 			go s.settle(seen)
 		}
 		s.mu.Unlock()
-		if n == len(buffer) && n < fullBuffer {
-			buffer = make([]byte, min(8*n, fullBuffer))
-		}
+		buffer = readbuf.Next(buffer, n)
 	}
 }
 
