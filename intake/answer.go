@@ -55,7 +55,7 @@ func (a Answers) Environ(environ []string, also ...string) []string {
 	secret := map[string]bool{}
 	for _, entry := range environ {
 		if name, value, _ := strings.Cut(entry, "="); isNamed(name) {
-			secret[value] = mask.Secret{Value: value}.Maskable() // a short value is too likely a coincidence
+			secret[value] = mask.NewSecret("", value).Maskable() // a short value is too likely a coincidence
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {

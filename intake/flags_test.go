@@ -32,7 +32,7 @@ func TestFlagsAloneConnectToNothing(t *testing.T) {
 	assert.NoDirExists(t, w.desk.Home)
 	assert.Equal(t, "server", answer.ID)
 	assert.Equal(t, "/srv", answer.Link.Workdir)
-	assert.Equal(t, w.password, w.signIn(answer).SudoPassword.Value)
+	assert.Equal(t, w.password, w.signIn(answer).SudoPassword.Reveal())
 	assert.Equal(t, "key file", w.connect(answer).Source)
 
 	asJSON, err := json.Marshal(answer.Link.SignIn)
@@ -53,8 +53,8 @@ func TestHostsFollowTheManifest(t *testing.T) {
 	require.Len(t, answers, 2)
 	assert.Equal(t, "a@Web.test:2", answers[0].Typed)
 	assert.Equal(t, targethost.Address{User: "a", Host: "web.test", Port: 2}, answers[0].Link.Address)
-	assert.Equal(t, "first password", w.signIn(answers[0]).Password.Value)
-	assert.Equal(t, "second password", w.signIn(answers[1]).Password.Value)
+	assert.Equal(t, "first password", w.signIn(answers[0]).Password.Reveal())
+	assert.Equal(t, "second password", w.signIn(answers[1]).Password.Reveal())
 	assert.Equal(t, []string{"PATH=/bin"},
 		answers.Environ([]string{"A=first password", "PATH=/bin", "COPY=second password", "B=second password", "SSH_AUTH_SOCK=/s"}))
 

@@ -63,7 +63,7 @@ func TestLabWrongSudoPasswordIsNotSaved(t *testing.T) {
 	assert.Contains(t, w.collect(flags).Notes[0], "sudo password was checked")
 	assert.Contains(t, p.told, "sudo_password_wrong")
 	saved := w.collect(flags)
-	assert.Equal(t, password, w.signIn(saved).SudoPassword.Value)
+	assert.Equal(t, password, w.signIn(saved).SudoPassword.Reveal())
 	assert.Empty(t, saved.Notes)
 }
 

@@ -94,7 +94,7 @@ func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
 	}
 	var signIn targethost.SignIn
 	switch {
-	case named.keyFile != "" || named.password.Value != "":
+	case named.keyFile != "" || named.password.Reveal() != "":
 		if signIn, err = h.named(named); errors.Is(err, fault.SignInMissing) && h.desk.Prompter != nil {
 			signIn.Keys[0], err = h.askPassphrase(ctx, signIn.Keys[0])
 		}
@@ -121,7 +121,7 @@ func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
 		}
 		return h.complete(ctx, wish, named, signIn)
 	}
-	if wish.askSudo && h.desk.Prompter != nil && signIn.SudoPassword.Value == "" && signIn.Source != sourceKeychain {
+	if wish.askSudo && h.desk.Prompter != nil && signIn.SudoPassword.Reveal() == "" && signIn.Source != sourceKeychain {
 		signIn.SudoPassword, err = h.askSudo(ctx)
 	}
 	h.link.SignIn = signIn
@@ -181,7 +181,7 @@ func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) err
 // it or offers to.
 func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, signIn targethost.SignIn) (err error) {
 	switch {
-	case named.sudoPassword.Value != "":
+	case named.sudoPassword.Reveal() != "":
 		err = h.trySudo(ctx, signIn)
 	case h.desk.Prompter != nil && !h.isJump && signIn.Source != sourceKeychain: // which was settled when it was saved
 		err = h.desk.insist(func() (err error) {

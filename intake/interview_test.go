@@ -73,7 +73,7 @@ func TestSavedKeyIsItsPathAndPassphrase(t *testing.T) {
 
 	w.desk.Prompter = nil
 	answer := w.collect(w.flags())
-	assert.Equal(t, passphrase, w.signIn(answer).Keys[0].Passphrase.Value)
+	assert.Equal(t, passphrase, w.signIn(answer).Keys[0].Passphrase.Reveal())
 	assert.Equal(t, "keychain", w.connect(answer).Source)
 
 	require.NoError(t, os.Remove(path))
@@ -90,7 +90,7 @@ func TestNamedSignInIsAskedOnlyWhatItLacks(t *testing.T) {
 	w.write("id", w.lockedKey())
 	flags.Sudo = true
 	w.expect(turn{intake.TopicPassphrase, passphrase}, turn{intake.TopicSudoPassword, " with spaces "})
-	assert.Equal(t, " with spaces ", w.signIn(w.collect(flags)).SudoPassword.Value)
+	assert.Equal(t, " with spaces ", w.signIn(w.collect(flags)).SudoPassword.Reveal())
 }
 
 func TestServerQuestion(t *testing.T) {

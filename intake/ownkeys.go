@@ -33,10 +33,10 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 		case err != nil:
 		case !info.Locked:
 			signIn.Keys = append(signIn.Keys, key)
-		case passphrase.Value == "":
+		case passphrase.Reveal() == "":
 			problem = cmp.Or(problem, h.locked(path))
 		default:
-			if _, err := sshkey.Signers(key.PEM.Value, passphrase.Value, nil); err != nil {
+			if _, err := sshkey.Signers(key.PEM.Reveal(), passphrase.Reveal(), nil); err != nil {
 				problem = cmp.Or[error](problem, fault.From(err).About(path))
 				break
 			}

@@ -38,7 +38,7 @@ func (h *hop) confirm(ctx context.Context, question Question) (bool, error) {
 
 func (h *hop) askSecret(ctx context.Context, topic Topic, text string) (mask.Secret, error) {
 	value, err := h.desk.ask(ctx, h.host.id, Question{Topic: topic, Text: text, Hidden: true})
-	return mask.Secret{Name: string(topic), Value: value}, err
+	return mask.NewSecret(string(topic), value), err
 }
 
 // askServer returns "" for an optional host that stays unanswered.
@@ -120,7 +120,7 @@ func (h *hop) askKey(ctx context.Context, passphrase mask.Secret) ([]targethost.
 		return nil, err
 	}
 	key, info, err := h.readKey(h.desk.absolute(strings.Trim(path, `"'`))) // a file dropped on a terminal comes quoted
-	if key.Passphrase = passphrase; err == nil && info.Locked && passphrase.Value == "" {
+	if key.Passphrase = passphrase; err == nil && info.Locked && passphrase.Reveal() == "" {
 		key, err = h.askPassphrase(ctx, key)
 	}
 	return []targethost.Key{key}, err
@@ -129,7 +129,7 @@ func (h *hop) askKey(ctx context.Context, passphrase mask.Secret) ([]targethost.
 func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost.Key, error) {
 	err := h.desk.insist(func() (err error) {
 		if key.Passphrase, err = h.askSecret(ctx, TopicPassphrase, "Passphrase for "+key.Path+":"); err == nil {
-			_, err = sshkey.Signers(key.PEM.Value, key.Passphrase.Value, nil)
+			_, err = sshkey.Signers(key.PEM.Reveal(), key.Passphrase.Reveal(), nil)
 		}
 		return err
 	}, sshkey.ErrPassphrase)

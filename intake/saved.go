@@ -154,7 +154,7 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 // save must follow a sign-in that worked.
 func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
 	listed := SavedSignIn{
-		Name: h.entryName(), Password: signIn.Password.Value != "", Sudo: signIn.SudoPassword.Value != "",
+		Name: h.entryName(), Password: signIn.Password.Reveal() != "", Sudo: signIn.SudoPassword.Reveal() != "",
 		Saved: time.Now().UTC().Truncate(time.Second),
 	}
 	if err := h.checkReplaceable(ctx); err != nil {

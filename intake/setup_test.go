@@ -56,7 +56,7 @@ func listenUnix(t *testing.T) net.Listener {
 // hostBlock describes srv as an ssh config does, with its key and its host key.
 func (w *world) hostBlock(alias string, srv *hosttest.Server) string {
 	address := srv.Config().Address.WithDefaults()
-	w.write(".ssh/"+alias+" key", srv.SignIn().Keys[0].PEM.Value)
+	w.write(".ssh/"+alias+" key", srv.SignIn().Keys[0].PEM.Reveal())
 	w.write(".ssh/"+alias+" hosts", sshhosts.Line(one(alias+".alias"), srv.HostKeys()[0]))
 	return fmt.Sprintf(`Host %s
 	HostName %s
@@ -208,7 +208,7 @@ func TestDirectConnectionIsTheTrial(t *testing.T) {
 	w.write(".ssh/gate key", other)
 	expect("password, key", gate...)
 
-	both := slices.Concat(gate, []turn{byPassword, {intake.TopicPassword, box.SignIn().Password.Value}, noSudo, dontSave})
+	both := slices.Concat(gate, []turn{byPassword, {intake.TopicPassword, box.SignIn().Password.Reveal()}, noSudo, dontSave})
 	w.write(".ssh/box key", other)
 	expect("password, password", both...)
 	w.write(".ssh/box key", "no key")
@@ -220,7 +220,7 @@ func TestJumpChain(t *testing.T) {
 	inner := hosttest.Serve(t, hosttest.Options{JumpTo: []*hosttest.Server{box}})
 	w := newWorld(t, hosttest.Options{JumpTo: []*hosttest.Server{inner}})
 	blocks := w.hostBlock("box", box) + w.hostBlock("inner", inner) + w.hostBlock("outer", w.srv)
-	w.env["PASSWORD"] = box.SignIn().Password.Value
+	w.env["PASSWORD"] = box.SignIn().Password.Reveal()
 	flags := intake.Flags{Server: one("box"), Password: one("PASSWORD")}
 	for _, jumps := range []string{
 		"Host box\nProxyJump inner\nHost inner\nProxyJump outer\n",
@@ -230,7 +230,7 @@ func TestJumpChain(t *testing.T) {
 		answer := w.collect(flags)
 		info := w.connect(answer)
 		assert.Equal(t, []netip.Addr{box.Addr().Addr(), inner.Addr().Addr(), w.srv.Addr().Addr()}, []netip.Addr{info.IP, info.Jump.IP, info.Jump.Jump.IP})
-		assert.Empty(t, w.signIn(intake.Answer{Link: *answer.Link.Jump}).Password.Value, "the target's password is not the jump host's")
+		assert.Empty(t, w.signIn(intake.Answer{Link: *answer.Link.Jump}).Password.Reveal(), "the target's password is not the jump host's")
 	}
 
 	assert.Len(t, w.createNightly(flags).Hosts[0].JumpKeys, 2)

@@ -53,7 +53,7 @@ func (d Desk) readVariables(id string, settings Settings) (namedSignIn, error) {
 			failure = fault.BadArguments.Errorf("the variable that --host-%s names for %s is not set, or is empty", strings.ReplaceAll(string(topic), "_", "-"), id).
 				Next("Export the secret in a variable, and give that variable's name, with no $, and never the secret")
 		}
-		return mask.Secret{Name: string(topic), Value: value}
+		return mask.NewSecret(string(topic), value)
 	}
 	named := namedSignIn{
 		keyFile:      d.absolute(settings.IdentityFile),
@@ -74,7 +74,7 @@ func (h *hop) named(named namedSignIn) (targethost.SignIn, error) {
 	key, info, err := h.readKey(named.keyFile)
 	key.Passphrase = named.passphrase
 	signIn.Keys, signIn.Source = []targethost.Key{key}, sourceKeyFile
-	if info.Locked && key.Passphrase.Value == "" {
+	if info.Locked && key.Passphrase.Reveal() == "" {
 		err = h.locked(key.Path)
 	}
 	return signIn, err
@@ -111,7 +111,7 @@ func (h *hop) readKey(path string) (targethost.Key, sshkey.Info, error) {
 	if info.Public == nil {
 		info.Public = publicKey(path + ".pub")
 	}
-	key := targethost.Key{PEM: mask.Secret{Name: "key", Value: string(text)}, Path: path}
+	key := targethost.Key{PEM: mask.NewSecret("key", string(text)), Path: path}
 	for _, file := range append(slices.Clone(h.setup.CertificateFiles), path+"-cert.pub") {
 		cert, ok := publicKey(file).(*ssh.Certificate)
 		if ok && (info.Public == nil || sshkey.Same(cert.Key, info.Public)) {

@@ -30,12 +30,12 @@ func TestVersion1StillOpens(t *testing.T) {
 	answer := w.collect(nightly)
 	link, signIn := answer.Link, w.signIn(answer)
 	assert.Equal(t, "admin@box.test:22 [10.0.0.0/8] /srv login sudo "+goldenPin,
-		fmt.Sprintf("%s %s %s %s %s %s", link.Address, link.Policy.Networks, link.Workdir, signIn.Password.Value, signIn.SudoPassword.Value, link.HostKeys.Pin))
+		fmt.Sprintf("%s %s %s %s %s %s", link.Address, link.Policy.Networks, link.Workdir, signIn.Password.Reveal(), signIn.SudoPassword.Reveal(), link.HostKeys.Pin))
 
 	listed, err := w.desk.SignIns()
 	require.NoError(t, err)
 	assert.True(t, listed[0].Sudo)
-	assert.Equal(t, "login", w.signIn(w.collect(intake.Flags{Server: one("admin@box.test")})).Password.Value)
+	assert.Equal(t, "login", w.signIn(w.collect(intake.Flags{Server: one("admin@box.test")})).Password.Reveal())
 
 	w.env["P"] = "x"
 	p := w.expect(turn{intake.TopicServer, "box.test"})

@@ -116,7 +116,7 @@ func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 // trySudo fails if sudo says that the password is wrong. One that was saved
 // untried would count against the account at every run.
 func (h *hop) trySudo(ctx context.Context, signIn targethost.SignIn) error {
-	if signIn.SudoPassword.Value == "" {
+	if signIn.SudoPassword.Reveal() == "" {
 		return nil
 	}
 	link, err := h.connect(ctx, signIn)

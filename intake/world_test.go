@@ -50,7 +50,7 @@ func newWorld(t *testing.T, options hosttest.Options) *world {
 	w := newComputer(t)
 	w.srv = hosttest.Serve(t, options)
 	w.server, w.pin = w.srv.Config().Address.WithDefaults().String(), w.srv.Config().HostKeys.Pin
-	w.password = w.srv.SignIn().Password.Value
+	w.password = w.srv.SignIn().Password.Reveal()
 	w.env["PASSWORD"] = w.password
 	w.desk.Policy, w.desk.Dial = netpolicy.Policy{Resolver: w.srv}, w.srv.DialContext
 	return w
@@ -72,7 +72,7 @@ func (w *world) sshConfig(content string) {
 	w.write(".ssh/config", content)
 }
 
-func (w *world) key() string { return w.srv.SignIn().Keys[0].PEM.Value }
+func (w *world) key() string { return w.srv.SignIn().Keys[0].PEM.Reveal() }
 
 // lockedKey uses PKCS#8, which unlocks far faster than OpenSSH's own format.
 func (w *world) lockedKey() string { return w.lockedWith(passphrase) }

@@ -20,7 +20,7 @@ import (
 
 const placeholder = "[masked:pw]"
 
-func masker(value string) *mask.Masker { return mask.New(mask.Secret{Name: "pw", Value: value}) }
+func masker(value string) *mask.Masker { return mask.New(mask.NewSecret("pw", value)) }
 
 func awkwardSecrets() []string {
 	return []string{

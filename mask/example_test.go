@@ -8,7 +8,7 @@ import (
 )
 
 func Example() {
-	m := mask.New(mask.Secret{Name: "db.password", Value: "tr0ub4dor&3"})
+	m := mask.New(mask.NewSecret("db.password", "tr0ub4dor&3"))
 	w := m.Writer(os.Stdout)
 	defer w.Close()
 
@@ -23,7 +23,7 @@ func Example() {
 }
 
 func ExampleSecret() {
-	password := mask.Secret{Name: "db.password", Value: "tr0ub4dor&3"}
+	password := mask.NewSecret("db.password", "tr0ub4dor&3")
 	fmt.Printf("%v %#v\n", password, password)
 	// Output: [masked:db.password] [masked:db.password]
 }

@@ -41,7 +41,7 @@ func New(secrets ...Secret) *Masker {
 			id = len(m.placeholders)
 			m.placeholders = append(m.placeholders, secret.String())
 		}
-		for _, n := range needlesOf(secret.Value) {
+		for _, n := range needlesOf(secret.Reveal()) {
 			if maskable(n.Text) && !seen[n.Text] {
 				n.ID, seen[n.Text] = id, true
 				needles = append(needles, n)

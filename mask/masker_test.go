@@ -16,11 +16,11 @@ import (
 
 func TestOverlaps(t *testing.T) {
 	m := mask.New(
-		mask.Secret{Name: "a", Value: "abcdefgh"},
-		mask.Secret{Name: "b", Value: "efghijkl"},
-		mask.Secret{Name: "inner", Value: "bcdefg"},
-		mask.Secret{Name: "twin", Value: "abcdefgh"},
-		mask.Secret{Name: "run", Value: "zzzzzz"},
+		mask.NewSecret("a", "abcdefgh"),
+		mask.NewSecret("b", "efghijkl"),
+		mask.NewSecret("inner", "bcdefg"),
+		mask.NewSecret("twin", "abcdefgh"),
+		mask.NewSecret("run", "zzzzzz"),
 	)
 	for text, want := range map[string]string{
 		"<abcdefghijkl>":             "<[masked:a]>",
@@ -37,7 +37,7 @@ func TestOverlaps(t *testing.T) {
 
 func TestShortSecretsAreLeftAlone(t *testing.T) {
 	for _, value := range []string{"", "12345", "äöüßé"} {
-		assert.False(t, mask.Secret{Value: value}.Maskable())
+		assert.False(t, mask.NewSecret("", value).Maskable())
 		m := masker(value)
 		assert.Equal(t, "x"+value, m.String("x"+value))
 		assert.Equal(t, "x"+value, stream(t, m, "x", value))
@@ -53,7 +53,7 @@ func TestLineEndsDoNotHideASecret(t *testing.T) {
 }
 
 func TestFindAndPlaceholders(t *testing.T) {
-	m := mask.New(mask.Secret{Name: "a", Value: "first-one"}, mask.Secret{Name: "b", Value: "second-one"})
+	m := mask.New(mask.NewSecret("a", "first-one"), mask.NewSecret("b", "second-one"))
 	data := []byte("x second-one first-one")
 	assert.Equal(t, []mask.Span{{Start: 2, End: 12, Placeholder: "[masked:b]"}, {Start: 13, End: 22, Placeholder: "[masked:a]"}}, m.Find(data))
 	assert.Equal(t, []string{"[masked:a]", "[masked:b]"}, m.Placeholders())
@@ -67,14 +67,14 @@ func TestFindAndPlaceholders(t *testing.T) {
 }
 
 func TestHoldersNeverPrintASecret(t *testing.T) {
-	secret := mask.Secret{Name: "pw", Value: "hunter2"}
+	secret := mask.NewSecret("pw", "hunter2")
 	m := mask.New(secret)
 	w := m.Writer(new(bytes.Buffer))
-	_, err := w.Write([]byte(secret.Value))
+	_, err := w.Write([]byte(secret.Reveal()))
 	require.NoError(t, err)
 
 	var out bytes.Buffer
-	for _, holder := range []any{secret, &secret, []mask.Secret{secret}, struct{ S mask.Secret }{secret}, m, *m, w} {
+	for _, holder := range []any{secret, &secret, []mask.Secret{secret}, struct{ S mask.Secret }{secret}, struct{ s mask.Secret }{secret}, m, *m, w} {
 		fmt.Fprintf(&out, "%v %+[1]v %#[1]v %[1]s %[1]q %[1]x %[1]d\n", holder)
 		require.NoError(t, json.NewEncoder(&out).Encode(holder))
 		slog.New(slog.NewTextHandler(&out, nil)).Info("", "holder", holder)

@@ -48,7 +48,7 @@ func drawCase(t *rapid.T) (m *mask.Masker, secrets []string, text string) {
 			form, form[:len(form)/2], form[len(form)/2:], strings.Repeat(".", rapid.IntRange(0, 6000).Draw(t, "gap")),
 		}).Draw(t, "part")
 	}
-	return mask.New(mask.Secret{Name: "a", Value: secrets[0]}, mask.Secret{Name: "b", Value: secrets[1]}), secrets, text
+	return mask.New(mask.NewSecret("a", secrets[0]), mask.NewSecret("b", secrets[1])), secrets, text
 }
 
 func drawChunks(t *rapid.T, text string) []string {
@@ -127,7 +127,7 @@ func FuzzMasker(f *testing.F) {
 	f.Add(keyFiles(newKey("p256"))["OpenSSH"], "b3BlbnNzaC1r", uint16(100))
 	f.Add(keyFiles(newKey("p256"))["PKCS #8"], "MIGHAgEA", uint16(100))
 	f.Fuzz(func(t *testing.T, secret, noise string, cut uint16) {
-		if !(mask.Secret{Value: secret}).Maskable() || len(secret) > 1000 {
+		if !(mask.NewSecret("", secret)).Maskable() || len(secret) > 1000 {
 			t.Skip()
 		}
 		m, padding := masker(secret), strings.Repeat(".", int(cut)%2000)

@@ -6,22 +6,42 @@ import (
 	"io"
 	"log/slog"
 	"unicode/utf8"
+	"unique"
 
 	"github.com/hostlink-sdk/hostlink/internal/needle"
 )
 
 // A Secret is a value that must not be shown, and the name that is shown in its
-// place. It prints as its placeholder under fmt, JSON and slog.
+// place. It prints as its placeholder under fmt, JSON and slog. The zero value is
+// no secret.
 type Secret struct {
 	// Name goes into the placeholder, so it must not itself be secret.
 	Name string
-	// Value is the secret. Empty means that there is none.
-	Value string
+
+	// Where fmt cannot call Format, as in an unexported field, it prints a handle
+	// as an address. Unlike a plain pointer, a handle keeps == true to the value.
+	value unique.Handle[string]
+}
+
+// NewSecret returns value under a name. An empty value means that there is none.
+func NewSecret(name, value string) Secret {
+	if value == "" {
+		return Secret{Name: name}
+	}
+	return Secret{Name: name, value: unique.Make(value)}
+}
+
+// Reveal returns the value, which is the only way to get at it.
+func (s Secret) Reveal() string {
+	if s.value == (unique.Handle[string]{}) {
+		return ""
+	}
+	return s.value.Value()
 }
 
 // Maskable reports whether the value has six characters or more. A shorter one
 // occurs by chance in other text, so a [Masker] leaves it alone.
-func (s Secret) Maskable() bool { return maskable(s.Value) }
+func (s Secret) Maskable() bool { return maskable(s.Reveal()) }
 
 func maskable(text string) bool { return utf8.RuneCountInString(text) >= needle.MinLength }
 

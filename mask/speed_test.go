@@ -24,7 +24,7 @@ func passwords(count int) []mask.Secret {
 	for i := range secrets {
 		secrets[i].Name = fmt.Sprint(i)
 		for range 6 + i%20 {
-			secrets[i].Value += string(characters[random.IntN(len(characters))])
+			secrets[i] = mask.NewSecret(secrets[i].Name, secrets[i].Reveal()+string(characters[random.IntN(len(characters))]))
 		}
 	}
 	return secrets
@@ -47,8 +47,8 @@ func BenchmarkWriter(b *testing.B) {
 		secrets := passwords(count)
 		var nearMisses, pairs []string
 		for _, secret := range secrets {
-			nearMisses = append(nearMisses, secret.Value[:len(secret.Value)-1]+" ")
-			pairs = append(pairs, secret.Value, secret.String())
+			nearMisses = append(nearMisses, secret.Reveal()[:len(secret.Reveal())-1]+" ")
+			pairs = append(pairs, secret.Reveal(), secret.String())
 		}
 		m, replacer, text := mask.New(secrets...), strings.NewReplacer(pairs...), string(code)
 		b.Run(fmt.Sprint(count, "/Replacer"), func(b *testing.B) {
@@ -80,7 +80,7 @@ func BenchmarkWriter(b *testing.B) {
 
 func BenchmarkCall(b *testing.B) {
 	for _, kind := range []string{"ed25519", "rsa"} {
-		secrets := append(passwords(2), mask.Secret{Name: "key", Value: keyFiles(newKey(kind))["OpenSSH"]})
+		secrets := append(passwords(2), mask.NewSecret("key", keyFiles(newKey(kind))["OpenSSH"]))
 		b.Run(kind+"/New", func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -67,7 +67,7 @@ func TestPause(t *testing.T) {
 }
 
 func TestPauseShowsACompleteSecretThatBeginsAnother(t *testing.T) {
-	m := mask.New(mask.Secret{Name: "pw", Value: "hunter2"}, mask.Secret{Name: "longer", Value: "hunter2-and-more"})
+	m := mask.New(mask.NewSecret("pw", "hunter2"), mask.NewSecret("longer", "hunter2-and-more"))
 	assert.Equal(t, []string{placeholder, "", " x", ""}, paused(t, m, "hunter2", "-and", "-more x"))
 }
 

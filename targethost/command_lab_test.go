@@ -143,7 +143,7 @@ func withSudoPassword(t *testing.T, account, password string) *targethost.Link {
 	config := lab.Config(t, lab.Host{Account: account})
 	signIn, err := config.SignIn.Load(t.Context())
 	require.NoError(t, err)
-	signIn.SudoPassword.Value = password
+	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, password)
 	config.SignIn = signIn
 	return connect(t, config)
 }

@@ -26,7 +26,7 @@ func withSudo(t *testing.T, script string) (*targethost.Link, *hosttest.Server) 
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "sudo"), []byte("#!/bin/sh\n"+script+"\nshift 5; exec \"$@\"\n"), 0o700))
 	server := serve(t, hosttest.Options{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
 	config, signIn := server.Config(), server.SignIn()
-	signIn.SudoPassword.Value = "let me in"
+	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, "let me in")
 	config.SignIn = signIn
 	return connect(t, config), server
 }

@@ -64,7 +64,7 @@ func (c *credentials) secrets(ctx context.Context, id string) ([]mask.Secret, er
 func (c *credentials) parseKeys() ([]ssh.Signer, error) {
 	var signers []ssh.Signer
 	for i, key := range c.loaded.Load().Keys {
-		more, err := sshkey.Signers(c.unlocked()[i], key.Passphrase.Value, key.Certificate)
+		more, err := sshkey.Signers(c.unlocked()[i], key.Passphrase.Reveal(), key.Certificate)
 		if err != nil {
 			return nil, fault.From(err).About(cmp.Or(key.Path, "the sign-in's key"))
 		}
@@ -87,5 +87,5 @@ func (c *credentials) offers(ctx context.Context) (handshake.Credentials, error)
 
 // sudoPassword may be called once the link has connected.
 func (c *credentials) sudoPassword() mask.Secret {
-	return mask.Secret{Name: "sudo_password", Value: c.loaded.Load().SudoPassword.Value}
+	return mask.NewSecret("sudo_password", c.loaded.Load().SudoPassword.Reveal())
 }

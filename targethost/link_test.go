@@ -152,7 +152,7 @@ func TestJumpHost(t *testing.T) {
 	assert.Equal(t, jump.Addr().Addr(), link.Info().Jump.IP)
 	secrets, err := link.Secrets(t.Context(), "db")
 	require.NoError(t, err)
-	assert.Contains(t, secrets, mask.Secret{Name: "db.jump.password", Value: jump.SignIn().Password.Value})
+	assert.Contains(t, secrets, mask.NewSecret("db.jump.password", jump.SignIn().Password.Reveal()))
 
 	config.Address.Host = "inside.test"
 	_, err = targethost.Connect(t.Context(), config)
@@ -177,7 +177,7 @@ func TestNothingThatHoldsASignInPrintsIt(t *testing.T) {
 func TestErrorsSayWhichKeyAndWhichHop(t *testing.T) {
 	target := serve(t, hosttest.Options{Name: "target.test"})
 	config := target.Config()
-	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.Secret{Value: "not a key"}, Path: "keys/deploy"}}}
+	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.NewSecret("", "not a key"), Path: "keys/deploy"}}}
 	_, err := targethost.Connect(t.Context(), config)
 	require.ErrorIs(t, err, targethost.ErrBadKey)
 	assert.Contains(t, err.Error(), "keys/deploy: ")

@@ -21,7 +21,7 @@ import (
 func TestWrongPasswordIsTriedOnce(t *testing.T) {
 	server := serve(t, hosttest.Options{})
 	config := server.Config()
-	config.SignIn, config.Lazy = targethost.SignIn{Password: mask.Secret{Value: "wrong password"}}, true
+	config.SignIn, config.Lazy = targethost.SignIn{Password: mask.NewSecret("", "wrong password")}, true
 	link := connect(t, config)
 	for range 3 {
 		_, err := link.Run(t.Context(), targethost.Command{Line: "true"})

@@ -84,7 +84,7 @@ func TestLabShellTriesAWrongPasswordOnce(t *testing.T) {
 	for password, want := range map[string]error{"not-the-password": targethost.ErrSudoPasswordWrong, "": targethost.ErrSudoPasswordNeeded} {
 		config := lab.Config(t, lab.Host{})
 		signIn := config.SignIn.(targethost.SignIn)
-		signIn.SudoPassword.Value = password
+		signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, password)
 		config.SignIn = signIn
 		c := openConsole(t, connect(t, config))
 		c.enter("sudo -k true", sudoAsks)

@@ -46,7 +46,7 @@ func (s SignIn) Secrets(id string) []mask.Secret { return s.secrets(id, s.unlock
 func (s SignIn) unlockedKeys() []string {
 	texts := make([]string, len(s.Keys))
 	for i, key := range s.Keys {
-		texts[i] = sshkey.Unlock(key.PEM.Value, key.Passphrase.Value)
+		texts[i] = sshkey.Unlock(key.PEM.Reveal(), key.Passphrase.Reveal())
 	}
 	return texts
 }
@@ -54,13 +54,13 @@ func (s SignIn) unlockedKeys() []string {
 func (s SignIn) secrets(id string, unlocked []string) []mask.Secret {
 	var secrets []mask.Secret
 	add := func(name string, secret mask.Secret) {
-		if secret.Value != "" {
-			secrets = append(secrets, mask.Secret{Name: id + "." + name, Value: secret.Value})
+		if secret.Reveal() != "" {
+			secrets = append(secrets, mask.NewSecret(id + "." + name, secret.Reveal()))
 		}
 	}
 	for i, key := range s.Keys {
-		if add("key", key.PEM); unlocked[i] != key.PEM.Value {
-			add("key", mask.Secret{Value: unlocked[i]})
+		if add("key", key.PEM); unlocked[i] != key.PEM.Reveal() {
+			add("key", mask.NewSecret("", unlocked[i]))
 		}
 		add("passphrase", key.Passphrase)
 	}

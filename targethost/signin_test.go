@@ -39,7 +39,7 @@ func serveAgent(t *testing.T, keys ...any) (string, []ssh.PublicKey) {
 
 func TestAgentKeysInOrder(t *testing.T) {
 	server := serve(t, hosttest.Options{})
-	right, err := ssh.ParseRawPrivateKey([]byte(server.SignIn().Keys[0].PEM.Value))
+	right, err := ssh.ParseRawPrivateKey([]byte(server.SignIn().Keys[0].PEM.Reveal()))
 	require.NoError(t, err)
 	socket, public := serveAgent(t, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), right)
 	config := server.Config()

@@ -26,7 +26,7 @@ func TestAnAgentRunsACommand(t *testing.T) {
 	address := reach.Address.WithDefaults()
 	require.NoError(t, os.Mkdir(filepath.Join(home, ".ssh"), 0o700))
 	for name, content := range map[string]string{
-		"id_ed25519":  server.SignIn().Keys[0].PEM.Value,
+		"id_ed25519":  server.SignIn().Keys[0].PEM.Reveal(),
 		"known_hosts": knownhosts.Line([]string{net.JoinHostPort(address.Host, strconv.Itoa(int(address.Port)))}, server.HostKeys()[0]),
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(home, ".ssh", name), []byte(content), 0o600))

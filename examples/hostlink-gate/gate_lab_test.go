@@ -185,7 +185,7 @@ echo ` + authority + ` | /usr/local/bin/hostlink-gate apply`)
 	pem, err := os.ReadFile(filepath.Join(s.Dir, "connector", "gate_key"))
 	require.NoError(t, err)
 	config := lab.Config(t, lab.Host{Account: "hostlink-gate", Port: port})
-	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.Secret{Value: string(pem)}}}}
+	config.SignIn = targethost.SignIn{Keys: []targethost.Key{{PEM: mask.NewSecret("", string(pem))}}}
 	var connected sync.WaitGroup
 	var sessions errgroup.Group
 	var ran atomic.Int32

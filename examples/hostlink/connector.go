@@ -38,7 +38,7 @@ func enrolCommand(desk intake.Desk, name, short string) *cobra.Command {
 		}
 		token, err := askHidden(cmd, "Enrolment token")
 		if err == nil {
-			err = c.Enrol(cmd.Context(), mask.Secret{Name: "enrolment_token", Value: token})
+			err = c.Enrol(cmd.Context(), mask.NewSecret("enrolment_token", token))
 		}
 		if err != nil {
 			return err

@@ -51,7 +51,7 @@ type demo struct {
 
 func (d *demo) play(ctx context.Context) (err error) {
 	// Like many a real server, this one has the password lying in a file.
-	settings := "user=app\npassword=" + d.server.SignIn().Password.Value + "\n"
+	settings := "user=app\npassword=" + d.server.SignIn().Password.Reveal() + "\n"
 	if err := os.WriteFile(filepath.Join(d.server.Dir(), "app.conf"), []byte(settings), 0o600); err != nil {
 		return err
 	}

@@ -54,8 +54,8 @@ func (f *agentFlags) readStandIns() (standIns []tools.StandIn, err error) {
 	for i, value := range f.standIns {
 		name, rest, _ := strings.Cut(value, "=")
 		variable, hosts, _ := strings.Cut(rest, "@")
-		secret := mask.Secret{Name: name, Value: f.desk.Secret(variable)}
-		if secret.Value == "" {
+		secret := mask.NewSecret(name, f.desk.Secret(variable))
+		if secret.Reveal() == "" {
 			return nil, intake.ErrBadArguments.Errorf("--stand-in number %d names no variable that is set", i+1).
 				Next("Export the secret in a variable, and give NAME=VAR with that variable's name, never the secret")
 		}

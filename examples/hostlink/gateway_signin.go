@@ -88,9 +88,9 @@ func (f *signInFlags) load(ctx context.Context) (api.SignIn, error) {
 		return api.SignIn{}, err
 	}
 	loaded, err := answers[0].Link.SignIn.Load(ctx)
-	signIn := api.SignIn{Password: api.Hidden(loaded.Password.Value), SudoPassword: api.Hidden(loaded.SudoPassword.Value)}
+	signIn := api.SignIn{Password: api.Hidden(loaded.Password.Reveal()), SudoPassword: api.Hidden(loaded.SudoPassword.Reveal())}
 	for _, key := range loaded.Keys { // one at most
-		signIn.Key, signIn.Passphrase, signIn.Certificate = api.Hidden(key.PEM.Value), api.Hidden(key.Passphrase.Value), string(key.Certificate)
+		signIn.Key, signIn.Passphrase, signIn.Certificate = api.Hidden(key.PEM.Reveal()), api.Hidden(key.Passphrase.Reveal()), string(key.Certificate)
 	}
 	return signIn, err
 }

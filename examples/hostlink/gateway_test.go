@@ -95,7 +95,7 @@ func TestOperatorSavesAndPinsAHostAtATerminal(t *testing.T) {
 	t.Parallel()
 	s, address := operatorStage(t)
 	box := s.servers["box"]
-	password, pin := box.SignIn().Password.Value, box.Config().HostKeys.Pin
+	password, pin := box.SignIn().Password.Reveal(), box.Config().HostKeys.Pin
 	add := []string{"hosts", "add", "box", "tester@box.test"}
 	assert.Contains(t, s.refuses(1, add...), "--host-fingerprint "+pin)
 	assert.Contains(t, s.refuses(1, append(add, "--host-fingerprint", pin)...), "sign_in_missing")

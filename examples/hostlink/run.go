@@ -39,7 +39,7 @@ SSH_AUTH_SOCK. Signals are passed on, and the exit status is the program's.`,
 		}
 		agent.Dir, agent.Apart = run.Tools().Scratch(), config.Approval.Approver != nil
 		agent.Env = append(config.Answers.Environ(os.Environ(), flags.variables...),
-			"HOSTLINK_MCP_URL="+endpoint.URL, "HOSTLINK_TOKEN="+endpoint.Token.Value)
+			"HOSTLINK_MCP_URL="+endpoint.URL, "HOSTLINK_TOKEN="+endpoint.Token.Reveal())
 		status, err := agent.Run(cmd.Context())
 		return programEnded(status, errors.Join(err, endpoint.Close(), run.Close()))
 	}

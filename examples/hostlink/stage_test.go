@@ -58,8 +58,8 @@ func newStage(t *testing.T, dir string) *stage {
 		s.servers[name] = server
 		routes = append(routes, fmt.Sprintf("%s.test,%s,%s", name, server.Addr(), relay(t, server)))
 		prefix, key := strings.ToUpper(name), s.path(name+".key")
-		require.NoError(t, os.WriteFile(key, []byte(server.SignIn().Keys[0].PEM.Value), 0o600))
-		s.env = append(s.env, prefix+"_KEY="+key, prefix+"_PW="+server.SignIn().Password.Value,
+		require.NoError(t, os.WriteFile(key, []byte(server.SignIn().Keys[0].PEM.Reveal()), 0o600))
+		s.env = append(s.env, prefix+"_KEY="+key, prefix+"_PW="+server.SignIn().Password.Reveal(),
 			prefix+"_FP="+server.Config().HostKeys.Pin, prefix+"_HOME="+server.Dir())
 	}
 	s.env = append(s.env, "TEST_ROUTES="+strings.Join(routes, " "), "TEST_KEYCHAIN="+t.TempDir())

@@ -79,7 +79,7 @@ func TestFromPromptsToASchedule(t *testing.T) {
 			s := newStage(t, t.TempDir())
 			keychain(s)
 			box := s.servers["box"]
-			password := box.SignIn().Password.Value
+			password := box.SignIn().Password.Reveal()
 			call := []string{"host_run", `{"command": "echo ran-$((6*7))"}`}
 			run := func(flags ...string) *dialogue {
 				return s.atTerminal(append(append([]string{"call", "--run-dir", "run"}, flags...), call...)...)

@@ -21,7 +21,7 @@ func TestHandoff(t *testing.T) {
 	box := hosttest.Serve(t, hosttest.Options{})
 	jump := hosttest.Serve(t, hosttest.Options{JumpTo: []*hosttest.Server{box}})
 	given, signIn := box.Config(), box.SignIn()
-	signIn.SudoPassword.Value = "Latin-1 \xe9"
+	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, "Latin-1 \xe9")
 	given.SignIn, given.Workdir, given.Jump = signIn, box.Dir(), new(jump.Config())
 	given.Jump.HostKeys = knownhosts.Verifier{}
 	dir, answers := t.TempDir(), intake.Answers{{ID: "web", Typed: "box", Link: given}}
@@ -43,7 +43,7 @@ func TestHandoff(t *testing.T) {
 	assert.Regexp(t, "(?s)trust was pin.*trust was person", answer.Notes)
 	handed, err := answer.Link.SignIn.Load(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, signIn.SudoPassword.Value, handed.SudoPassword.Value)
+	assert.Equal(t, signIn.SudoPassword.Reveal(), handed.SudoPassword.Reveal())
 	require.Equal(t, jump.Addr().Addr(), answer.Link.Jump.IP, "the link's side resolves nothing")
 	answer.Link.Jump.Dial = jump.DialContext
 	link, err := targethost.Connect(t.Context(), answer.Link)
@@ -91,7 +91,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	signIn, err := link.SignIn.Load(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "admin@box.test:22 10.0.0.7 [10.0.0.0/8] /srv login sudo SHA256:LXEWQrcmsEQBYnyp+6wy9chTD7GQPMTbAiWHF5IaSIE",
-		fmt.Sprintf("%s %s %s %s %s %s %s", link.Address, link.IP, link.Policy.Networks, link.Workdir, signIn.Password.Value, signIn.SudoPassword.Value, link.HostKeys.Pin))
+		fmt.Sprintf("%s %s %s %s %s %s %s", link.Address, link.IP, link.Policy.Networks, link.Workdir, signIn.Password.Reveal(), signIn.SudoPassword.Reveal(), link.HostKeys.Pin))
 }
 
 func TestARefusedHandoffIsDeletedToo(t *testing.T) {

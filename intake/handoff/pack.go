@@ -58,7 +58,7 @@ func pack(ctx context.Context, config *targethost.Config, info *targethost.Info)
 			return nil, err
 		}
 	}
-	if len(signIn.Keys) == 0 && signIn.Password.Value == "" {
+	if len(signIn.Keys) == 0 && signIn.Password.Reveal() == "" {
 		return nil, ErrSignInMissing.Errorf("%s has no key file or password, and an ssh-agent cannot be handed over", info.Address).
 			Next("Give it a key file or a password")
 	}

@@ -78,7 +78,7 @@ func TestAnIntakeAtATerminal(t *testing.T) {
 	srv, err := hosttest.Start(hosttest.Options{})
 	require.NoError(t, err)
 	defer srv.Close()
-	s, server, password := newScreen(t), srv.Config().Address.String(), srv.SignIn().Password.Value
+	s, server, password := newScreen(t), srv.Config().Address.String(), srv.SignIn().Password.Reveal()
 	desk := intake.Desk{Home: t.TempDir(), UserHome: t.TempDir(), Prompter: s.terminal, Policy: netpolicy.Policy{Resolver: srv}, Dial: srv.DialContext}
 
 	collected := meanwhile(func() (intake.Answers, error) { return desk.Collect(t.Context(), nil, intake.Flags{}) })

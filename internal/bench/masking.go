@@ -20,7 +20,7 @@ const chunk = 32 * kib
 // alone and gets the text in one piece.
 func maskedSource(size int) sides {
 	return func(s *scene) []side {
-		secrets := []mask.Secret{{Name: "key", Value: read(keyFile())}, {Name: "password", Value: password()}}
+		secrets := []mask.Secret{mask.NewSecret("key", read(keyFile())), mask.NewSecret("password", password())}
 		input := planted(s.bytes(text, size), secrets[1])
 		replacer := plainReplacer(secrets)
 		return []side{
@@ -32,13 +32,13 @@ func maskedSource(size int) sides {
 
 // planted puts a secret in the middle, so that a filter that does nothing is wrong.
 func planted(input string, secret mask.Secret) string {
-	return input[:len(input)/2] + " " + secret.Value + " " + input[len(input)/2:]
+	return input[:len(input)/2] + " " + secret.Reveal() + " " + input[len(input)/2:]
 }
 
 func plainReplacer(secrets []mask.Secret) *strings.Replacer {
 	var pairs []string
 	for _, secret := range secrets {
-		pairs = append(pairs, secret.Value, "[masked:"+secret.Name+"]")
+		pairs = append(pairs, secret.Reveal(), "[masked:"+secret.Name+"]")
 	}
 	return strings.NewReplacer(pairs...)
 }
@@ -75,8 +75,8 @@ func maskingOf(count int, c content) func(*scene, int) task {
 		secrets := make([]mask.Secret, count)
 		var misses strings.Builder
 		for i := range secrets {
-			secrets[i] = mask.Secret{Name: fmt.Sprint("s", i), Value: rand.Text()[:6+i%20]}
-			misses.WriteString(secrets[i].Value[:5+i%20] + ". ")
+			secrets[i] = mask.NewSecret(fmt.Sprint("s", i), rand.Text()[:6+i%20])
+			misses.WriteString(secrets[i].Reveal()[:5+i%20] + ". ")
 		}
 		if c == nearMisses {
 			return masking(secrets, planted(strings.Repeat(misses.String(), size/misses.Len()), secrets[0]))

@@ -22,9 +22,9 @@ type packedKey struct {
 
 // Pack returns the secrets of signIn, to be written down.
 func Pack(signIn targethost.SignIn) SignIn {
-	stored := SignIn{Password: []byte(signIn.Password.Value), SudoPassword: []byte(signIn.SudoPassword.Value)}
+	stored := SignIn{Password: []byte(signIn.Password.Reveal()), SudoPassword: []byte(signIn.SudoPassword.Reveal())}
 	for _, key := range signIn.Keys {
-		stored.Keys = append(stored.Keys, packedKey{key.Path, []byte(key.Passphrase.Value), []byte(key.PEM.Value), key.Certificate})
+		stored.Keys = append(stored.Keys, packedKey{key.Path, []byte(key.Passphrase.Reveal()), []byte(key.PEM.Reveal()), key.Certificate})
 	}
 	return stored
 }
@@ -35,7 +35,7 @@ func (s SignIn) Unpack(source string) targethost.SignIn {
 		if len(value) == 0 {
 			return mask.Secret{}
 		}
-		return mask.Secret{Name: name, Value: string(value)}
+		return mask.NewSecret(name, string(value))
 	}
 	signIn := targethost.SignIn{
 		Password: secret("password", s.Password), SudoPassword: secret("sudo_password", s.SudoPassword), Source: source,

@@ -91,13 +91,13 @@ func (o *offers) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			return o.offer(key.method, ssh.PublicKeys(key.signer)), nil
 		}
 	}
-	hasPassword := o.Password.Value != "" && !o.passwordSent
+	hasPassword := o.Password.Reveal() != "" && !o.passwordSent
 	switch {
 	case hasPassword && allows("password"):
 		if err := o.spendPassword(); err != nil {
 			return nil, err
 		}
-		return o.offer("password", ssh.Password(o.Password.Value)), nil
+		return o.offer("password", ssh.Password(o.Password.Reveal())), nil
 	// After a part has passed, hear the question even with no password, to report it.
 	case (hasPassword || len(o.passed) > 0) && allows("keyboard-interactive") && !o.interacted:
 		o.interacted = true
@@ -161,12 +161,12 @@ func (o *offers) answer(_, _ string, questions []string, echoes []bool) ([]strin
 		return nil, nil
 	}
 	question := strings.Join(questions, " ")
-	if len(questions) == 1 && !echoes[0] && o.Password.Value != "" && !o.passwordSent &&
+	if len(questions) == 1 && !echoes[0] && o.Password.Reveal() != "" && !o.passwordSent &&
 		asksForPassword.MatchString(question) && !asksForMore.MatchString(question) {
 		if err := o.spendPassword(); err != nil {
 			return nil, err
 		}
-		return []string{o.Password.Value}, nil
+		return []string{o.Password.Reveal()}, nil
 	}
 	o.refusal = fault.SignInFailed.Errorf("the server asks %.200q, which the sign-in does not answer%w",
 		mask.New(o.Password).String(strings.TrimSpace(question)), o.spent()).

@@ -55,14 +55,14 @@ func Config(tb testing.TB, host Host) targethost.Config {
 	}
 
 	password := Env(tb, "LAB_PASSWORD")
-	signIn := targethost.SignIn{SudoPassword: mask.Secret{Name: "sudo_password", Value: password}, Source: "lab"}
+	signIn := targethost.SignIn{SudoPassword: mask.NewSecret("sudo_password", password), Source: "lab"}
 	if host.Password || host.Port == KeyboardInteractive {
-		signIn.Password = mask.Secret{Name: "password", Value: password}
+		signIn.Password = mask.NewSecret("password", password)
 	} else {
 		path := filepath.Join(Env(tb, "LAB"), "id")
 		pem, err := os.ReadFile(path)
 		require.NoError(tb, err)
-		signIn.Keys = []targethost.Key{{PEM: mask.Secret{Name: "key", Value: string(pem)}, Path: path}}
+		signIn.Keys = []targethost.Key{{PEM: mask.NewSecret("key", string(pem)), Path: path}}
 	}
 	return targethost.Config{
 		Address:  address,

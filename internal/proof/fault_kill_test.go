@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		link, _ := job.Errand.rig(targethost.Config{
 			Address: targethost.Address{User: "tester", Host: "server.test", Port: 22}, IP: job.IP,
-			SignIn: targethost.SignIn{Password: mask.Secret{Value: os.Getenv(victim)}},
+			SignIn: targethost.SignIn{Password: mask.NewSecret("", os.Getenv(victim))},
 			Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
 				return new(net.Dialer).DialContext(ctx, network, job.Relay)
 			},
@@ -64,7 +64,7 @@ func (tr trial) startRunner(step int) (_ *os.Process, wait func() (killed bool))
 	require.NoError(tr.t, err)
 	var complaint strings.Builder
 	runner := exec.CommandContext(tr.t.Context(), os.Args[0], string(job))
-	runner.Env = []string{victim + "=" + tr.server.SignIn().Password.Value, "GORACE=atexit_sleep_ms=0"}
+	runner.Env = []string{victim + "=" + tr.server.SignIn().Password.Reveal(), "GORACE=atexit_sleep_ms=0"}
 	runner.Stderr = &complaint
 	require.NoError(tr.t, runner.Start())
 	return runner.Process, func() bool {

@@ -59,7 +59,7 @@ func newAgent(t *testing.T, web site, stream uint64) *agent {
 	web.link.SignIn = a.web.signIn
 	a.run = start(t, runner.Config{
 		Dir: t.TempDir(), Answers: intake.Answers{{ID: "web", Link: web.link}, {ID: "files", Link: files.Config()}},
-		StandIns: []tools.StandIn{{Secret: mask.Secret{Name: "db", Value: a.database}, Hosts: []string{"web", "files"}}},
+		StandIns: []tools.StandIn{{Secret: mask.NewSecret("db", a.database), Hosts: []string{"web", "files"}}},
 	})
 	return a
 }
@@ -72,12 +72,12 @@ func (a *agent) learn(secret, private string) {
 
 func (a *agent) learnTheRunsSecrets() {
 	signIn := a.web.signIn
-	for _, secret := range []string{signIn.SudoPassword.Value, signIn.Password.Value, signIn.Keys[0].Passphrase.Value, a.database} {
+	for _, secret := range []string{signIn.SudoPassword.Reveal(), signIn.Password.Reveal(), signIn.Keys[0].Passphrase.Reveal(), a.database} {
 		if secret != "" {
 			a.learn(secret, secret)
 		}
 	}
-	for _, file := range append(copiesOf(a.t, a.web.key), signIn.Keys[0].PEM.Value) {
+	for _, file := range append(copiesOf(a.t, a.web.key), signIn.Keys[0].PEM.Reveal()) {
 		a.learn(file, privatePart(a.t, file, a.web.key))
 	}
 }

@@ -70,7 +70,7 @@ func labSite(t *testing.T, accounts *sync.Mutex, port uint16, sudoDefaults strin
 		key: key, lockKey: true, home: home, hasSudo: true, uid: uid,
 		processes: func(file string) string { return lab.Root(t, "cat /proc/[0-9]*/"+file+" || true") }, // some end meanwhile
 	}
-	s.signIn.SudoPassword.Value = password
+	s.signIn.SudoPassword = mask.NewSecret(s.signIn.SudoPassword.Name, password)
 	s.own(t)
 	return s
 }

@@ -39,8 +39,8 @@ func embeddedSite(t *testing.T) site {
 	t.Helper()
 	server := serve(t, hosttest.Options{})
 	signIn := server.SignIn()
-	signIn.SudoPassword.Value = awkwardPassword()
-	key, err := ssh.ParseRawPrivateKey([]byte(signIn.Keys[0].PEM.Value))
+	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, awkwardPassword())
+	key, err := ssh.ParseRawPrivateKey([]byte(signIn.Keys[0].PEM.Reveal()))
 	require.NoError(t, err)
 	return site{
 		link: server.Config(), signIn: signIn, key: *key.(*ed25519.PrivateKey), home: server.Dir(),
@@ -66,7 +66,7 @@ func lock(t *testing.T, file *targethost.Key, key ed25519.PrivateKey, passphrase
 	t.Helper()
 	locked, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(passphrase))
 	require.NoError(t, err)
-	file.PEM.Value, file.Passphrase.Value = string(pem.EncodeToMemory(locked)), passphrase
+	file.PEM, file.Passphrase = mask.NewSecret(file.PEM.Name, string(pem.EncodeToMemory(locked))), mask.NewSecret(file.Passphrase.Name, passphrase)
 }
 
 // copiesOf returns files that the run was never given: key as ssh-keygen saves it

@@ -66,9 +66,9 @@ func (r *Runner) startAsRoot(ctx context.Context, command Command) (*Process, er
 	}
 	password := r.config.SudoPassword()
 	how := byPassword
-	if password.Value == "" {
+	if password.Reveal() == "" {
 		how = unasked
-	} else if strings.ContainsAny(password.Value, "\r\n") {
+	} else if strings.ContainsAny(password.Reveal(), "\r\n") {
 		return nil, fault.SudoPasswordWrong.Errorf("the sudo password has a line break in it").Next("Give it as one line")
 	}
 	if !r.sudoNeedsTerminal.Load() {
@@ -94,7 +94,7 @@ func (p *Process) answerSudo() error {
 	if p.stopped.Load() {
 		return errUnstarted
 	}
-	go func() { _, _ = io.WriteString(p.channel, p.runner.config.SudoPassword().Value+"\n") }()
+	go func() { _, _ = io.WriteString(p.channel, p.runner.config.SudoPassword().Reveal()+"\n") }()
 	return nil
 }
 

@@ -74,9 +74,9 @@ func (r *Runner) TerminalPassword() (mask.Secret, error) {
 	switch {
 	case r.sudoWrong.Load():
 		return mask.Secret{}, errWrongPassword()
-	case password.Value == "":
+	case password.Reveal() == "":
 		return mask.Secret{}, errNoPassword()
-	case strings.ContainsFunc(password.Value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
+	case strings.ContainsFunc(password.Reveal(), func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
 		return mask.Secret{}, fault.SudoPasswordWrong.Errorf("the sudo password holds a control character, which a terminal would act on").
 			Next("Give it as one line of text")
 	}

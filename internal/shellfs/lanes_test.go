@@ -28,7 +28,7 @@ import (
 // far returns a backend that takes server for a far one.
 func far(t *testing.T, server *hosttest.Server) *shellfs.Backend {
 	t.Helper()
-	key, err := ssh.ParsePrivateKey([]byte(server.SignIn().Keys[0].PEM.Value))
+	key, err := ssh.ParsePrivateKey([]byte(server.SignIn().Keys[0].PEM.Reveal()))
 	require.NoError(t, err)
 	connections := pool.New(t.Context(), pool.Config{
 		Dial: func(ctx context.Context) (*handshake.Conn, error) {

@@ -34,7 +34,7 @@ type screen struct {
 
 func newScreen() *screen {
 	s := new(screen)
-	s.View = shellview.New(mask.New(mask.Secret{Name: "pw", Value: secret}), 20, 5, &s.transcript)
+	s.View = shellview.New(mask.New(mask.NewSecret("pw", secret)), 20, 5, &s.transcript)
 	return s
 }
 
@@ -242,7 +242,7 @@ func TestAFailedTranscriptStopsTyping(t *testing.T) {
 func BenchmarkFlood(b *testing.B) {
 	for name, line := range map[string]string{"short": "y\r\n", "long": strings.Repeat("some words ", 7) + "\r\n"} {
 		b.Run(name, func(b *testing.B) {
-			view := shellview.New(mask.New(mask.Secret{Name: "pw", Value: secret}), 200, 50, io.Discard)
+			view := shellview.New(mask.New(mask.NewSecret("pw", secret)), 200, 50, io.Discard)
 			defer view.Close()
 			piece := []byte(strings.Repeat(line, 4096/len(line)))
 			b.SetBytes(int64(len(piece)))

@@ -71,7 +71,7 @@ func (s *Shell) TypeSudoPassword(ctx context.Context) error {
 			return "", notAsking(errors.New("the terminal moved on from sudo's prompt"))
 		}
 		s.tail, s.answer, s.typedAt = s.tail[:0], []byte{}, time.Now()
-		return "\x15" + password.Value + "\n", nil // Ctrl-U drops what was typed ahead
+		return "\x15" + password.Reveal() + "\n", nil // Ctrl-U drops what was typed ahead
 	})
 }
 

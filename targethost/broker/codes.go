@@ -34,7 +34,7 @@ func (c *codes) issue(caller Caller, action string) Notice {
 	now, code := time.Now(), rand.Text()[:10] // 50 bits, against one guess
 	maps.DeleteFunc(c.out, func(_ string, old issuedCode) bool { return now.After(old.expires) })
 	c.out[digest(caller.Project, caller.Name, action)] = issuedCode{digest(code), now.Add(codeLifetime)}
-	return Notice{Project: caller.Project, Person: caller.Name, Action: action, Code: mask.Secret{Name: "code", Value: code}}
+	return Notice{Project: caller.Project, Person: caller.Name, Action: action, Code: mask.NewSecret("code", code)}
 }
 
 // redeem uses up the caller's code for action, and reports whether typed was it.

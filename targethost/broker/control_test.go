@@ -46,7 +46,7 @@ func TestAFailingAuditStopsEverything(t *testing.T) {
 	read := observe.Action{Kind: observe.ShowTranscript, Subject: done.Request}
 	requireControl(t, w.SendCode(t.Context(), w.owner, read))
 	words := "read the transcript of " + done.Request + ": host.load on web"
-	outcome, err := w.try(w.owner, read, w.codes.issue(w.owner, words).Code.Value)
+	outcome, err := w.try(w.owner, read, w.codes.issue(w.owner, words).Code.Reveal())
 	requireControl(t, err)
 	assert.Zero(t, outcome)
 }
@@ -153,7 +153,7 @@ func TestEveryChangeVoidsWhatIsOutstanding(t *testing.T) {
 func TestEvidence(t *testing.T) {
 	w := newWorld(t)
 	w.config.Secrets = func(context.Context, string) ([]mask.Secret, error) {
-		return []mask.Secret{{Name: "dsn", Value: "hunter2@db1:10.0.0.7/shop"}}, nil
+		return []mask.Secret{mask.NewSecret("dsn", "hunter2@db1:10.0.0.7/shop")}, nil
 	}
 	for output, want := range map[string]string{
 		"/home/db1/x":                                   "/home/[masked:name]/x",

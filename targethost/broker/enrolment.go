@@ -46,7 +46,7 @@ func (b *Broker) Connectors(caller Caller) ([]observe.Connector, error) {
 // rotate it, but nobody can use it to take that connector's place.
 func (b *Broker) InviteConnector(caller Caller, name string) (mask.Secret, error) {
 	return as(b, caller, observe.ScopeManage, b.update, func(l *ledger) (mask.Secret, error) {
-		token := mask.Secret{Name: "enrolment_token", Value: "hlc_" + rand.Text()}
+		token := mask.NewSecret("enrolment_token", "hlc_" + rand.Text())
 		if err := names.Check("connector", name); err != nil {
 			return token, err
 		}
@@ -57,7 +57,7 @@ func (b *Broker) InviteConnector(caller Caller, name string) (mask.Secret, error
 		if c.State != enabled {
 			c.State = pending
 		}
-		c.Name, c.Token, c.Expires = name, digest(token.Value), l.now.Add(tokenLifetime)
+		c.Name, c.Token, c.Expires = name, digest(token.Reveal()), l.now.Add(tokenLifetime)
 		return token, l.saveConnector("connector.invited", c)
 	})
 }

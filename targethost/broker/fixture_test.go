@@ -80,7 +80,7 @@ func (w *world) sendAs(identity signed.Seed, m relay.Message) (relay.Reply, erro
 func (w *world) invite(name string) string {
 	token, err := w.InviteConnector(w.owner, name)
 	require.NoError(w.t, err)
-	return token.Value
+	return token.Reveal()
 }
 
 // enrolAs asks for a new identity, signing with the old one if there is one.
@@ -119,7 +119,7 @@ func (w *world) probe(key string) (state string) {
 
 func (w *world) code(action observe.Action) string {
 	require.NoError(w.t, w.SendCode(w.t.Context(), w.owner, action))
-	return w.notice.Code.Value
+	return w.notice.Code.Reveal()
 }
 
 func (w *world) try(caller Caller, action observe.Action, code string) (observe.Outcome, error) {

@@ -31,7 +31,7 @@ func TestFromEnrolmentToAChangedHostKey(t *testing.T) {
 	config, gate := server.Config(), gateIn(dir)
 	hostname, err := os.Hostname()
 	require.NoError(t, err)
-	private := []string{server.SignIn().Password.Value, config.Address.Host, config.Address.User, hostname, server.Addr().Addr().String()}
+	private := []string{server.SignIn().Password.Reveal(), config.Address.Host, config.Address.User, hostname, server.Addr().Addr().String()}
 	script := "#!/bin/sh\n"
 	for _, word := range private {
 		script += "echo " + remote.Quote(word) + "\n"

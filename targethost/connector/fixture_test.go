@@ -89,7 +89,7 @@ func (w *world) open() {
 }
 
 func (w *world) Notify(_ context.Context, notice broker.Notice) error {
-	w.code = notice.Code.Value
+	w.code = notice.Code.Reveal()
 	return nil
 }
 

@@ -50,7 +50,7 @@ func (c Connector) Enrol(ctx context.Context, token mask.Secret) error {
 	if signer == nil {
 		signer = id.Next
 	}
-	m := relay.Message{Verb: relay.Enrol, Token: strings.TrimSpace(token.Value), NewKey: signed.Signer(next)}
+	m := relay.Message{Verb: relay.Enrol, Token: strings.TrimSpace(token.Reveal()), NewKey: signed.Signer(next)}
 	if _, err := c.sendAs(ctx, signer, m); err != nil {
 		return err
 	}

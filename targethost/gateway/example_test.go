@@ -47,7 +47,7 @@ func Example() {
 	check(err)
 	check(operator.Do(ctx, "POST", "/v1/hosts", api.NewHost{
 		Name: "web", Address: web.Address.String(), Fingerprint: web.HostKeys.Pin,
-		SignIn: api.SignIn{Password: api.Hidden(server.SignIn().Password.Value)},
+		SignIn: api.SignIn{Password: api.Hidden(server.SignIn().Password.Reveal())},
 	}, nil))
 	var run api.StartedRun
 	check(operator.Do(ctx, "POST", "/v1/runs", api.RunSettings{}, &run))

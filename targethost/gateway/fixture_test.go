@@ -128,13 +128,13 @@ func (s *site) fingerprint(name string) string {
 	return ssh.FingerprintSHA256(s.servers[name].HostKeys()[0])
 }
 
-func (s *site) password(name string) string { return s.servers[name].SignIn().Password.Value }
+func (s *site) password(name string) string { return s.servers[name].SignIn().Password.Reveal() }
 
 func (s *site) newHost(name string) api.NewHost {
 	server := s.servers[name]
 	return api.NewHost{
 		Name: name, Address: server.Config().Address.String(), Fingerprint: s.fingerprint(name),
-		SignIn: api.SignIn{Key: api.Hidden(server.SignIn().Keys[0].PEM.Value), SudoPassword: api.Hidden(s.password(name))},
+		SignIn: api.SignIn{Key: api.Hidden(server.SignIn().Keys[0].PEM.Reveal()), SudoPassword: api.Hidden(s.password(name))},
 	}
 }
 

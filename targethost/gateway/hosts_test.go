@@ -23,7 +23,7 @@ func TestSavedSignInWorksAndCannotBeReadBack(t *testing.T) {
 	agent := s.start(api.RunSettings{})
 	assert.Equal(t, "[masked:web.sudo_password]\n", agent.run("web", "echo '"+s.password("web")+"'").Stdout)
 
-	keyLine := strings.Split(s.servers["web"].SignIn().Keys[0].PEM.Value, "\n")[3]
+	keyLine := strings.Split(s.servers["web"].SignIn().Keys[0].PEM.Reveal(), "\n")[3]
 	for _, path := range []string{"/v1/hosts", "/v1/hosts/web", "/v1/runs", agent.path(), agent.path() + "/network", "/v1/tokens"} {
 		answer := string(ask[json.RawMessage](s, "GET", path, nil))
 		for _, secret := range []string{keyLine, s.password("web"), agent.Token, s.operatorToken(), "sign_in"} {

@@ -61,7 +61,7 @@ func TestObservationIsOffUntilEnabledAndEndsWithItsToken(t *testing.T) {
 type inbox chan string
 
 func (i inbox) Notify(_ context.Context, notice broker.Notice) error {
-	i <- notice.Code.Value
+	i <- notice.Code.Reveal()
 	return nil
 }
 
@@ -96,7 +96,7 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	carrier := connector.Connector{
 		Broker: s.client(""), IdentityFile: filepath.Join(t.TempDir(), "identity"), Targets: map[string]targethost.Config{"web": server.Config()},
 	}
-	require.NoError(t, carrier.Enrol(t.Context(), mask.Secret{Value: invitation.Token}))
+	require.NoError(t, carrier.Enrol(t.Context(), mask.NewSecret("", invitation.Token)))
 	perform(observe.Action{Kind: observe.Confirm, Subject: "web", HostKey: server.Config().HostKeys.Pin})
 	findings, err := carrier.Doctor(t.Context())
 	require.NoError(t, err)

@@ -31,7 +31,7 @@ func (s secretRecord) sealScope() string { return "secret " + s.key() }
 
 func (g *Gateway) standIn(record secretRecord) (tools.StandIn, error) {
 	value, err := g.db.Unseal(record.sealScope(), record.Value)
-	return tools.StandIn{Secret: mask.Secret{Name: record.Name, Value: string(value)}, Hosts: record.Hosts}, err
+	return tools.StandIn{Secret: mask.NewSecret(record.Name, string(value)), Hosts: record.Hosts}, err
 }
 
 func (g *Gateway) secretRoutes() []route {
@@ -54,7 +54,7 @@ func (g *Gateway) listSecrets(r *request, _ nothing) ([]api.Secret, error) {
 }
 
 func (g *Gateway) addSecret(_ *request, given api.NewSecret) (api.Secret, error) {
-	standIn := tools.StandIn{Secret: mask.Secret{Name: given.Name, Value: string(given.Value)}}
+	standIn := tools.StandIn{Secret: mask.NewSecret(given.Name, string(given.Value))}
 	switch err := cmp.Or(settle(&given.Space), names.Check("secret", given.Name), checkText(given.Value)); {
 	case err != nil:
 		return api.Secret{}, err

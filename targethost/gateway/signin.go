@@ -68,14 +68,14 @@ func (g *Gateway) unsealSignIn(record hostRecord) (saved signInRecord, err error
 func (saved signInRecord) secrets(id string) []mask.Secret {
 	var known []mask.Secret
 	if saved.Unlocked != "" {
-		known = []mask.Secret{{Name: id + ".key", Value: saved.Unlocked}, {Name: id + ".passphrase", Value: saved.Passphrase}}
+		known = []mask.Secret{mask.NewSecret(id + ".key", saved.Unlocked), mask.NewSecret(id + ".passphrase", saved.Passphrase)}
 		saved.Passphrase = ""
 	}
 	return append(saved.signIn().Secrets(id), known...)
 }
 
 func (saved signInRecord) signIn() targethost.SignIn {
-	secret := func(name, value string) mask.Secret { return mask.Secret{Name: name, Value: value} }
+	secret := func(name, value string) mask.Secret { return mask.NewSecret(name, value) }
 	signIn := targethost.SignIn{
 		Password: secret("password", saved.Password), SudoPassword: secret("sudo_password", saved.SudoPassword), Source: "saved host",
 	}
@@ -133,7 +133,7 @@ func (g *Gateway) checkApart(hosts []hostRecord, secrets []secretRecord) error {
 			return err
 		}
 		for _, secret := range signIn.secrets(host.Name) {
-			signIns = append(signIns, secret, mask.Secret{Name: secret.Name, Value: strings.TrimSpace(secret.Value)})
+			signIns = append(signIns, secret, mask.NewSecret(secret.Name, strings.TrimSpace(secret.Reveal())))
 		}
 	}
 	masker := mask.New(signIns...)
@@ -142,7 +142,7 @@ func (g *Gateway) checkApart(hosts []hostRecord, secrets []secretRecord) error {
 		if err != nil {
 			return err
 		}
-		if len(masker.Find([]byte(standIn.Secret.Value))) > 0 {
+		if len(masker.Find([]byte(standIn.Secret.Reveal()))) > 0 {
 			return fault.SecretLeak.Errorf("the secret %s and a sign-in would share a value, and a sign-in never has a stand-in", record.Name).
 				Next("Give each a value of its own")
 		}

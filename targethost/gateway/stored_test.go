@@ -46,7 +46,7 @@ func TestStoreOfVersion1Opens(t *testing.T) {
 	require.NoError(t, err)
 	standIn, err := g.standIn(secrets[0])
 	require.NoError(t, err)
-	assert.Equal(t, []string{"golden secret", "web"}, []string{standIn.Secret.Value, standIn.Hosts[0]})
+	assert.Equal(t, []string{"golden secret", "web"}, []string{standIn.Secret.Reveal(), standIn.Hosts[0]})
 
 	for _, r := range g.runs {
 		assert.Equal(t, receipt.Complete, r.record().State)

@@ -60,7 +60,7 @@ func (s *Server) answersAllPrompts(ask ssh.KeyboardInteractiveChallenge) bool {
 }
 
 func (s *Server) isPassword(given []byte) bool {
-	if subtle.ConstantTimeCompare(given, []byte(s.password().Value)) != 1 {
+	if subtle.ConstantTimeCompare(given, []byte(s.password().Reveal())) != 1 {
 		s.count(&s.counts.WrongPasswords)
 		return false
 	}

@@ -37,8 +37,8 @@ func newSecrets() (*secrets, error) {
 	}
 	return &secrets{
 		publicKey:  publicKey,
-		privateKey: mask.Secret{Name: "key", Value: string(pem.EncodeToMemory(block))},
-		password:   mask.Secret{Name: "password", Value: rand.Text()},
+		privateKey: mask.NewSecret("key", string(pem.EncodeToMemory(block))),
+		password:   mask.NewSecret("password", rand.Text()),
 	}, nil
 }
 
@@ -46,7 +46,7 @@ func newSecrets() (*secrets, error) {
 func (s *Server) ChangePassword() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.secrets.password.Value = rand.Text()
+	s.secrets.password = mask.NewSecret(s.secrets.password.Name, rand.Text())
 }
 
 func (s *Server) password() mask.Secret {

@@ -29,7 +29,7 @@ var start = hosttest.Serve
 
 func clientConfig(t *testing.T, srv *hosttest.Server) *ssh.ClientConfig {
 	t.Helper()
-	signer, err := ssh.ParsePrivateKey([]byte(srv.SignIn().Keys[0].PEM.Value))
+	signer, err := ssh.ParsePrivateKey([]byte(srv.SignIn().Keys[0].PEM.Reveal()))
 	require.NoError(t, err)
 	return &ssh.ClientConfig{
 		User:            srv.Config().Address.User,
@@ -97,9 +97,9 @@ func TestOnlyTheGeneratedSignInGetsIn(t *testing.T) {
 		ok   bool
 	}{
 		"key":            {"tester", clientConfig(t, srv).Auth[0], true},
-		"password":       {"tester", ssh.Password(srv.SignIn().Password.Value), true},
+		"password":       {"tester", ssh.Password(srv.SignIn().Password.Reveal()), true},
 		"other key":      {"tester", clientConfig(t, other).Auth[0], false},
-		"other password": {"tester", ssh.Password(other.SignIn().Password.Value), false},
+		"other password": {"tester", ssh.Password(other.SignIn().Password.Reveal()), false},
 		"empty password": {"tester", ssh.Password(""), false},
 		"other account":  {"root", clientConfig(t, srv).Auth[0], false},
 	} {
@@ -118,7 +118,7 @@ func TestPromptsAreTheOnlyWayInAndTheBannerComesFirst(t *testing.T) {
 	config.BannerCallback = func(banner string) error { seen = append(seen, banner); return nil }
 	config.Auth = append(config.Auth, ssh.KeyboardInteractive(func(_, _ string, prompts []string, _ []bool) ([]string, error) {
 		seen = append(seen, prompts...)
-		return []string{srv.SignIn().Password.Value}, nil
+		return []string{srv.SignIn().Password.Reveal()}, nil
 	}))
 	client, err := handshake(dial(t, srv), config)
 	require.NoError(t, err)

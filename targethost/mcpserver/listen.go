@@ -32,12 +32,12 @@ func (s *Server) Listen() (*Endpoint, error) {
 	}
 	e := &Endpoint{
 		URL:    "http://" + listener.Addr().String() + "/mcp",
-		Token:  mask.Secret{Name: "token", Value: rand.Text()},
+		Token:  mask.NewSecret("token", rand.Text()),
 		server: s,
 		ended:  make(chan struct{}),
 	}
 	e.http = &http.Server{
-		Handler:           RequireToken(e.Token.Value, s),
+		Handler:           RequireToken(e.Token.Reveal(), s),
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}

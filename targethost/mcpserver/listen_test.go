@@ -33,9 +33,9 @@ func TestEndpointTakesItsOwnTokenUntilItCloses(t *testing.T) {
 		return response.StatusCode
 	}
 
-	assert.Equal(t, http.StatusOK, ping(endpoint.Token.Value))
-	assert.Equal(t, http.StatusUnauthorized, ping(other.Token.Value))
-	assert.NotContains(t, fmt.Sprintf("%+v", endpoint), endpoint.Token.Value)
+	assert.Equal(t, http.StatusOK, ping(endpoint.Token.Reveal()))
+	assert.Equal(t, http.StatusUnauthorized, ping(other.Token.Reveal()))
+	assert.NotContains(t, fmt.Sprintf("%+v", endpoint), endpoint.Token.Reveal())
 	require.NoError(t, endpoint.Close())
-	assert.Zero(t, ping(endpoint.Token.Value))
+	assert.Zero(t, ping(endpoint.Token.Reveal()))
 }

@@ -150,7 +150,7 @@ func TestAFailedStartLeavesOnlyItsReceipt(t *testing.T) {
 			close(connected)
 		}
 	}
-	bad.Link.SignIn = targethost.SignIn{Password: mask.Secret{Value: "not the password"}}
+	bad.Link.SignIn = targethost.SignIn{Password: mask.NewSecret("", "not the password")}
 	bad.Link.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		<-connected
 		return server.DialContext(ctx, network, address)
@@ -200,7 +200,7 @@ func TestApprovalHostByHost(t *testing.T) {
 func TestAShortSecretIsWarnedOfAtTheStart(t *testing.T) {
 	server, answer := serve(t, "web", hosttest.Options{})
 	signIn := server.SignIn()
-	signIn.SudoPassword.Value = "pi314"
+	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, "pi314")
 	answer.Link.SignIn = signIn
 	var warnings []string
 	run := start(t, runner.Config{Answers: intake.Answers{answer}, Warn: func(message string) { warnings = append(warnings, message) }})

@@ -22,7 +22,7 @@ func TestAPersonSeesTheCallThatWouldRun(t *testing.T) {
 	var asked []approval.Request
 	r := newRun(t, setup{config: func(c *tools.Config) {
 		c.Name = "nightly"
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "s3cret-of-the-db"}, Hosts: []string{"server"}}}
+		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("pg", "s3cret-of-the-db"), Hosts: []string{"server"}}}
 		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
 			func(_ context.Context, request approval.Request) (approval.Decision, error) {
 				asked = append(asked, request)

@@ -144,7 +144,7 @@ func TestStandIns(t *testing.T) {
 	t.Parallel()
 	const value = "s3cret-of-the-db"
 	r := newRun(t, setup{hosts: []string{"db", "web"}, config: func(c *tools.Config) {
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: value}, Hosts: []string{"db"}}}
+		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("pg", value), Hosts: []string{"db"}}}
 	}})
 	hosts := r.call("host_list", nil)["hosts"].([]any)
 	assert.Equal(t, []any{"[secret:pg]"}, hosts[0].(object)["stand_ins"])
@@ -177,11 +177,11 @@ func TestStandIns(t *testing.T) {
 
 func TestUnusableStandIns(t *testing.T) {
 	t.Parallel()
-	good := tools.StandIn{Secret: mask.Secret{Name: "pg", Value: "long enough"}}
+	good := tools.StandIn{Secret: mask.NewSecret("pg", "long enough")}
 	for _, standIns := range [][]tools.StandIn{
 		{good, good},
-		{{Secret: mask.Secret{Name: "pg", Value: "short"}}},
-		{{Secret: mask.Secret{Name: "server.password", Value: "long enough"}}},
+		{{Secret: mask.NewSecret("pg", "short")}},
+		{{Secret: mask.NewSecret("server.password", "long enough")}},
 	} {
 		_, err := tools.New(tools.Config{Dir: t.TempDir(), Receipt: &receipt.Recorder{}, StandIns: standIns})
 		require.ErrorIs(t, err, tools.ErrBadArguments)
@@ -190,8 +190,8 @@ func TestUnusableStandIns(t *testing.T) {
 		r := newRun(t, setup{config: func(c *tools.Config) {
 			signIn, err := c.Hosts[0].Link.Secrets(t.Context(), "server")
 			require.NoError(t, err)
-			value := form([]byte("admin:" + signIn[len(signIn)-1].Value))
-			c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "same", Value: value}, Hosts: []string{"server"}}}
+			value := form([]byte("admin:" + signIn[len(signIn)-1].Reveal()))
+			c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("same", value), Hosts: []string{"server"}}}
 		}})
 		r.fails("secret_leak", "host_run", object{"command": "cat", "stdin": "[secret:same]"})
 	}
@@ -212,7 +212,7 @@ func BenchmarkPath(b *testing.B) {
 func TestAMisspeltStandInIsNotSent(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{config: func(c *tools.Config) {
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "s3cret-of-the-db"}, Hosts: []string{"server"}}}
+		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("pg", "s3cret-of-the-db"), Hosts: []string{"server"}}}
 	}})
 	assert.Contains(t, r.fails("bad_arguments", "host_run", object{"command": "cat", "stdin": "[secret:pg] [secret:PG]"}), "named PG")
 	assert.Equal(t, "[secret:] [secret: x] [masked:pg]", r.call("host_run", object{"command": "cat", "stdin": "[secret:] [secret: x] [secret:pg]"})["stdout"])

@@ -28,7 +28,7 @@ func Example() {
 	run, err := runner.Start(ctx, runner.Config{
 		Answers:  intake.Answers{{ID: "db", Link: server.Config()}},
 		Dir:      dir,
-		StandIns: []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "correct horse"}, Hosts: []string{"db"}}},
+		StandIns: []tools.StandIn{{Secret: mask.NewSecret("pg", "correct horse"), Hosts: []string{"db"}}},
 	})
 	if err != nil {
 		log.Panic(err)

@@ -14,7 +14,7 @@ import (
 
 func TestFilePagesAddUpToOneReadWhereverTheyAreCut(t *testing.T) {
 	const secret = "abcé-abc"
-	masker := mask.New(mask.Secret{Name: "s", Value: secret})
+	masker := mask.New(mask.NewSecret("s", secret))
 	pieces := []string{
 		secret, secret[:7], "é-abc", base64.StdEncoding.EncodeToString([]byte(secret)),
 		"x", "\n", "☃", "😀", "\xe2", "\x98", strings.Repeat(".", masker.Reach()),

@@ -28,7 +28,7 @@ func (c *call) uploadFilter() func(string, io.Writer) io.WriteCloser {
 		reach = max(reach, len(placeholder))
 	}
 	for _, standIn := range c.set.config.StandIns {
-		reach = max(reach, len(standIn.Text()), len(standIn.Secret.Value))
+		reach = max(reach, len(standIn.Text()), len(standIn.Secret.Reveal()))
 	}
 	entry := new(sync.Mutex)
 	return func(path string, dst io.Writer) io.WriteCloser {

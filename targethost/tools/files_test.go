@@ -91,7 +91,7 @@ func TestReadsPageThroughSecretsFarIntoAFile(t *testing.T) {
 func TestListingsPageAndTellNothingByTheirOrder(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{config: func(c *tools.Config) {
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: "0-first-of-all"}}}
+		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("pg", "0-first-of-all")}}
 	}})
 	for i := range 1000 {
 		plant(t, r.server.Dir(), fmt.Sprintf("d/%d", 1000+i), "")
@@ -209,7 +209,7 @@ func TestStandInsGoIntoFilesOfBoundHostsAlone(t *testing.T) {
 	t.Parallel()
 	const value = "s3cret-of-the-db"
 	r := newRun(t, setup{hosts: []string{"db", "web"}, config: func(c *tools.Config) {
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "pg", Value: value}, Hosts: []string{"db"}}}
+		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("pg", value), Hosts: []string{"db"}}}
 	}})
 	padding := strings.Repeat("[", 256<<10-5)
 	plant(t, r.Scratch(), "app/conf", padding+"[secret:pg] [secret:pg]")

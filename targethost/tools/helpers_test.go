@@ -61,7 +61,7 @@ func newRun(tb testing.TB, s setup) *testRun {
 		config.Hosts, listed = append(config.Hosts, tools.Host{ID: id, Link: link}), append(listed, receipt.Host{ID: id})
 	}
 	r.server = r.servers[s.hosts[0]]
-	r.password = r.server.SignIn().Password.Value
+	r.password = r.server.SignIn().Password.Reveal()
 
 	var err error
 	r.recorder, err = receipt.Create(r.dir, listed, nil)

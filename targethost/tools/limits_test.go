@@ -71,7 +71,7 @@ func TestOnlyContentMayBeLong(t *testing.T) {
 
 func TestStandInsCannotMultiplyACall(t *testing.T) {
 	r := newRun(t, setup{config: func(c *tools.Config) {
-		c.StandIns = []tools.StandIn{{Secret: mask.Secret{Name: "k", Value: strings.Repeat("0123456789abcdef", 16)}, Hosts: []string{"server"}}}
+		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("k", strings.Repeat("0123456789abcdef", 16)), Hosts: []string{"server"}}}
 	}})
 	half := strings.Repeat("[secret:k]", tools.MaxArguments/256/2)
 	r.fails("too_large", "host_run", object{"command": "wc -c", "stdin": half, "env": object{"A": half, "B": "[secret:k]"}})

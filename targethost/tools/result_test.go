@@ -40,7 +40,7 @@ func TestAResultIsMaskedAtEveryDepth(t *testing.T) {
 }
 
 func TestAnErrorIsMaskedThroughItsQuoting(t *testing.T) {
-	masker := mask.New(mask.Secret{Name: "pw", Value: `hünt\ner2`})
+	masker := mask.New(mask.NewSecret("pw", `hünt\ner2`))
 	for _, printed := range []string{`hünt\ner2`, "hün\x1b[mt\\ner2", "h\x00\xfc\x00n\x00t\x00\\\x00n\x00e\x00r\x002\x00"} {
 		assert.Equal(t, `a " and "[masked:pw]"`, maskMessage(masker, fmt.Sprintf(`a " and %+q`, printed)))
 	}

@@ -38,7 +38,7 @@ func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
 			return nil, err
 		}
 		loaded.sudo[host.ID] = slices.ContainsFunc(signIn, func(secret mask.Secret) bool {
-			return secret.Value != "" && secret.Name == host.ID+".sudo_password"
+			return secret.Reveal() != "" && secret.Name == host.ID+".sudo_password"
 		})
 		all = append(all, signIn...)
 	}
@@ -60,7 +60,7 @@ func (s *Set) checkNoSignIn(signIns []mask.Secret) error {
 	}
 	masker := mask.New(signIns...)
 	for _, standIn := range s.config.StandIns {
-		if masker.Find([]byte(standIn.Secret.Value)) != nil {
+		if masker.Find([]byte(standIn.Secret.Reveal())) != nil {
 			return ErrSecretLeak.Errorf("the stand-in secret %s holds a sign-in, which never has a stand-in", standIn.Secret.Name).
 				Next("Remove it, or give it a value of its own")
 		}
@@ -70,7 +70,7 @@ func (s *Set) checkNoSignIn(signIns []mask.Secret) error {
 
 func (s *Set) warnOfShort(host string, signIn []mask.Secret) error {
 	for _, secret := range signIn {
-		if secret.Value == "" || secret.Maskable() {
+		if secret.Reveal() == "" || secret.Maskable() {
 			continue
 		}
 		warning := fmt.Sprintf("The secret %s is too short to mask: if a server prints it, the agent sees it. Use one of 6 characters or more.", secret.Name)

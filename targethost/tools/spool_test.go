@@ -21,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) { seeded.Main(m) }
 
-func hunter() *mask.Masker { return mask.New(mask.Secret{Name: "pw", Value: "hunter2-hunter3"}) }
+func hunter() *mask.Masker { return mask.New(mask.NewSecret("pw", "hunter2-hunter3")) }
 
 func TestPagesAddUpToTheStream(t *testing.T) {
 	store, masker := &outputs{dir: t.TempDir(), maxOnDisk: maxOnDisk}, hunter()

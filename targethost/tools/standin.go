@@ -48,9 +48,9 @@ func (c *call) screen(text string, payload bool) error {
 	for _, standIn := range c.set.config.StandIns {
 		name, bound := standIn.Secret.Name, slices.Contains(standIn.Hosts, c.host.ID)
 		times := strings.Count(text, standIn.Text())
-		c.injected += int64(times) * int64(len(standIn.Secret.Value))
+		c.injected += int64(times) * int64(len(standIn.Secret.Reveal()))
 		switch written := times > 0; {
-		case !bound && (written || strings.Contains(text, standIn.Secret.Value)):
+		case !bound && (written || strings.Contains(text, standIn.Secret.Reveal())):
 			c.entry.Network, c.entry.StandIns = string(Leak), []string{name}
 			return ErrSecretLeak.Errorf("the secret %s is not bound to the host %s, so nothing was sent", name, c.host.ID).
 				Next("Use it only where host_list shows it")
@@ -90,7 +90,7 @@ func (c *call) inject(text string) string {
 	var pairs []string
 	for _, standIn := range c.set.config.StandIns {
 		if slices.Contains(standIn.Hosts, c.host.ID) && strings.Contains(text, standIn.Text()) {
-			pairs = append(pairs, standIn.Text(), standIn.Secret.Value)
+			pairs = append(pairs, standIn.Text(), standIn.Secret.Reveal())
 		}
 	}
 	if pairs == nil {
