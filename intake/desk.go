@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/keychain"
+	"github.com/hostlink-sdk/hostlink/intake/internal/keychain"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/manifest"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"

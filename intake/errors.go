@@ -1,7 +1,7 @@
 package intake
 
 import (
-	"github.com/hostlink-sdk/hostlink/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
 	"github.com/hostlink-sdk/hostlink/manifest"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/internal/keychain"
+	"github.com/hostlink-sdk/hostlink/intake/internal/keychain"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hostlink-sdk/hostlink/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 

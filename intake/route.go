@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sshconfig"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshconfig"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/manifest"
 	"github.com/hostlink-sdk/hostlink/targethost"

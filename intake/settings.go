@@ -10,8 +10,8 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sshconfig"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshconfig"
 	"github.com/hostlink-sdk/hostlink/internal/yamlfile"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
@@ -44,7 +44,7 @@ type Settings struct {
 // LoadSettings reads a file with [ParseSettings]. A relative identity_file
 // starts at that file's folder.
 func LoadSettings(path string) (Settings, error) {
-	data, err := textfile.Read(path, maxFile)
+	data, err := localfile.ReadText(path, maxFile)
 	if err != nil {
 		return Settings{}, ErrBadSettings.Errorf("the settings file cannot be read: %w", withoutPath(err)).Next("Check its path")
 	}

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
@@ -99,7 +99,7 @@ func (h *hop) missing() error {
 // readKey reads a private key and its certificate, and leaves unlocking it to
 // the link. The path is quoted only once it has proved to be one.
 func (h *hop) readKey(path string) (targethost.Key, sshkey.Info, error) {
-	text, err := textfile.Read(path, maxFile)
+	text, err := localfile.ReadText(path, maxFile)
 	if err != nil {
 		return targethost.Key{}, sshkey.Info{}, fault.BadKey.Errorf("the key file for %s cannot be read: %w", h.name(), withoutPath(err)).
 			Next("Give the path of a private key file, and never the key itself")
@@ -124,7 +124,7 @@ func (h *hop) readKey(path string) (targethost.Key, sshkey.Info, error) {
 
 // publicKey returns the key or certificate in a .pub file, or nil if there is none.
 func publicKey(path string) ssh.PublicKey {
-	text, _ := textfile.Read(path, maxFile) // no file, no key
+	text, _ := localfile.ReadText(path, maxFile) // no file, no key
 	return sshkey.Public(string(text))
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
 // keyTypes returns the host key types in ssh's order of preference.

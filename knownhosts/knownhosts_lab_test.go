@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 const maxFile = 128 << 20
@@ -46,7 +46,7 @@ func readFile(path string) (string, error) {
 	case err == nil && info.Mode()&fs.ModeNamedPipe != 0:
 		err = errors.New("it is a pipe, which could keep the check waiting for ever")
 	case err == nil:
-		text, err = textfile.Read(path, maxFile)
+		text, err = localfile.ReadText(path, maxFile)
 	}
 	if err != nil {
 		return "", ErrFile.Errorf("cannot check host keys against %s: %w", path, err).

@@ -16,7 +16,7 @@ import (
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 	"pgregory.net/rapid"
 
-	"github.com/hostlink-sdk/hostlink/internal/seeded"
+	"github.com/hostlink-sdk/hostlink/internal/dev/seeded"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 )
 

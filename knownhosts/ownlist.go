@@ -12,9 +12,9 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
 const (
@@ -144,7 +144,7 @@ func (v Verifier) editOwn(ctx context.Context, edit func(text string) (string, e
 	if err != nil || text == old {
 		return err
 	}
-	if err := atomicfile.Write(path, []byte(text)); err != nil {
+	if err := localfile.Replace(path, []byte(text)); err != nil {
 		return failed(err)
 	}
 	return nil

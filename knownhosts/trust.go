@@ -3,7 +3,7 @@ package knownhosts
 import (
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
 // A Source is where trust in a key came from.

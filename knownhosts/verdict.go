@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
 // A verdict is what the lists make of one key. With no record set, the key is

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 // The failures of this package, for [errors.Is].
@@ -113,7 +113,7 @@ func (m Manifest) CheckHosted(hosted bool) error {
 }
 
 func read(path string) ([]byte, error) {
-	text, err := textfile.Read(path, maxSize)
+	text, err := localfile.ReadText(path, maxSize)
 	if errors.Is(err, fault.TooLarge) {
 		return nil, ErrBadManifest.Errorf("%s is larger than %d KiB", path, maxSize>>10).Next("Check that it is the agent's manifest")
 	}

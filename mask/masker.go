@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostlink-sdk/hostlink/internal/keylines"
-	"github.com/hostlink-sdk/hostlink/internal/needle"
+	"github.com/hostlink-sdk/hostlink/mask/internal/keylines"
+	"github.com/hostlink-sdk/hostlink/mask/internal/needle"
 )
 
 // A Masker replaces a fixed set of secrets. It is immutable and safe for

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/hostlink-sdk/hostlink/internal/seeded"
+	"github.com/hostlink-sdk/hostlink/internal/dev/seeded"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 	"unique"
 
-	"github.com/hostlink-sdk/hostlink/internal/needle"
+	"github.com/hostlink-sdk/hostlink/mask/internal/needle"
 )
 
 // A Secret is a value that must not be shown, and the name that is shown in its

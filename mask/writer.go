@@ -5,7 +5,7 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/hostlink-sdk/hostlink/internal/needle"
+	"github.com/hostlink-sdk/hostlink/mask/internal/needle"
 )
 
 // pieceSize is how much data is searched at a time.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 // journalSlack is how many bytes of finished calls a journal may carry.
@@ -74,7 +74,7 @@ func (j *journal) compact() error {
 	if err := j.close(); err != nil { // Windows replaces no open file
 		return err
 	}
-	if err := atomicfile.Write(j.path, lines); err != nil {
+	if err := localfile.Replace(j.path, lines); err != nil {
 		return err
 	}
 	j.size = int64(len(lines))

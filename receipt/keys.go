@@ -6,8 +6,8 @@ import (
 	"io/fs"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
 // ErrBadKey means that a file holds no key to sign or verify with.
@@ -36,7 +36,7 @@ func LoadPublicKey(path string) (ed25519.PublicKey, error) {
 
 // readKey does not repeat a path that leads nowhere, which may be the key itself.
 func readKey(path string) (string, error) {
-	text, err := textfile.Read(path, maxKeyFile)
+	text, err := localfile.ReadText(path, maxKeyFile)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = ErrBadKey.Errorf("the file of the receipt's key cannot be read: %w", failure.Err).Next("Check its path")
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 )
 
@@ -221,12 +221,12 @@ func (r *Recorder) log(name string) (*logFile, error) {
 func (r *Recorder) save() error {
 	data, err := encode(r.receipt, "  ")
 	if err == nil && r.receipt.SignedBy != "" {
-		err = atomicfile.Write(filepath.Join(r.dir, signatureName), ed25519.Sign(r.key, data))
+		err = localfile.Replace(filepath.Join(r.dir, signatureName), ed25519.Sign(r.key, data))
 	}
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(r.dir, receiptName), data)
+	return localfile.Replace(filepath.Join(r.dir, receiptName), data)
 }
 
 // seal writes the final receipt. The journal goes only once all else is on disk.

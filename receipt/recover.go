@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hostlink-sdk/hostlink/internal/staging"
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 )
 
 const cutOffNote = "The run was cut off. This receipt was completed later, from the logs as they were then."

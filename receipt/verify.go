@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/filehash"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 // Verify returns the receipt in dir if every log has the hash that it gives,
@@ -73,7 +73,7 @@ func checkFiles(dir string, receipt Receipt) error {
 		case !listed || !entry.Type().IsRegular():
 			return untrusted("%s is not a file that the run left", name)
 		}
-		if got, err := filehash.SHA256(filepath.Join(dir, name)); err != nil {
+		if got, err := localfile.SHA256(filepath.Join(dir, name)); err != nil {
 			return unreadable(err)
 		} else if got != want {
 			return untrusted("%s is not as the run wrote it", name)

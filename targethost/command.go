@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/hostlink-sdk/hostlink/internal/remote"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 )
 
 // A Command is a line for a POSIX shell: bash where the server has it, whatever
@@ -24,9 +24,18 @@ type Command struct {
 	// has asked for it.
 	Sudo bool
 
-	// Supervised ends the command and its children within five seconds of the
-	// server's seeing the connection end, even if this program is killed.
+	// User runs the whole line as that account, through sudo, with its home as
+	// $HOME. It makes Sudo needless.
+	User string
+
+	// Supervised makes the command a job. It rides out five minutes without
+	// network, and ends with its children within five seconds of the server's
+	// seeing the connection end, even if this program is killed.
 	Supervised bool
+
+	// SuperviseOn makes a running command supervised once it is closed. Until
+	// then the command pays nothing for it.
+	SuperviseOn <-chan struct{}
 
 	// Raw sends Line as it is from the start, for a router or a forced command.
 	// It rules out the fields above.
@@ -39,7 +48,20 @@ type Command struct {
 	// Stdout and Stderr get its exact output; nil discards. They may be the
 	// same writer. If a write fails the command is stopped.
 	Stdout, Stderr io.Writer
+
+	// OnNote, unless nil, hears what the output and the status do not show,
+	// before the command counts as ended.
+	OnNote func(Note)
 }
+
+// A Note is a sentence about a command, for whoever reads its result.
+type Note string
+
+// The notes.
+const (
+	NoteChildLeft Note = "A child of the command is still running, and what it prints from now on is dropped."
+	NoteOldGroups Note = "The account's groups have changed, but a new sign-in needs the person, so this run keeps the old ones."
+)
 
 func (c Command) internal() remote.Command {
 	return remote.Command{

@@ -41,6 +41,9 @@ type Config struct {
 	// ssh would: the account's home, unless a start-up file leaves it. ~ names the home.
 	Workdir string
 
+	// Shell says what the account offers. Empty means [ShellPOSIX].
+	Shell ShellKind
+
 	// Lazy puts off loading the sign-in and connecting until the first use.
 	Lazy bool
 

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/handshake"
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/handshake"
-	"github.com/hostlink-sdk/hostlink/internal/tunnel"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/tunnel"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 )
 

@@ -5,9 +5,9 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/hostlink-sdk/hostlink/internal/directfs"
-	"github.com/hostlink-sdk/hostlink/internal/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/shellfs"
+	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/shellfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 

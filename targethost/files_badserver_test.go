@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/remote"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/hostlink-sdk/hostlink/internal/directfs"
-	"github.com/hostlink-sdk/hostlink/internal/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/transfer"
+	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/transfer"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/tunnel"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/tunnel"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 )
 

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/handshake"
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 )

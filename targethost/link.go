@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/pool"
-	"github.com/hostlink-sdk/hostlink/internal/remote"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/pool"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"

@@ -7,9 +7,9 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/hostlink-sdk/hostlink/internal/handshake"
-	"github.com/hostlink-sdk/hostlink/internal/remote"
-	"github.com/hostlink-sdk/hostlink/internal/tunnel"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/tunnel"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 )
 

@@ -3,10 +3,10 @@ package targethost
 import (
 	"context"
 
-	"github.com/hostlink-sdk/hostlink/internal/directfs"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/localproc"
+	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/localproc"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 

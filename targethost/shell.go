@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hostlink-sdk/hostlink/internal/terminal"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/terminal"
 )
 
 // A Terminal is what a [Shell] runs on: an xterm.

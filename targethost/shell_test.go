@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/termtext"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
 )
 
 // A console is a shell, and the text that it has shown since it was last typed at.

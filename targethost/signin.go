@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
@@ -55,7 +55,7 @@ func (s SignIn) secrets(id string, unlocked []string) []mask.Secret {
 	var secrets []mask.Secret
 	add := func(name string, secret mask.Secret) {
 		if secret.Reveal() != "" {
-			secrets = append(secrets, mask.NewSecret(id + "." + name, secret.Reveal()))
+			secrets = append(secrets, mask.NewSecret(id+"."+name, secret.Reveal()))
 		}
 	}
 	for i, key := range s.Keys {

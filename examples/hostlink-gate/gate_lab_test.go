@@ -23,8 +23,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"github.com/hostlink-sdk/hostlink/internal/lab"
-	"github.com/hostlink-sdk/hostlink/internal/manual"
+	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"

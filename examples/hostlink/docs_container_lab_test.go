@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/manual"
+	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
 )
 
 // agentsReport is what testdata/computer/contained notes when all is well.

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/lab"
-	"github.com/hostlink-sdk/hostlink/internal/manual"
+	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 

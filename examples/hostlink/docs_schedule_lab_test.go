@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/manual"
+	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
 )
 
 func (c *computer) startingPage(t *testing.T) {

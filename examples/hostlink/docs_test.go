@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/internal/manual"
+	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
 )
 
 // eachLine visits the lines of the module's files that end in suffix, tests aside.
@@ -60,7 +60,7 @@ func hasFlag(cmd *cobra.Command, name string) bool {
 
 func TestFlagsThatTheLibraryNamesExist(t *testing.T) {
 	root, checked := rootCommand(intake.Desk{}), 0
-	otherPrograms := regexp.MustCompile(`^(examples|internal/bench|targethost/(gateway|broker|grant))/`)
+	otherPrograms := regexp.MustCompile(`^(examples|internal/dev/bench|targethost/(gateway|broker|grant))/`)
 	eachLine(t, ".go", func(path, line string) {
 		if otherPrograms.MatchString(path) || !strings.Contains(line, "Errorf(") && !strings.Contains(line, "Next(") {
 			return

@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/intake/internal/sweeper"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sweeper"
 )
 
 // The failures of a handoff, for [errors.Is]. [Write] can also fail with those of

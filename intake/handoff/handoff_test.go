@@ -13,6 +13,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/intake/handoff"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )

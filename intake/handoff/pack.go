@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"

@@ -12,7 +12,7 @@ import (
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 // The parser keeps the whole path of keys in every node, so these three
@@ -43,7 +43,7 @@ func (p *problems) add(line int, format string, args ...any) {
 // Parse returns the file's one document, or else what is wrong. It follows no
 // alias. The caller limits the size of data.
 func Parse(data []byte) (root ast.Node, wrong []Problem) {
-	text, err := textfile.Decode(data)
+	text, err := localfile.DecodeText(data)
 	if err != nil {
 		return nil, []Problem{{0, "it is not text: " + err.Error()}}
 	}

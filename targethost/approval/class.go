@@ -1,6 +1,6 @@
 package approval
 
-import "github.com/hostlink-sdk/hostlink/internal/cmdclass"
+import "github.com/hostlink-sdk/hostlink/targethost/approval/internal/cmdclass"
 
 // A Class says how much a call can change. Any value but the first three below,
 // the zero value too, is treated as [Unclassed].

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )

@@ -15,9 +15,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/relay"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/relay"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/names"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
@@ -46,7 +46,7 @@ func (b *Broker) Connectors(caller Caller) ([]observe.Connector, error) {
 // rotate it, but nobody can use it to take that connector's place.
 func (b *Broker) InviteConnector(caller Caller, name string) (mask.Secret, error) {
 	return as(b, caller, observe.ScopeManage, b.update, func(l *ledger) (mask.Secret, error) {
-		token := mask.NewSecret("enrolment_token", "hlc_" + rand.Text())
+		token := mask.NewSecret("enrolment_token", "hlc_"+rand.Text())
 		if err := names.Check("connector", name); err != nil {
 			return token, err
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostlink-sdk/hostlink/internal/relay"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/hostlink-sdk/hostlink/internal/relay"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 

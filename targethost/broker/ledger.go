@@ -3,7 +3,7 @@ package broker
 import (
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 

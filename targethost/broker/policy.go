@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostlink-sdk/hostlink/internal/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )

@@ -4,8 +4,8 @@ import (
 	"crypto/ed25519"
 	"errors"
 
-	"github.com/hostlink-sdk/hostlink/internal/names"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 

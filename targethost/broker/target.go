@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/relay"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )

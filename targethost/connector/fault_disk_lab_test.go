@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/lab"
-	"github.com/hostlink-sdk/hostlink/internal/relay"
+	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 

@@ -9,11 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/relay"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/service/relay"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
@@ -63,7 +62,7 @@ func readIdentity(path string) (identity, error) {
 	if path == "" {
 		return id, fault.BadArguments.Errorf("the connector has no file for its identity").Next("Set Connector.IdentityFile")
 	}
-	data, err := textfile.Read(path, 4096)
+	data, err := localfile.ReadText(path, 4096)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return id, nil
@@ -87,7 +86,7 @@ func (id identity) write(path string) error {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
 	if err == nil {
-		err = atomicfile.Write(path, append(data, '\n'))
+		err = localfile.Replace(path, append(data, '\n'))
 	}
 	if err != nil {
 		return fault.Failed.Errorf("cannot save the connector's identity: %w", err).Next("Make its folder writable, and enrol again")

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net"
 
-	"github.com/hostlink-sdk/hostlink/internal/tunnel"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/tunnel"
 )
 
 // Join carries each connection that listener accepts to a new one from dial,

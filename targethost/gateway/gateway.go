@@ -16,7 +16,7 @@ import (
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/internal/strictjson"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
@@ -30,7 +30,7 @@ func readJSON(w http.ResponseWriter, r *http.Request, value any) error {
 		return fault.TooLarge.Errorf("the request is longer than %d bytes", maxBody).Next("Send less")
 	}
 	if err == nil {
-		data, err = textfile.Decode(data)
+		data, err = localfile.DecodeText(data)
 	}
 	if err == nil && len(bytes.TrimSpace(data)) > 0 {
 		err = strictjson.Unmarshal(data, value)

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/names"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/sshkey"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -68,7 +68,7 @@ func (g *Gateway) unsealSignIn(record hostRecord) (saved signInRecord, err error
 func (saved signInRecord) secrets(id string) []mask.Secret {
 	var known []mask.Secret
 	if saved.Unlocked != "" {
-		known = []mask.Secret{mask.NewSecret(id + ".key", saved.Unlocked), mask.NewSecret(id + ".passphrase", saved.Passphrase)}
+		known = []mask.Secret{mask.NewSecret(id+".key", saved.Unlocked), mask.NewSecret(id+".passphrase", saved.Passphrase)}
 		saved.Passphrase = ""
 	}
 	return append(saved.signIn().Secrets(id), known...)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 

@@ -1,6 +1,6 @@
 package gateway
 
-import "github.com/hostlink-sdk/hostlink/internal/store"
+import "github.com/hostlink-sdk/hostlink/internal/service/store"
 
 // storeVersion covers every record of the gateway's store.
 const storeVersion = 1

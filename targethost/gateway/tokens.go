@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/names"
-	"github.com/hostlink-sdk/hostlink/internal/store"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/service/names"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
@@ -43,7 +43,7 @@ func (g *Gateway) loadTokens() error {
 func (g *Gateway) issueFirstToken() error {
 	value, hash := newToken(api.Operator)
 	path := filepath.Join(g.config.Dir, api.TokenFile)
-	if err := atomicfile.Write(path, []byte(value+"\n")); err != nil {
+	if err := localfile.Replace(path, []byte(value+"\n")); err != nil {
 		return store.ErrFailed.Errorf("the operator's token cannot be written: %w", err).Next("Check the folder's rights and free space")
 	}
 	g.config.Log.Info("wrote the operator's token", "file", path)

@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/internal/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 )
 

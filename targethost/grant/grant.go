@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
 )
 
 // Why a grant, or a change to a gate, is refused.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 // A Setup is what sshd needs to make a gate the only thing that an account can run.
@@ -36,7 +36,7 @@ func (s Setup) Lines() (authorizedKey, sshdConfig string, err error) {
 	if !strings.HasPrefix(command, "/") || !strings.HasPrefix(s.KeysFile, "/") {
 		return "", "", ErrBadArguments.Errorf("a path is not absolute").Next("Give the whole paths of the gate and the keys file")
 	}
-	text, err := textfile.Decode(s.PublicKey)
+	text, err := localfile.DecodeText(s.PublicKey)
 	if err != nil {
 		return "", "", err
 	}

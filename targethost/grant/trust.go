@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/atomicfile"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/signed"
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/internal/service/signed"
 )
 
 const (
@@ -61,7 +60,7 @@ func (g Gate) Apply(document []byte) (Authority, error) {
 	if err != nil {
 		return Authority{}, err
 	}
-	text, err := textfile.Decode(document)
+	text, err := localfile.DecodeText(document)
 	if err != nil {
 		return Authority{}, err
 	}
@@ -87,7 +86,7 @@ func (g Gate) readTrust() (trust, error) {
 	if err := g.checkOwner(g.TrustFile); err != nil {
 		return t, err
 	}
-	data, err := textfile.Read(g.TrustFile, MaxSize)
+	data, err := localfile.ReadText(g.TrustFile, MaxSize)
 	if err == nil {
 		err = json.Unmarshal(data, &t)
 	}
@@ -113,7 +112,7 @@ func (g Gate) writeTrust(t trust) error {
 		return err
 	}
 	// The gate's account reads it, and it holds no secret.
-	if err := atomicfile.WritePublic(g.TrustFile, append(data, '\n')); err != nil {
+	if err := localfile.ReplacePublic(g.TrustFile, append(data, '\n')); err != nil {
 		return ErrControl.Errorf("cannot write the gate's authority: %w", err).Next("Run this as root, and check the free space")
 	}
 	return nil

@@ -2,7 +2,7 @@ package hostfs
 
 import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
 // Failures of [Files], beside those of a link, for [errors.Is].

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/hostlink-sdk/hostlink/internal/seeded"
+	"github.com/hostlink-sdk/hostlink/internal/dev/seeded"
 )
 
 func TestMain(m *testing.M) { seeded.Main(m) }

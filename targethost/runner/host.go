@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/internal/sshconfig"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshconfig"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"

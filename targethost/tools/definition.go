@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/toolargs"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
 )
 
 // MaxArguments is the most JSON, in bytes, that one call's arguments may take.

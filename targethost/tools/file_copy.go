@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hostlink-sdk/hostlink/internal/staging"
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/hostlink-sdk/hostlink/internal/packed"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/packed"
 )
 
 // A download masks one file on its way to the disk. Meanwhile it searches what

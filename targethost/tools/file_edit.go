@@ -7,7 +7,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/hostlink-sdk/hostlink/internal/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hostlink-sdk/hostlink/internal/filehash"
-	"github.com/hostlink-sdk/hostlink/internal/staging"
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
@@ -81,6 +81,6 @@ func treeDigest(top string, info fs.FileInfo) (string, error) {
 }
 
 func fileDigest(path string) (string, error) {
-	sum, err := filehash.SHA256(path)
+	sum, err := localfile.SHA256(path)
 	return "sha256:" + sum, err
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 	"weak"
 
-	"github.com/hostlink-sdk/hostlink/internal/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
 // maxEntries is the most entries of a folder in one result.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/hostlink-sdk/hostlink/internal/termtext"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
 )
 
 type readArgs struct {

@@ -9,8 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/hostlink-sdk/hostlink/internal/toolargs"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
 )
 
 // maxText is the most bytes of one stream or file in a result.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
-	"github.com/hostlink-sdk/hostlink/internal/shellview"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/shellview"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hostlink-sdk/hostlink/internal/shellview"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/shellview"
 )
 
 const (

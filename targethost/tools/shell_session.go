@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/shellview"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/shellview"
 )
 
 // The terminal is wide so that programs cut little of what they list.

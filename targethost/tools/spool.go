@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/hostlink-sdk/hostlink/internal/termtext"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
 )
 
 // The masker holds back the end of a stream until it is flushed. For a background

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/hostlink-sdk/hostlink/internal/seeded"
+	"github.com/hostlink-sdk/hostlink/internal/dev/seeded"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )

@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/hostlink-sdk/hostlink/internal/staging"
-	"github.com/hostlink-sdk/hostlink/internal/toolargs"
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
 )
 
 // A spec is the one way to write a tool of a [Set]. Its author says what the

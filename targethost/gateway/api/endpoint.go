@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hostlink-sdk/hostlink/internal/textfile"
+	"github.com/hostlink-sdk/hostlink/internal/localfile"
 )
 
 // Where a gateway is found.
@@ -44,7 +44,7 @@ func Locate(home string) (Endpoint, error) {
 		Token:   Hidden(strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY_TOKEN"))),
 	}
 	if path := os.Getenv("HOSTLINK_GATEWAY_CA"); path != "" {
-		text, err := textfile.Read(path, 1<<20)
+		text, err := localfile.ReadText(path, 1<<20)
 		if endpoint.Roots = x509.NewCertPool(); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
 			return Endpoint{}, ErrBadArguments.Errorf("no certificate can be read from %s", path).Next("Set HOSTLINK_GATEWAY_CA to a PEM file")
 		}
@@ -60,7 +60,7 @@ func Locate(home string) (Endpoint, error) {
 	if _, set := os.LookupEnv("HOSTLINK_GATEWAY_TOKEN"); set { // from a member's token that is missing, say
 		return Endpoint{}, ErrBadArguments.Errorf("HOSTLINK_GATEWAY_TOKEN is empty").Next("Give it a token, or unset it to act as the operator")
 	}
-	text, err := textfile.Read(filepath.Join(dir, TokenFile), 4096)
+	text, err := localfile.ReadText(filepath.Join(dir, TokenFile), 4096)
 	if err != nil {
 		return Endpoint{}, ErrNoGateway.Errorf("there is no operator's token: %w", err).
 			Next("Start hostlinkd, or set HOSTLINK_GATEWAY and HOSTLINK_GATEWAY_TOKEN")

@@ -1,0 +1,139 @@
+//go:build linux
+
+package proof_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+)
+
+const oldContent = "old\n"
+
+// newContent takes several blocks of a disk, so that one can run out within it.
+func newContent() string { return "new " + padding(9000) }
+
+// A change is what an errand does to files/to/file, on the server or in scratch.
+// Its source is files/from on the other side.
+type change struct {
+	mode    fs.FileMode // over SFTP, a file with rights for its group is refilled
+	linked  bool        // it has a second name, so no rename can replace it
+	appends bool
+	local   bool
+}
+
+func fileErrands() (all []errand) {
+	write := func(more bool) order {
+		return order{"host_write", args{"path": "files/to/file", "content": newContent(), "append": more}}
+	}
+	put := func(name string) order {
+		return order{"host_put", args{"local": "files/from" + name, "remote": "files/to"}}
+	}
+	get := func(name string) order {
+		return order{"host_get", args{"remote": "files/from" + name, "local": "files/to"}}
+	}
+	for _, backend := range []errand{{Name: "shell/", server: hosttest.Options{NoSFTP: true}}, {Name: "SFTP/", server: hosttest.Options{SFTPOnly: true}}} {
+		add := func(name string, o order, c change) {
+			all = append(all, errand{backend.Name + name, []order{o}, backend.server, &c})
+		}
+		add("write", write(false), change{mode: 0o640})
+		add("write in place", write(false), change{mode: 0o640, linked: true})
+		add("append", write(true), change{mode: 0o640, appends: true})
+		add("put a file", put("/file"), change{mode: 0o600})
+		add("put a folder", put(""), change{mode: 0o600})
+		add("get a file", get("/file"), change{mode: 0o640, local: true})
+		add("get in place", get("/file"), change{mode: 0o640, local: true, linked: true})
+		add("get a folder", get(""), change{mode: 0o640, local: true})
+	}
+	return all
+}
+
+// ends returns the folders that the errand copies from and to.
+func (tr trial) ends() (from, to string) {
+	from, to = filepath.Join(tr.dir, "scratch"), tr.server.Dir()
+	if tr.change.local {
+		from, to = to, from
+	}
+	return from + "/files/from", to + "/files/to"
+}
+
+func (tr trial) plantFiles() {
+	from, to := tr.ends()
+	writeFile(tr.t, from+"/file", newContent())
+	writeFile(tr.t, from+"/sub/fresh", newContent())
+	writeFile(tr.t, to+"/file", oldContent)
+	require.NoError(tr.t, os.Chmod(to+"/file", tr.change.mode))
+	if tr.change.linked {
+		require.NoError(tr.t, os.Link(to+"/file", to+"/twin"))
+	}
+}
+
+// hiddenBelow returns the staged files and folders in a tree.
+func hiddenBelow(top string) (found []string) {
+	_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
+		if staging.Is(path) {
+			found = append(found, path)
+		}
+		return nil
+	})
+	return found
+}
+
+// judgeFiles checks the destination, once the run's receipt has been recovered.
+// The server may still be working off what it was sent.
+func (tr trial) judgeFiles(succeeded bool, log []receipt.Call) {
+	require.EventuallyWithT(tr.t, func(t *assert.CollectT) {
+		require.Empty(t, processesOf(tr.server), "a script outlives its link, but ends")
+		tr.inspect(t, succeeded, log)
+	}, 20*time.Second, 10*time.Millisecond)
+}
+
+func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) {
+	_, to := tr.ends()
+	read := func(path string) string {
+		data, _ := os.ReadFile(path) // a folder, or no file, counts as empty
+		return string(data)
+	}
+	want, got, left := newContent(), read(to+"/file"), hiddenBelow(to)
+	if tr.change.appends {
+		want = oldContent + want
+	}
+	if succeeded {
+		require.Equal(t, want, got, "a call that succeeds has had its effect, once")
+	}
+	if got != oldContent || len(left) > 0 {
+		require.Len(t, log, 1, "a call that was sent is in the log")
+	}
+
+	var hasCopy, hasRights bool
+	for _, path := range left {
+		require.NotEmpty(t, log[0].Staged)
+		assert.True(t, strings.HasPrefix(filepath.Base(path), log[0].Staged), "the log names %s", path)
+		assert.True(t, !tr.change.local || strings.HasSuffix(path, staging.Whole), "the recovery clears %s", path)
+		hasCopy = hasCopy || read(path) == newContent()
+		if info, err := os.Stat(path); err == nil && strings.HasSuffix(path, staging.Original) {
+			hasRights = info.Mode() == tr.change.mode
+		}
+	}
+	if got != oldContent && got != want {
+		assert.True(t, tr.change.linked || tr.change.appends, "a file that a rename can replace is old or new")
+		assert.True(t, strings.HasPrefix(want, got) && hasCopy, "a torn file has all its content staged")
+	}
+	if fresh, err := os.ReadFile(to + "/sub/fresh"); err == nil {
+		assert.Len(t, fresh, len(newContent()), "a new file is absent or whole")
+	}
+	info, err := os.Stat(to + "/file")
+	require.NoError(t, err)
+	assert.True(t, info.Mode() == tr.change.mode || hasRights && info.Mode()&^tr.change.mode == 0, "the mode is %s", info.Mode())
+	aside, _ := filepath.Glob(tr.dir + "/.hostlink-*")
+	assert.Empty(t, aside, "the recovery clears the run's folder")
+}

@@ -1,0 +1,63 @@
+package directfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+)
+
+// Remove implements [filesys.Backend].
+func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
+	return b.at(ctx, name, func(sys system, name string) error {
+		info, err := sys.Lstat(name)
+		if err != nil {
+			return err
+		}
+		return (&removal{sys: sys, all: all, wary: b.wary}).remove(ctx, name, info)
+	})
+}
+
+// A removal is the deletion of one tree.
+type removal struct {
+	sys   system
+	all   bool // a folder need not be empty
+	wary  bool
+	tally filesys.Tally
+}
+
+func (r *removal) remove(ctx context.Context, name string, info fs.FileInfo) error {
+	for more := info.IsDir(); more; {
+		entries, err := r.sys.list(ctx, name)
+		if more = errors.Is(err, filesys.ErrTooMany) && len(entries) > 0; err != nil && !more {
+			return err
+		}
+		if err := r.removeEach(ctx, name, entries); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	filesys.Advance(ctx, 0)
+	return r.sys.Remove(name)
+}
+
+func (r *removal) removeEach(ctx context.Context, dir string, entries []fs.FileInfo) error {
+	if len(entries) > 0 && !r.all {
+		return filesys.ErrNotEmpty
+	}
+	for _, entry := range entries {
+		if err := cmp.Or(filesys.CheckEntry(entry.Name()), r.tally.Add(1, len(dir)+len(entry.Name()))); err != nil && r.wary {
+			return err
+		}
+	}
+	for _, entry := range entries {
+		if err := r.remove(ctx, filesys.Join(dir, entry.Name()), entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package directfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"syscall"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
+)
+
+const (
+	maxLinks = 40
+	// anyone is the mode that leaves the choice to the umask.
+	anyone  fs.FileMode = 0o666
+	private fs.FileMode = 0o600
+)
+
+// Write implements [filesys.Backend].
+func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
+	return b.at(ctx, name, func(sys system, name string) error {
+		w := &write{sys: sys, name: name, how: how}
+		if err := w.locate(); err != nil {
+			return err
+		}
+		if err := w.stage(ctx); err != nil {
+			return err
+		}
+		defer func() {
+			for _, name := range w.litter {
+				sys.discard(name)
+			}
+		}()
+		defer w.temp.Close()
+		if err := w.fill(ctx, fill); err != nil {
+			return err
+		}
+		done, err := b.replacing.take(ctx, path.Base(w.name))
+		if err != nil {
+			return err
+		}
+		defer done()
+		return w.commit(ctx)
+	})
+}
+
+// A write is one change to one file.
+type write struct {
+	sys  system
+	name string
+	how  filesys.Change
+
+	old      fs.FileInfo // nil for a new file
+	temp     file
+	tempName string
+	length   int64    // of its content
+	apart    bool     // temp is in another folder
+	litter   []string // to remove in the end
+}
+
+// locate follows links to the file itself, and checks that it may be written.
+func (w *write) locate() error {
+	for range maxLinks {
+		info, err := w.sys.Lstat(w.name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil:
+			return err
+		case info.Mode().Type() != fs.ModeSymlink:
+			w.old = info
+			return w.writable()
+		}
+		// The system must be willing to follow the link itself.
+		if _, err := w.sys.Stat(w.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		target, err := w.sys.Readlink(w.name)
+		if err != nil {
+			return err
+		}
+		if !path.IsAbs(target) && !filepath.IsAbs(target) {
+			target = filesys.Join(parent(w.name), target)
+		}
+		w.name = filepath.ToSlash(target)
+	}
+	return errors.New("too many levels of symbolic links")
+}
+
+func (w *write) writable() error {
+	if err := filesys.Regular(w.old.Mode()); err != nil {
+		return err
+	}
+	f, err := w.sys.reopen(w.name, 0)
+	if err == nil {
+		return f.Close()
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, filesys.ErrNoSpace) {
+		return err
+	}
+	if w.mayHideACL() {
+		return filesys.ErrBusy
+	}
+	return nil // a running program cannot be opened, but can be replaced
+}
+
+// mayHideACL reports whether an access list could be in force unseen. The
+// group's bits of the mode are then its mask, and with none it grants nothing.
+func (w *write) mayHideACL() bool {
+	return w.sys.hidesACLs() && w.mode()&0o070 != 0
+}
+
+// stage makes the temporary file, beside the final one if it can.
+func (w *write) stage(ctx context.Context) error {
+	perm := private
+	if w.old == nil && w.mode() == 0 {
+		perm = anyone
+	}
+	create := func(dir string) (err error) {
+		w.tempName = filesys.Join(dir, staging.Name(ctx))
+		w.litter = []string{w.tempName}
+		w.temp, err = w.sys.create(w.tempName, perm)
+		return err
+	}
+	dir := parent(w.name)
+	err := create(dir)
+	switch {
+	case w.old == nil && errors.Is(err, fs.ErrNotExist):
+		if err := mkdirAll(w.sys, dir, fs.ModePerm); err != nil {
+			return err
+		}
+		return create(dir)
+	case w.old != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrNotExist)):
+		// The last is what /proc says. Any other failure, such as that of a quota,
+		// could strike the old file as well.
+		w.apart = true
+		for _, dir := range w.sys.spare() {
+			if create(dir) == nil {
+				return nil
+			}
+		}
+	}
+	return err
+}
+
+// mode returns the final file's mode, or zero for that of any new file.
+func (w *write) mode() fs.FileMode {
+	if w.old != nil {
+		return cmp.Or(w.how.Mode, w.old.Mode())
+	}
+	return cmp.Or(w.how.Mode, w.how.NewMode)
+}

@@ -1,0 +1,193 @@
+// Package shellview is all that an agent and a receipt get of a terminal: its
+// text, masked.
+//
+//	bytes -> mask -+-> text -> mask -> what the agent has not read
+//	               +-> text -> mask -> transcript
+//
+// The first mask sees a secret before the terminal can break it up, and the
+// second sees one that the terminal put together. When text is let through
+// depends on time and on line ends, never on what the secrets are.
+package shellview
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
+)
+
+// An unfinished line may stop in the first characters of a secret, which the
+// mask would let out. So it waits until it looks like a real pause.
+const (
+	pauseAfterBlank = 10 * time.Millisecond // as most prompts end
+	pauseInWord     = 120 * time.Millisecond
+	maxLineAge      = 500 * time.Millisecond // for a line that grows without pause
+	maxUnfinished   = 64 << 10
+
+	transcriptDelay = time.Second
+)
+
+// A View takes a terminal's bytes. It is safe for concurrent use, with one Wait
+// at a time.
+type View struct {
+	changed chan struct{}
+
+	mu         sync.Mutex
+	unfinished []byte
+	lineBegan  time.Time
+	lastOutput time.Time
+	raw        *mask.Writer
+	version    int // grows when raw is written to
+
+	agent  *rendering
+	unread unread
+	fresh  bool // output has come since the last Take or Type
+	spoke  bool // that output was more than the echo of an Enter
+
+	log        *rendering
+	transcript transcript
+	logTimer   *time.Timer // set while a flush of the transcript is due
+
+	closed bool
+}
+
+// New returns a view of a terminal of the given size. What is printed and typed
+// goes to transcript within about a second.
+func New(masker *mask.Masker, columns, rows int, transcript io.Writer) *View {
+	v := &View{changed: make(chan struct{}, 1)}
+	v.transcript.dst = transcript
+	terminal := termtext.Terminal{Columns: columns, Rows: rows, Hide: func(line []byte) (spans []termtext.Span) {
+		for _, span := range masker.Find(line) {
+			spans = append(spans, termtext.Span{Start: span.Start, End: span.End, Label: span.Placeholder})
+		}
+		return spans
+	}}
+	v.agent = newRendering(masker, terminal, &v.unread)
+	v.log = newRendering(masker, terminal, &v.transcript)
+	v.raw = masker.Writer(io.MultiWriter(v.agent.text, v.log.text))
+	return v
+}
+
+// Write takes more of the terminal's bytes. It fails once the transcript has.
+func (v *View) Write(p []byte) (int, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.spoke = v.fresh && v.spoke || len(bytes.Trim(p, "\r\n")) > 0
+	v.lastOutput, v.fresh = time.Now(), true
+	end := bytes.LastIndexAny(p, "\r\n") + 1
+	if end > 0 || len(v.unfinished) == 0 {
+		v.lineBegan = v.lastOutput
+	}
+	if end > 0 || len(v.unfinished) > maxUnfinished {
+		v.unfinished = append(v.unfinished, p[:end]...)
+		v.release()
+	}
+	v.unfinished = append(v.unfinished, p[end:]...)
+	v.flushLogSoon()
+	v.wake()
+	return len(p), v.transcript.err
+}
+
+// Type puts what is about to be typed into the transcript, masked, after all
+// that was printed before it.
+func (v *View) Type(text string, keys []string) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.settle()
+	v.log.flush()
+	v.transcript.typed(v.log.masker.String(text), keys)
+	v.fresh = false
+	return v.transcript.err
+}
+
+// ApplicationKeys is [termtext.Writer.ApplicationKeys].
+func (v *View) ApplicationKeys() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.settle()
+	return v.agent.text.ApplicationKeys()
+}
+
+// Refused notes in the transcript that what Type was last given was not sent.
+func (v *View) Refused() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.transcript.endLine()
+	v.transcript.write([]byte("> refused, and not typed\n"))
+}
+
+// Take returns the text since the last Take, and how many bytes were dropped
+// from its middle.
+func (v *View) Take() (text string, dropped int64) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.settle()
+	v.agent.flush()
+	v.fresh = false
+	return v.unread.take()
+}
+
+// Close ends the stream, and returns the transcript's error, if it had one.
+func (v *View) Close() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.closed {
+		v.release()
+		_ = v.raw.Close() // only the transcript can fail, and it keeps its error
+		v.agent.close()
+		v.log.close()
+		v.transcript.endLine()
+		v.closed = true
+		if v.logTimer != nil {
+			v.logTimer.Stop()
+		}
+		v.wake()
+	}
+	return v.transcript.err
+}
+
+func (v *View) release() {
+	_, _ = v.raw.Write(v.unfinished) // as in Close
+	v.unfinished = v.unfinished[:0]
+	v.version++
+}
+
+// settle brings the text up to the last finished line, or to a pause.
+func (v *View) settle() {
+	if last := len(v.unfinished) - 1; last >= 0 {
+		pause := pauseInWord
+		if v.unfinished[last] <= ' ' {
+			pause = pauseAfterBlank
+		}
+		if time.Since(v.lastOutput) >= pause || time.Since(v.lineBegan) >= maxLineAge {
+			v.release()
+		}
+	}
+	_ = v.raw.Flush() // as in Close
+}
+
+func (v *View) flushLogSoon() {
+	if v.logTimer != nil {
+		return
+	}
+	v.logTimer = time.AfterFunc(transcriptDelay, func() {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.logTimer = nil
+		v.settle()
+		v.log.flush()
+		if len(v.unfinished) > 0 {
+			v.flushLogSoon()
+		}
+	})
+}
+
+func (v *View) wake() {
+	select {
+	case v.changed <- struct{}{}:
+	default:
+	}
+}
