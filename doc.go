@@ -1,5 +1,6 @@
 // Package hostlink is the tour of a module that lets an AI agent work a server
-// over SSH without ever holding the session or the sign-in. It has no code.
+// over SSH without ever holding the session or the sign-in. Its only code is the
+// [Error] that all the packages return.
 //
 // A runner is the program that starts an agent. It holds the SSH connection,
 // called the link, and gives the agent tools for commands, files and shells.
@@ -65,7 +66,7 @@
 //
 // # Errors
 //
-// A failure has a stable code, which its method Code returns, and a message that
-// says what happened and what to do. Each package exports its codes as errors
-// for [errors.Is].
+// A failure is an [*Error]: a stable code, what happened, what to do next, and
+// the [Remedy] that would help. Each package exports its codes as errors for
+// [errors.Is].
 package hostlink

@@ -60,7 +60,7 @@ func TestHostsFollowTheManifest(t *testing.T) {
 
 	flags.Password = append(flags.Password, "spare=C")
 	_, err = w.desk.Collect(t.Context(), m, flags)
-	require.ErrorContains(t, err, "--intake spare=", "a sign-in for an optional host shows that it is meant")
+	require.Contains(t, withRemedy(err), "<server spare>", "a sign-in for an optional host shows that it is meant")
 	_, err = w.desk.Collect(t.Context(), m, intake.Flags{Server: one("other=box")})
 	require.ErrorContains(t, err, "it has: web, spare, db")
 }
@@ -75,17 +75,17 @@ func TestRefusalsNameTheFlagAndRepeatNoValue(t *testing.T) {
 		code  error
 		says  string
 	}{
-		{intake.Flags{}, intake.ErrBadArguments, "--intake server="},
-		{intake.Flags{Server: box}, intake.ErrSignInMissing, "--host-key server=PATH or --host-password"},
+		{intake.Flags{}, intake.ErrBadArguments, "<server server>"},
+		{intake.Flags{Server: box}, intake.ErrSignInMissing, "<sign_in server>"},
 		{intake.Flags{Server: one("admin:" + secret + "@box")}, intake.ErrBadAddress, "password"},
 		{intake.Flags{Server: []string{"a.test", "b.test"}}, intake.ErrBadArguments, "twice"},
 		{intake.Flags{Server: one("web=")}, intake.ErrBadArguments, "empty"},
 		{intake.Flags{Server: []string{"a=x", "b=x", "c=x", "d=x", "e=x"}}, manifest.ErrBadManifest, "4"},
 		{intake.Flags{Server: two, Password: one(secret)}, intake.ErrBadArguments, "ID=VALUE"},
-		{intake.Flags{Server: box, Password: one(secret)}, intake.ErrBadArguments, "--host-password names"},
+		{intake.Flags{Server: box, Password: one(secret)}, intake.ErrBadArguments, "<password server>"},
 		{intake.Flags{Server: box, Password: one(secret + "=" + secret)}, intake.ErrBadArguments, "no target host"},
-		{intake.Flags{Server: box, Passphrase: one(secret)}, intake.ErrBadArguments, "--host-passphrase names"},
-		{intake.Flags{Server: box, SudoPassword: one(secret)}, intake.ErrBadArguments, "--host-sudo-password names"},
+		{intake.Flags{Server: box, Passphrase: one(secret)}, intake.ErrBadArguments, "<passphrase server>"},
+		{intake.Flags{Server: box, SudoPassword: one(secret)}, intake.ErrBadArguments, "<sudo_password server>"},
 		{intake.Flags{Server: box, Key: one(secret)}, intake.ErrBadKey, "cannot be read"},
 		{intake.Flags{Server: box, Key: one("server=" + key)}, intake.ErrBadKey, "never the key itself"},
 		{intake.Flags{Server: box, Key: one(w.desk.UserHome)}, intake.ErrBadKey, "cannot be read"},
@@ -93,7 +93,7 @@ func TestRefusalsNameTheFlagAndRepeatNoValue(t *testing.T) {
 		{intake.Flags{Server: box, Key: one(w.write("id.ppk", "PuTTY-User-Key-File-3: "+secret))}, intake.ErrBadKey, "id.ppk: this is a PuTTY key"},
 		{intake.Flags{Server: box, Fingerprint: one(secret)}, intake.ErrBadArguments, "SHA256"},
 		{intake.Flags{Settings: one(secret)}, intake.ErrBadSettings, "cannot be read"},
-		{intake.Flags{Server: box, Networks: one("10.0.0.0/33")}, intake.ErrBadArguments, "--allow-network"},
+		{intake.Flags{Server: box, Networks: one("10.0.0.0/33")}, intake.ErrBadArguments, "<networks >"},
 		{intake.Flags{Server: box, Schedule: "nightly"}, intake.ErrBadArguments, "--schedule"},
 	} {
 		err := w.refusal(c.flags, c.code, c.says)
@@ -106,7 +106,7 @@ func TestLockedKey(t *testing.T) {
 	w := newWorld(t, hosttest.Options{})
 	flags := w.flags()
 	flags.Key = one(w.write("id", w.lockedKey()))
-	_ = w.refusal(flags, intake.ErrSignInMissing, "--host-passphrase server=")
+	_ = w.refusal(flags, intake.ErrSignInMissing, "<passphrase server>")
 
 	w.env["PHRASE"], flags.Passphrase = "wrong", one("PHRASE")
 	answer := w.collect(flags) // unlocking is left to the link

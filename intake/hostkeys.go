@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
@@ -49,7 +50,8 @@ func (d Desk) ForgetHostKeys(ctx context.Context, server string) ([]knownhosts.R
 	forgotten, err := last.link.HostKeys.Forget(ctx, name, port)
 	if err == nil && len(forgotten) == 0 {
 		err = ErrNotFound.Errorf("hostlink's own list has no key for %s", targethost.Address{Host: name, Port: port}).
-			Next("See hostlink hostkey show SERVER; a key in a file of your own is removed with ssh-keygen -R")
+			Next("A key in a file of your own is removed with ssh-keygen -R. See where its keys are").
+			Suggest(hostlink.ShowHostKeys, server)
 	}
 	return forgotten, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
@@ -49,7 +50,7 @@ func (d Desk) askServer(ctx context.Context, host request) (server string, err e
 			return "", nil
 		}
 		return "", fault.BadArguments.Errorf("the target host %q has no address, and there is nobody to ask", host.id).
-			Next("Give --intake %s=[user@]host[:port]", host.id)
+			Next("Name its server as [user@]host[:port]").Suggest(hostlink.SetServer, host.id)
 	}
 	text := "Which server?"
 	if host.id != defaultID {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/manifest"
@@ -93,7 +94,8 @@ func (d Desk) RemoveSignIn(ctx context.Context, name string) error {
 		return envelope.Failed(err)
 	}
 	if inKeychain != nil {
-		return fault.NotFound.Errorf("no sign-in is saved for %s", name).Next("See hostlink signin list")
+		return fault.NotFound.Errorf("no sign-in is saved for %s", name).
+			Next("Check the name against those that are saved").Suggest(hostlink.ListSignIns, "")
 	}
 	return nil
 }
@@ -105,7 +107,8 @@ func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how k
 		return nil, err
 	}
 	if flags.Schedule != "" {
-		return nil, fault.BadArguments.Errorf("--schedule is for starting a run").Next("Name the server with --intake")
+		return nil, fault.BadArguments.Errorf("a schedule is only for starting a run").
+			Next("Name the server instead").Suggest(hostlink.SetServer, "")
 	}
 	return d.interviewAll(ctx, hosts, how)
 }
@@ -131,7 +134,7 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 	data, err := h.desk.Keychain.Get(ctx, name)
 	if errors.Is(err, fault.NotFound) {
 		err = fault.SignInMissing.Errorf("the sign-in that was saved for %s is no longer in the keychain", name).
-			Next("Save it again with hostlink signin save, or forget it with hostlink signin rm")
+			Next("Remove it, or save it again").Suggest(hostlink.SaveSignIn, h.typed)
 	}
 	if err != nil {
 		return targethost.SignIn{}, err
@@ -144,7 +147,7 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 	for i, saved := range signIn.Keys {
 		if signIn.Keys[i], _, err = h.readKey(saved.Path); err != nil {
 			return targethost.SignIn{}, fault.SignInMissing.Errorf("the saved sign-in for %s needs %s, which is gone or no longer a key", name, saved.Path).
-				Next("Put the key back, or save the sign-in again with hostlink signin save")
+				Next("Put the key back, or save the sign-in again").Suggest(hostlink.SaveSignIn, h.typed)
 		}
 		signIn.Keys[i].Passphrase = saved.Passphrase
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/manifest"
@@ -52,14 +53,15 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 	}
 	if exists(path) {
 		return Schedule{}, fault.BadArguments.Errorf("there is already a schedule %s", name).
-			Next("Pick another name, or remove it with hostlink schedule rm %s", name)
+			Next("Pick another name, or remove it").Suggest(hostlink.RemoveSchedule, name)
 	}
 	hops, err := d.keep(ctx, m, flags, mustKeep)
 	if err != nil {
 		return Schedule{}, err
 	}
 	if len(hops) == 0 {
-		return Schedule{}, fault.BadArguments.Errorf("the schedule would have no target host").Next("Name one with --intake")
+		return Schedule{}, fault.BadArguments.Errorf("the schedule would have no target host").
+			Next("Name one").Suggest(hostlink.SetServer, "")
 	}
 	schedule := Schedule{Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks}
 	for _, last := range hops {
@@ -121,7 +123,8 @@ func (d Desk) scheduleFile(name string) (string, error) {
 }
 
 func noSchedule(name string) error {
-	return fault.NotFound.Errorf("there is no schedule %s", name).Next("See hostlink schedule list")
+	return fault.NotFound.Errorf("there is no schedule %s", name).
+		Next("Check the name against those that exist").Suggest(hostlink.ListSchedules, "")
 }
 
 // scheduled returns a schedule's answers, and never asks.

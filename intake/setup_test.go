@@ -94,7 +94,7 @@ func TestSetupIsReadOnlyWhenAsked(t *testing.T) {
 	w.startAgent(0)
 	w.write(".ssh/id_ed25519", w.key())
 	w.write(".ssh/config", "this is no ssh config\n")
-	_ = w.refusal(w.flags(), intake.ErrSignInMissing, "--host-key")
+	_ = w.refusal(w.flags(), intake.ErrSignInMissing, "<sign_in server>")
 
 	w.write(".ssh/known_hosts", sshhosts.Line(one(fmt.Sprintf("server.test:%d", w.srv.Addr().Port())), w.srv.HostKeys()[0]))
 	answer := w.collect(intake.Flags{Server: one(w.server), Password: one("PASSWORD")})
@@ -106,7 +106,7 @@ func TestAgentAndDefaultKeys(t *testing.T) {
 	w.desk.UserSetup = true
 	w.env["SSH_AUTH_SOCK"] = filepath.Join(t.TempDir(), "stale")
 	w.write(".ssh/id_rsa", "damaged")
-	_ = w.refusal(w.flags(), intake.ErrSignInMissing, "--host-key")
+	_ = w.refusal(w.flags(), intake.ErrSignInMissing, "<sign_in server>")
 	w.write(".ssh/id_ed25519", w.key())
 	assert.Equal(t, "key", w.connect(w.collect(w.flags())).Method)
 
@@ -301,5 +301,5 @@ func TestConfigWithNoSSHToReadIt(t *testing.T) {
 	flags.Server = one("server.test")
 	_ = w.refusal(flags, intake.ErrUnsupported, "no ssh program")
 	flags.Server, flags.Fingerprint = one(w.server), nil
-	_ = w.refusal(flags, intake.ErrUnsupported, "--host-fingerprint")
+	_ = w.refusal(flags, intake.ErrUnsupported, "<fingerprint >")
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/localfile"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
@@ -44,22 +45,24 @@ type namedSignIn struct {
 // readVariables never quotes a name: it may be the secret itself, given by mistake.
 func (d Desk) readVariables(id string, settings Settings) (namedSignIn, error) {
 	var failure error
-	read := func(topic Topic, name string) mask.Secret {
+	read := func(topic Topic, remedy hostlink.Remedy, name string) mask.Secret {
 		if name == "" {
 			return mask.Secret{}
 		}
 		value := d.Secret(name)
 		if value == "" {
-			failure = fault.BadArguments.Errorf("the variable that --host-%s names for %s is not set, or is empty", strings.ReplaceAll(string(topic), "_", "-"), id).
-				Next("Export the secret in a variable, and give that variable's name, with no $, and never the secret")
+			failure = fault.BadArguments.
+				Errorf("the variable for the %s of %s is not set, or is empty", strings.ReplaceAll(string(topic), "_", " "), id).
+				Next("Export the secret in a variable, and give that variable's name, with no $, and never the secret").
+				Suggest(remedy, id)
 		}
 		return mask.NewSecret(string(topic), value)
 	}
 	named := namedSignIn{
 		keyFile:      d.absolute(settings.IdentityFile),
-		password:     read(TopicPassword, settings.PasswordEnv),
-		passphrase:   read(TopicPassphrase, settings.PassphraseEnv),
-		sudoPassword: read(TopicSudoPassword, settings.SudoPasswordEnv),
+		password:     read(TopicPassword, hostlink.SetPassword, settings.PasswordEnv),
+		passphrase:   read(TopicPassphrase, hostlink.SetPassphrase, settings.PassphraseEnv),
+		sudoPassword: read(TopicSudoPassword, hostlink.SetSudoPassword, settings.SudoPasswordEnv),
 	}
 	return named, failure
 }
@@ -83,17 +86,18 @@ func (h *hop) named(named namedSignIn) (targethost.SignIn, error) {
 func (h *hop) locked(path string) error {
 	err := fault.SignInMissing.Errorf("the key %s is locked, and no passphrase was given", path)
 	if h.isJump {
-		return err.Next("Load it with ssh-add, or save it with hostlink signin save --intake %s", h.link.Address)
+		return err.Next("Load it with ssh-add, or save its sign-in").Suggest(hostlink.SaveSignIn, h.link.Address.String())
 	}
-	return err.Next("Give --host-passphrase %s=VARIABLE", h.host.id)
+	return err.Next("Name the variable that holds it").Suggest(hostlink.SetPassphrase, h.host.id)
 }
 
 func (h *hop) missing() error {
 	err := fault.SignInMissing.Errorf("there is no sign-in for %s", h.name())
 	if h.isJump {
-		return err.Next("Give it an IdentityFile in ~/.ssh/config, or save one with hostlink signin save --intake %s", h.link.Address)
+		return err.Next("Give it an IdentityFile in ~/.ssh/config, or save a sign-in for it").
+			Suggest(hostlink.SaveSignIn, h.link.Address.String())
 	}
-	return err.Next("Give --host-key %[1]s=PATH or --host-password %[1]s=VARIABLE", h.host.id)
+	return err.Next("Give it a key file or a password").Suggest(hostlink.SetSignIn, h.host.id)
 }
 
 // readKey reads a private key and its certificate, and leaves unlocking it to

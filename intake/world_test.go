@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/pem"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
@@ -109,8 +111,14 @@ func (w *world) refusal(flags intake.Flags, code error, says string) error {
 	w.Helper()
 	_, err := w.desk.Collect(w.Context(), nil, flags)
 	require.ErrorIs(w, err, code)
-	require.ErrorContains(w, err, says)
+	require.Contains(w, withRemedy(err), says)
 	return err
+}
+
+// withRemedy returns err's text, and then "<remedy subject>".
+func withRemedy(err error) string {
+	remedy, subject := fault.From(err).Suggestion()
+	return fmt.Sprintf("%v <%s %s>", err, remedy, subject)
 }
 
 func (w *world) connect(answer intake.Answer) targethost.Info {

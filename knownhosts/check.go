@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
@@ -127,7 +128,7 @@ func (c *Check) ask(ctx context.Context, key ssh.PublicKey) (Trust, error) {
 	s, trust := c.known.server, newTrust(key, Person, c.verifier.OwnFile)
 	if c.verifier.Ask == nil {
 		return Trust{}, ErrUnknown.Errorf("%s showed the host key %s, which is in no list", s.name, describe(key)).
-			Next("Check that fingerprint with the server's owner, then give --host-fingerprint %s (with ID= before it, if there are several hosts)", trust.Fingerprint)
+			Next("Check that fingerprint with the server's owner, then pin it").Suggest(hostlink.SetFingerprint, trust.Fingerprint)
 	}
 	accepted, err := c.verifier.Ask(ctx, Offer{Host: s.host, Port: s.port, Type: trust.Type, Fingerprint: trust.Fingerprint})
 	if err != nil {

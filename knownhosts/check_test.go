@@ -13,6 +13,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 )
 
@@ -83,7 +85,9 @@ func TestAnUnknownKey(t *testing.T) {
 	v := knownhosts.Verifier{UserFiles: []string{user}, OwnFile: filepath.Join(t.TempDir(), "new", "known_hosts")}
 	_, _, err := connect(t.Context(), v, addr, "Box", 2222)
 	require.ErrorIs(t, err, knownhosts.ErrUnknown)
-	require.ErrorContains(t, err, "--host-fingerprint "+fingerprint(edKey))
+	remedy, subject := fault.From(err).Suggestion()
+	assert.Equal(t, hostlink.SetFingerprint, remedy)
+	assert.Equal(t, fingerprint(edKey), subject)
 
 	answer := false
 	v.Ask = func(_ context.Context, offer knownhosts.Offer) (bool, error) {

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
@@ -61,12 +62,13 @@ func (v verdict) refusal(s server, key ssh.PublicKey) error {
 	if r == nil {
 		return nil
 	}
-	how := "remove the old key from that file"
+	const warning = "Someone may be posing as the server. If its owner confirms the new fingerprint, "
+	err := ErrChanged.Errorf("%s showed the host key %s, but %s:%d holds %s",
+		s.name, describe(key), r.File, r.Line, describe(r.Key))
 	if r.Source == OwnList {
-		how = "remove the old key with hostlink hostkey forget"
+		return err.Next(warning+"forget the old key").Suggest(hostlink.ForgetHostKey, "")
 	}
-	return ErrChanged.Errorf("%s showed the host key %s, but %s:%d holds %s", s.name, describe(key), r.File, r.Line, describe(r.Key)).
-		Next("Someone may be posing as the server. If its owner confirms the new fingerprint, %s", how)
+	return err.Next(warning + "remove the old key from that file")
 }
 
 func (r Record) vouches(key ssh.PublicKey, host string) bool {

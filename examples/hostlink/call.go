@@ -39,7 +39,7 @@ prints {code, message} and exits 1. A command that exits non-zero is a result.`,
 		result, err := run.Tools().Call(ctx, args[0], arguments)
 		closed := run.Close()
 		if err != nil {
-			return exitError{exitFailure, errors.Join(err, closed, printJSON(tools.FailureOf(err)))}
+			return exitError{exitFailure, errors.Join(err, closed, printJSON(tools.FailureOf(nameFlag(err))))}
 		}
 		return errors.Join(closed, printJSON(result))
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
@@ -41,13 +42,6 @@ func programEnded(status int, err error) error {
 	return exitError{status, err}
 }
 
-// A codedError is a failure of the library. Its text is one line that is safe
-// to print: "code: what happened. What to do."
-type codedError interface {
-	error
-	Code() string
-}
-
 // report prints err, if there is one, and returns the exit status for it.
 func report(err error) int {
 	status := exitFailure
@@ -69,13 +63,13 @@ func report(err error) int {
 
 // printError prints a line for each failure that err joins.
 func printError(err error) {
-	_, coded := err.(codedError) //nolint:errorlint // err itself, not what it wraps
+	_, coded := err.(*hostlink.Error) //nolint:errorlint // err itself, not what it wraps
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && !coded {
 		for _, each := range joined.Unwrap() {
 			printError(each)
 		}
 	} else if err != nil {
-		failure := tools.FailureOf(err)
+		failure := tools.FailureOf(nameFlag(err))
 		warn(failure.Code + ": " + failure.Message)
 	}
 }

@@ -45,5 +45,5 @@ func mcpServer(run *runner.Run) *mcpserver.Server {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	return mcpserver.New(run.Tools().Definitions(), mcpserver.Options{Version: version()})
+	return mcpserver.New(namingFlags(run.Tools().Definitions()), mcpserver.Options{Version: version()})
 }

@@ -16,7 +16,7 @@ func ParseAsk(values []string) (all Classes, byHost map[string]Classes, err erro
 		classes, err := ParseClasses(list)
 		switch {
 		case err != nil, strings.TrimSpace(list) == "":
-			return 0, nil, ErrBadArguments.Errorf("--ask names something that is no class of call").
+			return 0, nil, ErrBadArguments.Errorf("one of the calls to ask about is no class of call").
 				Next("Give read, write or destructive, separated by commas, or all, or none")
 		case named:
 			byHost[id] |= classes

@@ -3,6 +3,8 @@ package netpolicy
 import (
 	"net/netip"
 	"strings"
+
+	"github.com/hostlink-sdk/hostlink"
 )
 
 // ParseNetworks reads the values of --allow-network, such as 10.0.0.0/8. A bare
@@ -16,7 +18,8 @@ func ParseNetworks(texts []string) ([]netip.Prefix, error) {
 			network, err = ip.Prefix(ip.BitLen())
 		}
 		if err != nil {
-			return nil, ErrBadArguments.Errorf("--allow-network number %d is not a network", i+1).Next("Write it as in 10.0.0.0/8")
+			return nil, ErrBadArguments.Errorf("allowed network number %d is not a network", i+1).
+				Next("Write it as in 10.0.0.0/8").Suggest(hostlink.SetNetworks, "")
 		}
 		networks = append(networks, network.Masked())
 	}
@@ -47,7 +50,7 @@ func (p Policy) Narrow(networks []netip.Prefix) (Policy, error) {
 	}
 	if len(both) == 0 {
 		return p, ErrAddressRefused.Errorf("no address lies in both %v and %v", allowed, networks).
-			Next("Give --allow-network a network inside those that are allowed")
+			Next("Name a network inside those that are allowed").Suggest(hostlink.SetNetworks, "")
 	}
 	p.Networks = both
 	return p, nil

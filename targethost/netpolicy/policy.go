@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
@@ -52,7 +53,7 @@ func (p Policy) Check(addr netip.Addr) error {
 			Next("Give the server's public address")
 	case len(p.Networks) > 0 && !p.lists(addr):
 		return ErrAddressRefused.Errorf("%s is outside the allowed networks %v", addr, p.Networks).
-			Next("Name a server inside them, or add its network with --allow-network")
+			Next("Name a server inside them, or allow its network").Suggest(hostlink.SetNetworks, "")
 	}
 	return nil
 }

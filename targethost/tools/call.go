@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"io/fs"
 	"strings"
@@ -97,28 +96,15 @@ func (c *call) attempt(ctx context.Context, work func(context.Context, *call) (j
 
 // fail logs err and returns it masked. Its causes stay behind, as they are not.
 func (c *call) fail(err error) error {
-	failure := FailureOf(err)
-	if c.masker != nil { // otherwise no secret has loaded, and nothing was sent
-		failure.Message = maskMessage(c.masker, failure.Message)
-	}
-	c.entry.Error, c.entry.Message = failure.Code, strings.ToValidUTF8(shorten(failure.Message, maxMessage), "\uFFFD")
-	clean := maskedError{message: c.entry.Message}
-	for _, ended := range []error{context.Canceled, context.DeadlineExceeded} {
-		if errors.Is(err, ended) {
-			clean.cause = ended
+	clean := fault.From(err).Rewrite(func(text string) string {
+		if c.masker != nil { // otherwise no secret has loaded, and nothing was sent
+			text = maskMessage(c.masker, text)
 		}
-	}
-	return fault.Code(failure.Code).Errorf("%w", clean)
+		return strings.ToValidUTF8(shorten(text, maxMessage), "\uFFFD")
+	})
+	c.entry.Error, c.entry.Message = clean.Code(), clean.Message()
+	return clean
 }
-
-// A maskedError keeps, of all its causes, only the end of a context.
-type maskedError struct {
-	message string
-	cause   error
-}
-
-func (e maskedError) Error() string { return e.message }
-func (e maskedError) Unwrap() error { return e.cause }
 
 // describe puts what was asked into the log line.
 func (c *call) describe(asked request, intent string) {

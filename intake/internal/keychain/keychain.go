@@ -10,6 +10,7 @@ import (
 
 	"github.com/zalando/go-keyring"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
@@ -45,7 +46,7 @@ func (k System) Delete(ctx context.Context, name string) error {
 // call bounds the wait for do. go-keyring cannot be interrupted, so a call that
 // is given up keeps its goroutine until the keychain answers or goes away.
 func (k System) call(ctx context.Context, do func() (string, error)) (string, error) {
-	const next = "Start and unlock a keychain, or give each run --intake with --host-key or --host-password"
+	const next = "Start and unlock a keychain, or give each run its server and sign-in"
 	type result struct {
 		value string
 		err   error
@@ -63,7 +64,7 @@ func (k System) call(ctx context.Context, do func() (string, error)) (string, er
 	case <-ctx.Done():
 		return "", fault.From(ctx.Err())
 	case <-time.After(limit):
-		return "", fault.KeychainUnavailable.Errorf("the system keychain gave no answer in %s", limit).Next(next)
+		return "", fault.KeychainUnavailable.Errorf("the system keychain gave no answer in %s", limit).Next(next).Suggest(hostlink.SetSignIn, "")
 	case r := <-done:
 		switch {
 		case r.err == nil:
@@ -71,10 +72,10 @@ func (k System) call(ctx context.Context, do func() (string, error)) (string, er
 		case errors.Is(r.err, keyring.ErrNotFound):
 			return "", fault.NotFound.Errorf("the system keychain has no such entry")
 		case errors.Is(r.err, exec.ErrNotFound): // of dbus-launch, the last resort in the search for a bus
-			return "", fault.KeychainUnavailable.Errorf("there is no desktop session here, and so no keychain").Next(next)
+			return "", fault.KeychainUnavailable.Errorf("there is no desktop session here, and so no keychain").Next(next).Suggest(hostlink.SetSignIn, "")
 		case errors.Is(r.err, keyring.ErrSetDataTooBig):
 			return "", fault.TooLarge.Errorf("the sign-in is larger than the system keychain allows").Next("Use a shorter path or secret")
 		}
-		return "", fault.KeychainUnavailable.Errorf("the system keychain cannot be used: %w", r.err).Next(next)
+		return "", fault.KeychainUnavailable.Errorf("the system keychain cannot be used: %w", r.err).Next(next).Suggest(hostlink.SetSignIn, "")
 	}
 }

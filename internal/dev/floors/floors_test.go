@@ -39,8 +39,7 @@ var floors = map[string]int{
 	"targethost/process":     1,
 	"manifest":               1,
 	"mask":                   1,
-	"internal/fault":         0,
-	"internal/service/store": 0,
+	"internal/service/store": 1,
 	".":                      0,
 }
 

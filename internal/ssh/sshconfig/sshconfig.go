@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
@@ -95,7 +96,8 @@ func (r Reader) ssh(ctx context.Context, path string, args []string) (string, er
 		return "", fault.Failed.Errorf("ssh took more than %s to read %s", limit, path).Next("Check its Match exec lines")
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fault.Unsupported.Errorf("%s exists, but %w", path, ErrNoSSH).
-			Next("Install the OpenSSH client, or do without the file: name the server as user@host, and give --host-fingerprint")
+			Next("Install the OpenSSH client, or do without the file: name the server as user@host, and pin its host key").
+			Suggest(hostlink.SetFingerprint, "")
 	}
 	complaint, _, _ := strings.Cut(stderr.String(), "\n")
 	return "", fault.Failed.Errorf("ssh cannot use %s: %s", path, cmp.Or(strings.TrimSpace(complaint), err.Error())).

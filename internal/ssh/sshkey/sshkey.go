@@ -12,6 +12,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
@@ -95,7 +96,7 @@ func open(block *pem.Block) (ssh.Signer, Info, error) {
 func unlock(block *pem.Block, passphrase string) (ssh.Signer, error) {
 	if passphrase == "" {
 		return nil, fault.SignInMissing.Errorf("the key is locked and no passphrase was given").
-			Next("Put the passphrase in a variable and name it with --host-passphrase")
+			Next("Give its passphrase").Suggest(hostlink.SetPassphrase, "")
 	}
 	key, err := decrypt(block, []byte(passphrase))
 	if errors.Is(err, x509.IncorrectPasswordError) {

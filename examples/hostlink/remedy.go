@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+// remedies spells each remedy for the command line. The word in braces gives way
+// to the remedy's subject, where that is known.
+var remedies = map[hostlink.Remedy]string{
+	hostlink.SetServer:       "--intake {ID}=SERVER",
+	hostlink.SetSignIn:       "--host-key {ID}=PATH or --host-password {ID}=VARIABLE",
+	hostlink.SetPassword:     "--host-password {ID}=VARIABLE",
+	hostlink.SetPassphrase:   "--host-passphrase {ID}=VARIABLE",
+	hostlink.SetSudoPassword: "--host-sudo-password {ID}=VARIABLE",
+	hostlink.SetShell:        "--host-shell {ID}=posix|raw|sftp",
+	hostlink.SetFingerprint:  "--host-fingerprint {SHA256:...}, with ID= before it if there are several hosts",
+	hostlink.SetNetworks:     "--allow-network CIDR",
+	hostlink.SetTunnel:       "--allow-tunnel",
+	hostlink.SetScratch:      "--scratch DIR",
+	hostlink.SaveSignIn:      "hostlink signin save --intake {SERVER}",
+	hostlink.ListSignIns:     "hostlink signin list",
+	hostlink.ShowHostKeys:    "hostlink hostkey show {SERVER}",
+	hostlink.ForgetHostKey:   "hostlink hostkey forget {SERVER}",
+	hostlink.ListSchedules:   "hostlink schedule list",
+	hostlink.RemoveSchedule:  "hostlink schedule rm {NAME}",
+}
+
+// nameFlag adds to err's next step the flag or the command that it calls for.
+func nameFlag(err error) error {
+	failure, ok := errors.AsType[*hostlink.Error](err)
+	if !ok {
+		return err
+	}
+	remedy, subject := failure.Suggestion()
+	spelling, known := remedies[remedy]
+	if !known {
+		return err
+	}
+	if _, rest, found := strings.Cut(spelling, "{"); found {
+		word, _, _ := strings.Cut(rest, "}")
+		spelling = strings.ReplaceAll(spelling, "{"+word+"}", cmp.Or(subject, word))
+	}
+	return failure.Next("%s (%s)", cmp.Or(failure.NextStep(), "Start again with another setting"), spelling).Suggest("", "")
+}
+
+// namingFlags returns tools whose failures name flags, for the model to pass on to the person.
+func namingFlags(definitions []tools.Definition) []tools.Definition {
+	definitions = slices.Clone(definitions)
+	for i, tool := range definitions {
+		definitions[i].Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+			result, err := tool.Call(ctx, arguments)
+			return result, nameFlag(err)
+		}
+	}
+	return definitions
+}
