@@ -1,0 +1,93 @@
+// Package detach starts jobs that outlive the link and the run, and lets any later run follow or stop them.
+//
+// All that there is to know of a job lies in a private folder on the server, which scripts/common.sh
+// describes. The package masks nothing.
+package detach
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
+	"github.com/hostlink-sdk/hostlink/targethost"
+)
+
+// The limits of one account on one server.
+const (
+	maxRunning = 64
+	// An ended job is cleared at a later start, once it is maxDays old or maxEnded are newer.
+	maxEnded, maxDays = 32, 7
+	// A stream is kept in two segments, each of which may pass this size by half.
+	segmentSize = 4 << 20
+)
+
+// Start runs command as the job id, for at most timeout, and returns once it has started. Of the command,
+// it takes Line, Dir, Env and Stdin; the id says as whom it runs.
+func Start(ctx context.Context, on targethost.Machine, id ID, command targethost.Command, timeout time.Duration) error {
+	if err := (remote.Command{Line: command.Line, Env: command.Env}).Check(); err != nil {
+		return err
+	}
+	var exports strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
+		fmt.Fprintf(&exports, "export %s=%s; ", name, remote.Quote(command.Env[name]))
+	}
+	input := io.Reader(strings.NewReader(exports.String()))
+	if command.Stdin != nil {
+		input = io.MultiReader(input, command.Stdin)
+	}
+	supervisor := numbers{
+		"origin": origin, "segment_size": segmentSize, "seconds_left": int64(math.Ceil(timeout.Seconds())),
+	}.assign() + sessionScript + superviseScript
+	script := numbers{
+		"exports_size": int64(exports.Len()), "too_many": statusTooMany,
+		"max_running": maxRunning, "max_ended": maxEnded, "max_days": maxDays,
+	}.assign() + "supervisor=" + remote.Quote(supervisor) + "\n" + commonScript + startScript
+
+	var complaint boundedText
+	start := id.command("line="+remote.Quote(command.Line), script)
+	start.Dir, start.Stdin, start.Stderr = command.Dir, input, &complaint
+	switch status, err := on.Run(ctx, start); {
+	case err != nil:
+		return err
+	case status == statusTooMany:
+		return fault.TooLarge.Errorf("%d detached jobs of this account are running already", maxRunning).
+			Next("End one with host_stop")
+	case status != 0:
+		return fault.Failed.Errorf("the job could not be detached, and has not run: %s", complaint.lines()).
+			Next("Put that right, or run it in the background")
+	}
+	return nil
+}
+
+// A Summary is what [List] knows of a job.
+type Summary struct {
+	ID    ID
+	State State
+}
+
+// List returns the jobs that run as user, newest first. An empty user is the account that has signed in.
+func List(ctx context.Context, on targethost.Machine, user string) ([]Summary, error) {
+	var output boundedText
+	list := ID{user: user}.command("mode=list", commonScript+listScript)
+	list.Stdout = &output
+	if _, err := on.Run(ctx, list); err != nil {
+		return nil, err
+	}
+	var jobs []Summary
+	for line := range strings.SplitSeq(output.lines(), "\n") {
+		name, word, _ := strings.Cut(line, " ")
+		state, err := parseState([]string{word})
+		if id, ok := ParseID(name); ok && err == nil {
+			id.user = user
+			jobs = append(jobs, Summary{ID: id, State: state})
+		}
+	}
+	return jobs, nil
+}
