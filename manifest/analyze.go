@@ -33,7 +33,7 @@ func analyze(data []byte) (Manifest, findings) {
 
 	var m Manifest
 	questions := doc.hostQuestions(doc.field(top, "intake"))
-	targets := checkTargets(doc.texts(doc.field(capabilities, "targetHosts"), "a host's id"), &doc.found)
+	targets := checkTargets(doc.texts(doc.field(capabilities, "targetHosts"), "a host's id"), maxDeclared, &doc.found)
 	m.Hosts = pair(questions, targets, &doc.found)
 	for _, program := range doc.texts(doc.field(capabilities, "exec"), "a program's name or path") {
 		m.Exec = append(m.Exec, program.text)

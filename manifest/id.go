@@ -26,7 +26,7 @@ func isID(id string) bool {
 
 // checkTargets applies the rules for a run's ids, and returns those that are
 // ids, each once.
-func checkTargets(targets []located, found *findings) []located {
+func checkTargets(targets []located, maxHosts int, found *findings) []located {
 	var valid []located
 	byFileName := map[string]string{} // file systems may ignore letter case
 	for _, target := range targets {

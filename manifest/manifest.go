@@ -16,8 +16,9 @@ const (
 )
 
 const (
-	maxSize  = 256 << 10
-	maxHosts = 4
+	maxSize = 256 << 10
+	// A file asks a person about each of its hosts, so it may declare fewer than a person may name.
+	maxDeclared, maxNamed = 4, 256
 )
 
 // A Manifest is what an agent declares. Its zero value declares nothing.
@@ -67,7 +68,7 @@ func CheckFile(path string) ([]Finding, error) {
 }
 
 // FromIDs returns the manifest of a run without a file: one required host for
-// each id. The ids obey the same rules as those in a file.
+// each id. The ids obey the same rules as those in a file, but there may be 256.
 func FromIDs(ids ...string) (Manifest, error) {
 	var declared []located
 	var m Manifest
@@ -76,7 +77,7 @@ func FromIDs(ids ...string) (Manifest, error) {
 		m.Hosts = append(m.Hosts, Host{ID: id, Required: true})
 	}
 	var found findings
-	checkTargets(declared, &found)
+	checkTargets(declared, maxNamed, &found)
 	if err := found.err("the list of hosts"); err != nil {
 		return Manifest{}, err
 	}

@@ -196,10 +196,22 @@ func TestIDs(t *testing.T) {
 	for _, id := range []string{"", "../a", "a/b", `a\b`, "a..b", ".a", "-a", "a b", "a:b", "a=b", "é", "a\n", strings.Repeat("a", 65)} {
 		require.ErrorIs(t, manifest.CheckID(id), manifest.ErrBadManifest, id)
 	}
-	for _, ids := range []string{"a a", "a A", "a a-shell-1", "a b c d e", "a/b"} {
+	for _, ids := range []string{"a a", "a A", "a a-shell-1", "a/b"} {
 		_, err := manifest.FromIDs(strings.Fields(ids)...)
 		require.ErrorIs(t, err, manifest.ErrBadManifest, ids)
 	}
+}
+
+func TestARunWithoutAFileTakes256Hosts(t *testing.T) {
+	var ids []string
+	for i := range 257 {
+		ids = append(ids, fmt.Sprint("web", i))
+	}
+	m, err := manifest.FromIDs(ids[:256]...)
+	require.NoError(t, err)
+	assert.Len(t, m.Hosts, 256)
+	_, err = manifest.FromIDs(ids...)
+	require.ErrorContains(t, err, "257 target hosts, and the limit is 256")
 }
 
 func TestListings(t *testing.T) {

@@ -31,6 +31,9 @@ type Command struct {
 	Sudo bool
 }
 
+// Calls reports whether one of the line's own commands is program, by any path.
+func (c Command) Calls(program string) bool { return cmdclass.Parse(c.Line).Calls(program) }
+
 // Class returns the command's class. Nothing is run or looked up.
 func (c Command) Class() Class {
 	line := cmdclass.Parse(c.Line)

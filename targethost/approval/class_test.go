@@ -153,3 +153,12 @@ func TestParseClasses(t *testing.T) {
 		assert.ErrorIs(t, err, approval.ErrBadArguments, list)
 	}
 }
+
+func TestCalls(t *testing.T) {
+	for line, want := range map[string]bool{
+		"sudo nginx -t": true, "cd /x && A=b /usr/bin/sudo ls": true, `echo "$(sudo id)"`: true, "echo a | 'sudo' tee x": true,
+		"grep sudo /etc/group": false, "echo 'sudo ls'": false, "ls # sudo ls": false, "A=sudo": false, "sudo (": false,
+	} {
+		assert.Equal(t, want, approval.Command{Line: line}.Calls("sudo"), line)
+	}
+}

@@ -3,6 +3,7 @@
 package cmdclass
 
 import (
+	"path"
 	"strings"
 	"unicode"
 
@@ -36,6 +37,19 @@ func Parse(text string) Line {
 		return Line{}
 	}
 	return Line{text: text, file: file}
+}
+
+// Calls reports whether one of the line's own commands is program, by any path.
+func (l Line) Calls(program string) bool {
+	if l.file == nil {
+		return false
+	}
+	for node := range syntax.Preorder(l.file) {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && path.Base(wordOf(call.Args[0]).text) == program {
+			return true
+		}
+	}
+	return false
 }
 
 // plainWords returns the words of a line that is one command and nothing more.
