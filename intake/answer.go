@@ -22,16 +22,27 @@ type Answer struct {
 	// Notes say what was done on the server while answering, for the receipt.
 	Notes []string
 
-	open func(context.Context) (*targethost.Link, error)
+	last *hop // after [Flags.Reuse]
 }
 
-// Connect is targethost.Connect for the answer's Link. After [Flags.Direct] it
-// may still need the desk's Prompter, and must be called only once.
+// Connect is targethost.Connect for the answer's Link. After [Flags.Reuse] it may
+// return a link that is open already. After [Flags.Direct] it may still need the
+// desk's Prompter, and must be called only once.
 func (a Answer) Connect(ctx context.Context) (*targethost.Link, error) {
-	if a.open != nil {
-		return a.open(ctx)
+	if a.last != nil {
+		return a.last.open(ctx, a.Link)
 	}
 	return targethost.Connect(ctx, a.Link)
+}
+
+// Probe is targethost.Probe for the answer's Link. After [Flags.Reuse], the
+// connection on which the sign-in was tried answers it, and is closed.
+func (a Answer) Probe(ctx context.Context) (targethost.Info, error) {
+	if a.last != nil && a.last.trial != nil {
+		a.last.trial.close()
+		return a.last.trial.link.Info(), nil
+	}
+	return targethost.Probe(ctx, a.Link)
 }
 
 // Answers holds one Answer for each host of a run, in the manifest's order. An

@@ -61,7 +61,7 @@ func (d Desk) Collect(ctx context.Context, m *manifest.Manifest, flags Flags) (A
 	if flags.Schedule != "" {
 		return d.scheduled(ctx, flags.Schedule, m)
 	}
-	hops, err := d.interviewAll(ctx, hosts, mayKeep)
+	hops, err := d.interviewAll(ctx, hosts)
 	if err != nil {
 		return nil, err
 	}

@@ -12,9 +12,13 @@ import (
 // defaultID is the id of a host that nothing names.
 const defaultID = "server"
 
+// everyHost is the id that gives a value to all the hosts that have none.
+const everyHost = "*"
+
 // Flags holds the values of a command line's run flags, as they were typed.
 // Each value of the first group is ID=VALUE, and ID= may be left out when the
-// run has one host. None is a secret, and an empty field leaves that open.
+// run has one host. Except in Server, the id * stands for every host that has no
+// value of its own. None is a secret, and an empty field leaves that open.
 type Flags struct {
 	Server       []string // --intake: [user@]host[:port]
 	Key          []string // --host-key: the path of a private key
@@ -23,6 +27,7 @@ type Flags struct {
 	SudoPassword []string // --host-sudo-password: the name of a variable
 	Fingerprint  []string // --host-fingerprint: SHA256:...
 	Workdir      []string // --host-workdir: a folder on the server
+	Shell        []string // --host-shell: posix, raw or sftp
 	Settings     []string // --host-settings: a file of [Settings], which the flags above override
 
 	Networks []string // --allow-network: CIDR blocks that narrow the desk's policy
@@ -31,8 +36,12 @@ type Flags struct {
 	// Sudo says that the run may use sudo, so that a person is asked for that
 	// password even when the rest of the sign-in needs no question.
 	Sudo bool
-	// Direct says that the caller connects with [Answer.Connect]. That connection
-	// then finds out whether the user's own keys get in, which spares a trial.
+	// Reuse says that the caller leaves each [Answer.Link] as it is, and connects
+	// with [Answer.Connect], as package runner does. The connection on which a
+	// sign-in was tried then becomes the link, which spares the server one.
+	Reuse bool
+	// Direct is Reuse for a caller that keeps no receipt. Even whether the user's
+	// own keys get in is left for Answer.Connect to find out.
 	Direct bool
 }
 
@@ -44,6 +53,8 @@ type request struct {
 	settings Settings
 	askSudo  bool
 	direct   bool
+	reuse    bool
+	schedule string // the name of the schedule that is being made
 	keep     keeping
 }
 
@@ -56,7 +67,7 @@ type hostFlag struct {
 
 func (f Flags) hostFlags() []hostFlag {
 	return []hostFlag{
-		{"--host-settings", f.Settings, func(s *Settings, v string) (err error) { *s, err = LoadSettings(v); return err }},
+		{"--host-settings", f.Settings, func(s *Settings, v string) (err error) { *s, err = loadSettings(v); return err }},
 		{"--intake", f.Server, (*Settings).override},
 		{"--host-key", f.Key, func(s *Settings, v string) error { s.IdentityFile = v; return nil }},
 		{"--host-password", f.Password, func(s *Settings, v string) error { s.PasswordEnv = v; return nil }},
@@ -64,6 +75,7 @@ func (f Flags) hostFlags() []hostFlag {
 		{"--host-sudo-password", f.SudoPassword, func(s *Settings, v string) error { s.SudoPasswordEnv = v; return nil }},
 		{"--host-fingerprint", f.Fingerprint, func(s *Settings, v string) error { s.Fingerprint = v; return nil }},
 		{"--host-workdir", f.Workdir, func(s *Settings, v string) error { s.Workdir = v; return nil }},
+		{"--host-shell", f.Shell, func(s *Settings, v string) error { s.Shell = shellKind(v); return s.Shell.Check() }},
 	}
 }
 
@@ -71,7 +83,10 @@ func (f Flags) hostFlags() []hostFlag {
 func (f Flags) requests(m manifest.Manifest) ([]request, error) {
 	var hosts []request
 	for _, host := range m.Hosts {
-		hosts = append(hosts, request{id: host.ID, prompt: host.Prompt, optional: !host.Required, askSudo: f.Sudo, direct: f.Direct})
+		hosts = append(hosts, request{
+			id: host.ID, prompt: host.Prompt, optional: !host.Required,
+			askSudo: f.Sudo, direct: f.Direct, reuse: f.Reuse || f.Direct,
+		})
 	}
 	for _, flag := range f.hostFlags() {
 		if f.Schedule != "" && len(flag.values) > 0 {
@@ -89,7 +104,7 @@ func (f Flags) requests(m manifest.Manifest) ([]request, error) {
 func (f Flags) manifest() (manifest.Manifest, error) {
 	var ids []string
 	for _, value := range slices.Concat(f.Server, f.Settings) {
-		if id, _ := splitID(value); id != "" && !slices.Contains(ids, id) {
+		if id, _ := splitID(value); id != "" && id != everyHost && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -107,26 +122,33 @@ func (flag hostFlag) deal(hosts []request) error {
 		ids = append(ids, host.id)
 	}
 	known := cmp.Or(strings.Join(ids, ", "), "none")
-	given := map[int]bool{}
+	given := map[string]string{}
 	for _, text := range flag.values {
 		id, value := splitID(text)
-		i := slices.Index(ids, id)
 		if id == "" && len(ids) == 1 {
-			i = 0
+			id = ids[0]
 		}
 		switch {
-		case i < 0:
+		case !slices.Contains(ids, id) && (id != everyHost || flag.name == "--intake"):
 			return fault.BadArguments.Errorf("%s names no target host of this run (it has: %s)", flag.name, known).
 				Next("Write the value as ID=VALUE, with one of those ids")
-		case given[i]:
-			return fault.BadArguments.Errorf("%s is given twice for %s", flag.name, ids[i]).
+		case given[id] != "":
+			return fault.BadArguments.Errorf("%s is given twice for %s", flag.name, id).
 				Next("Give it once for each host, as ID=VALUE")
 		case strings.TrimSpace(value) == "":
-			return fault.BadArguments.Errorf("%s has an empty value for %s", flag.name, ids[i]).Next("Give a value, or leave the flag out")
+			return fault.BadArguments.Errorf("%s has an empty value for %s", flag.name, id).
+				Next("Give a value, or leave the flag out")
 		}
-		given[i] = true
-		if err := flag.apply(&hosts[i].settings, value); err != nil {
-			return err
+		given[id] = value
+	}
+	for i, id := range ids {
+		if given[id] != "" {
+			hosts[i].optional = false // a value for it shows that it is meant
+		}
+		if value := cmp.Or(given[id], given[everyHost]); value != "" {
+			if err := flag.apply(&hosts[i].settings, value); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

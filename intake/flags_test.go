@@ -70,6 +70,10 @@ func TestRefusalsNameTheFlagAndRepeatNoValue(t *testing.T) {
 	w := newComputer(t)
 	_, key := newKey(t)
 	box, two := one("box.test"), []string{"a=a.test", "b=b.test"}
+	var tooMany []string
+	for i := range 257 {
+		tooMany = append(tooMany, fmt.Sprintf("h%d=x", i))
+	}
 	for _, c := range []struct {
 		flags intake.Flags
 		code  error
@@ -80,7 +84,7 @@ func TestRefusalsNameTheFlagAndRepeatNoValue(t *testing.T) {
 		{intake.Flags{Server: one("admin:" + secret + "@box")}, intake.ErrBadAddress, "password"},
 		{intake.Flags{Server: []string{"a.test", "b.test"}}, intake.ErrBadArguments, "twice"},
 		{intake.Flags{Server: one("web=")}, intake.ErrBadArguments, "empty"},
-		{intake.Flags{Server: []string{"a=x", "b=x", "c=x", "d=x", "e=x"}}, manifest.ErrBadManifest, "4"},
+		{intake.Flags{Server: tooMany}, manifest.ErrBadManifest, "256"},
 		{intake.Flags{Server: two, Password: one(secret)}, intake.ErrBadArguments, "ID=VALUE"},
 		{intake.Flags{Server: box, Password: one(secret)}, intake.ErrBadArguments, "<password server>"},
 		{intake.Flags{Server: box, Password: one(secret + "=" + secret)}, intake.ErrBadArguments, "no target host"},

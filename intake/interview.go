@@ -22,12 +22,14 @@ const (
 )
 
 // interviewAll returns the last hop of each host that was answered.
-func (d Desk) interviewAll(ctx context.Context, hosts []request, how keeping) ([]*hop, error) {
+func (d Desk) interviewAll(ctx context.Context, hosts []request) ([]*hop, error) {
 	var hops []*hop
 	for _, host := range hosts {
-		host.keep = how
 		last, err := d.interview(ctx, host)
 		if err != nil {
+			for _, answered := range hops {
+				answered.trial.close()
+			}
 			return nil, err
 		}
 		if last != nil {
@@ -84,6 +86,16 @@ func (h *hop) signInJumps(ctx context.Context, host request) error {
 // else the user's own keys, else what the person says. Someone who was asked
 // for the server is asked how to sign in, too.
 func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
+	err := h.findSignIn(ctx, wish, asked)
+	if err == nil && wish.reuse && !h.desk.Lazy {
+		h.trial.hold()
+	} else {
+		h.trial.close()
+	}
+	return err
+}
+
+func (h *hop) findSignIn(ctx context.Context, wish request, asked bool) error {
 	named, err := h.desk.readVariables(h.host.id, wish.settings)
 	if err != nil {
 		return err
@@ -121,8 +133,8 @@ func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
 		}
 		return h.complete(ctx, wish, named, signIn)
 	}
-	if wish.askSudo && h.desk.Prompter != nil && signIn.SudoPassword.Reveal() == "" && signIn.Source != sourceKeychain {
-		signIn.SudoPassword, err = h.askSudo(ctx)
+	if wish.askSudo && signIn.SudoPassword.Reveal() == "" && h.mayAskSudo(signIn) {
+		signIn.SudoPassword, err = h.askSudo(ctx, "Enter for none")
 	}
 	h.link.SignIn = signIn
 	return err
@@ -137,6 +149,9 @@ func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targe
 	signIn, err := h.ownKeys(ctx, named.passphrase, wish.keep == mayKeep)
 	if err != nil || h.desk.Prompter == nil || h.desk.Lazy {
 		return signIn, err
+	}
+	if h.guessRefused != nil {
+		return signIn, h.guessRefused
 	}
 	if wish.direct && !wish.askSudo { // nobody should type a sudo password for a sign-in that then fails
 		wish.direct = false
@@ -183,9 +198,9 @@ func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, sig
 	switch {
 	case named.sudoPassword.Reveal() != "":
 		err = h.trySudo(ctx, signIn)
-	case h.desk.Prompter != nil && !h.isJump && signIn.Source != sourceKeychain: // which was settled when it was saved
+	case h.mayAskSudo(signIn):
 		err = h.desk.insist(func() (err error) {
-			if signIn.SudoPassword, err = h.askSudo(ctx); err != nil {
+			if signIn.SudoPassword, err = h.askSudo(ctx, `it is tried with "sudo true"; Enter for none`); err != nil {
 				return err
 			}
 			return h.trySudo(ctx, signIn)
@@ -208,6 +223,11 @@ func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, sig
 		}
 	}
 	return err
+}
+
+// mayAskSudo leaves out a saved sign-in, whose sudo password was settled when it was saved.
+func (h *hop) mayAskSudo(signIn targethost.SignIn) bool {
+	return h.desk.Prompter != nil && h.hasShell() && signIn.Source != sourceKeychain
 }
 
 // insist repeats ask, with the reason, while it fails in a way that the person can mend.

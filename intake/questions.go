@@ -44,7 +44,7 @@ func (h *hop) askSecret(ctx context.Context, topic Topic, text string) (mask.Sec
 
 // askServer returns "" for an optional host that stays unanswered.
 func (d Desk) askServer(ctx context.Context, host request) (server string, err error) {
-	optional := host.optional && host.settings == Settings{} // a key for it shows that it is meant
+	optional := host.optional
 	if d.Prompter == nil {
 		if optional {
 			return "", nil
@@ -137,6 +137,6 @@ func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost
 	return key, err
 }
 
-func (h *hop) askSudo(ctx context.Context) (mask.Secret, error) {
-	return h.askSecret(ctx, TopicSudoPassword, "Sudo password for "+h.name()+" (Enter for none):")
+func (h *hop) askSudo(ctx context.Context, hint string) (mask.Secret, error) {
+	return h.askSecret(ctx, TopicSudoPassword, "Sudo password for "+h.name()+" ("+hint+"):")
 }

@@ -31,5 +31,5 @@ func (d Desk) noteRecent(server string) {
 	}
 	servers = slices.DeleteFunc(servers, func(old string) bool { return old == server })
 	servers = slices.Insert(servers, 0, server)
-	_ = envelope.Save(d.recentFile(), servers[:min(len(servers), maxRecent)])
+	_ = envelope.Save(d.recentFile(), envelope.V1, servers[:min(len(servers), maxRecent)])
 }

@@ -23,14 +23,17 @@ type hop struct {
 	isJump bool
 	before *hop // its jump host, if any
 	setup  sshconfig.Host
-	link   targethost.Config // without what config and trial add
+	link   targethost.Config // without what config adds
 
 	met      bool   // a connection has shown its host key
 	refusal  error  // why it could not be met; another try could send a jump host a wrong password again
 	accepted string // the fingerprint of the unknown key that the person accepted
 
-	untried   *request // what to sign in by, if the keys that were guessed do not get in
-	triedSudo bool     // a command has run there
+	untried      *request   // what to sign in by, if the keys that were guessed do not get in
+	guessRefused error      // how they were refused, once they have been
+	trial        *trialLink // the last connection on which a sign-in worked
+	triedSudo    bool       // a command has run there
+	ownEntry     string     // the keychain's entry, for a schedule that cannot share the account's
 }
 
 // route returns the last hop of the way to host.
@@ -44,7 +47,10 @@ func (d Desk) route(ctx context.Context, host request) (*hop, error) {
 	if err != nil {
 		return nil, err
 	}
-	last.link.Workdir, last.link.Lazy = settings.Workdir, d.Lazy
+	if err := settings.Shell.Check(); err != nil {
+		return nil, err
+	}
+	last.link.Workdir, last.link.Shell, last.link.Lazy = settings.Workdir, settings.Shell, d.Lazy
 	if settings.Fingerprint != "" {
 		last.link.HostKeys.Pin, err = knownhosts.ParseFingerprint(settings.Fingerprint)
 	}
@@ -118,8 +124,8 @@ func (h *hop) path() []*hop {
 
 func (h *hop) answer() Answer {
 	answer := Answer{ID: h.host.id, Typed: h.typed, Link: h.config(), Variables: h.host.settings.variables()}
-	if slices.ContainsFunc(h.path(), func(on *hop) bool { return on.untried != nil }) {
-		answer.open = h.open
+	if h.host.reuse {
+		answer.last = h
 	}
 	if h.triedSudo {
 		answer.Notes = []string{`Before the run, the sudo password was checked there with the command "true".`}

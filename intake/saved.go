@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -18,6 +19,9 @@ import (
 	"github.com/hostlink-sdk/hostlink/manifest"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
+
+// scheduleMark stands between an account and a schedule in an entry's name.
+const scheduleMark = "#"
 
 // A Keychain keeps secrets by name. Get and Delete fail with [ErrNotFound] only
 // when the keychain itself has said that it has no such entry.
@@ -43,15 +47,12 @@ type SavedSignIn struct {
 // person, signs in with it, and only then puts it in the keychain, in place of
 // any that was there.
 func (d Desk) SaveSignIns(ctx context.Context, flags Flags) ([]SavedSignIn, error) {
-	hops, err := d.keep(ctx, nil, flags, replace)
+	hops, err := d.keep(ctx, nil, flags, replace, "")
 	if err != nil {
 		return nil, err
 	}
 	var saved []SavedSignIn
 	for _, last := range hops {
-		if _, err := targethost.Probe(ctx, last.config()); err != nil { // keeps a host key that the person accepted
-			return nil, err
-		}
 		entry, err := envelope.Load[SavedSignIn](last.desk.indexFile(last.entryName()))
 		if err != nil {
 			return nil, err
@@ -101,7 +102,7 @@ func (d Desk) RemoveSignIn(ctx context.Context, name string) error {
 }
 
 // keep interviews for sign-ins that go into the keychain.
-func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how keeping) ([]*hop, error) {
+func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how keeping, schedule string) ([]*hop, error) {
 	d, hosts, err := d.begin(m, flags)
 	if err != nil {
 		return nil, err
@@ -110,16 +111,21 @@ func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how k
 		return nil, fault.BadArguments.Errorf("a schedule is only for starting a run").
 			Next("Name the server instead").Suggest(hostlink.SetServer, "")
 	}
-	return d.interviewAll(ctx, hosts, how)
+	for i := range hosts {
+		hosts[i].keep, hosts[i].schedule, hosts[i].reuse = how, schedule, false
+	}
+	return d.interviewAll(ctx, hosts)
 }
 
 func (d Desk) indexFile(name string) string {
 	return filepath.Join(d.Home, "sign-ins", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(name))))
 }
 
-// entryName tells apart servers that share an address behind different jump
+func (h *hop) entryName() string { return cmp.Or(h.ownEntry, h.account()) }
+
+// account tells apart servers that share an address behind different jump
 // hosts in the way that ssh does: by their HostKeyAlias.
-func (h *hop) entryName() string {
+func (h *hop) account() string {
 	if alias := h.link.HostKeyAlias; alias != "" {
 		return h.link.Address.String() + "/" + alias
 	}
@@ -156,6 +162,9 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 
 // save must follow a sign-in that worked.
 func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
+	if h.host.schedule != "" && !h.isJump && h.savedOtherwise(ctx, signIn) { // which other runs may need
+		h.ownEntry = h.account() + scheduleMark + strings.ToLower(h.host.schedule)
+	}
 	listed := SavedSignIn{
 		Name: h.entryName(), Password: signIn.Password.Reveal() != "", Sudo: signIn.SudoPassword.Reveal() != "",
 		Saved: time.Now().UTC().Truncate(time.Second),
@@ -172,14 +181,22 @@ func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
 		stored.Keys[i].PEM, stored.Keys[i].Certificate = nil, nil
 		listed.KeyFiles = append(listed.KeyFiles, key.Path)
 	}
-	data, err := envelope.Encode(stored)
+	data, err := envelope.Encode(envelope.V1, stored)
 	if err != nil {
 		return err
 	}
 	if err := h.desk.Keychain.Set(ctx, listed.Name, string(data)); err != nil {
 		return err
 	}
-	return envelope.Save(h.desk.indexFile(listed.Name), listed)
+	return envelope.Save(h.desk.indexFile(listed.Name), envelope.V1, listed)
+}
+
+// savedOtherwise reports whether the account has a usable entry that is not signIn.
+func (h *hop) savedOtherwise(ctx context.Context, signIn targethost.SignIn) bool {
+	saved, err := h.saved(ctx)
+	sameKey := func(a, b targethost.Key) bool { return a.Path == b.Path }
+	return err == nil && (!slices.EqualFunc(saved.Keys, signIn.Keys, sameKey) ||
+		saved.Password.Reveal() != signIn.Password.Reveal() || saved.SudoPassword.Reveal() != signIn.SudoPassword.Reveal())
 }
 
 // checkReplaceable refuses an entry of a later release, which may hold more than

@@ -30,13 +30,14 @@ type Schedule struct {
 
 // A ScheduledHost is one answer of a [Schedule].
 type ScheduledHost struct {
-	ID          string            `json:"id"`
-	Typed       string            `json:"typed"`
-	Address     string            `json:"address"`     // where Typed led: user@host:port
-	SignIn      string            `json:"sign_in"`     // the name of the keychain's entry
-	Fingerprint string            `json:"fingerprint"` // the only host key to accept
-	Workdir     string            `json:"workdir,omitempty"`
-	JumpKeys    map[string]string `json:"jump_keys,omitempty"` // the same for each jump host, named as SignIn is
+	ID          string               `json:"id"`
+	Typed       string               `json:"typed"`
+	Address     string               `json:"address"`     // where Typed led: user@host:port
+	SignIn      string               `json:"sign_in"`     // the name of the keychain's entry
+	Fingerprint string               `json:"fingerprint"` // the only host key to accept
+	Workdir     string               `json:"workdir,omitempty"`
+	Shell       targethost.ShellKind `json:"shell,omitempty"`
+	JumpKeys    map[string]string    `json:"jump_keys,omitempty"` // the same for each jump host, named as SignIn is
 }
 
 // CreateSchedule collects answers as [Desk.Collect] does, signs in with each,
@@ -55,7 +56,7 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 		return Schedule{}, fault.BadArguments.Errorf("there is already a schedule %s", name).
 			Next("Pick another name, or remove it").Suggest(hostlink.RemoveSchedule, name)
 	}
-	hops, err := d.keep(ctx, m, flags, mustKeep)
+	hops, err := d.keep(ctx, m, flags, mustKeep, name)
 	if err != nil {
 		return Schedule{}, err
 	}
@@ -64,30 +65,27 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 			Next("Name one").Suggest(hostlink.SetServer, "")
 	}
 	schedule := Schedule{Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks}
+	version := envelope.V1
 	for _, last := range hops {
-		host, err := last.schedule(ctx)
-		if err != nil {
-			return Schedule{}, err
+		schedule.Hosts = append(schedule.Hosts, last.scheduled())
+		if last.link.Shell != "" || last.ownEntry != "" {
+			version = envelope.V2
 		}
-		schedule.Hosts = append(schedule.Hosts, host)
 	}
-	return schedule, envelope.Save(path, schedule)
+	return schedule, envelope.Save(path, version, schedule)
 }
 
-func (h *hop) schedule(ctx context.Context) (ScheduledHost, error) {
-	answer := h.answer()
-	info, err := targethost.Probe(ctx, answer.Link)
-	if err != nil {
-		return ScheduledHost{}, err
-	}
+// scheduled must follow a sign-in that worked.
+func (h *hop) scheduled() ScheduledHost {
+	info := h.trial.link.Info()
 	host := ScheduledHost{
-		ID: answer.ID, Typed: answer.Typed, Address: h.link.Address.String(), SignIn: h.entryName(),
-		Fingerprint: info.HostKey.Fingerprint, Workdir: h.link.Workdir, JumpKeys: map[string]string{},
+		ID: h.host.id, Typed: h.typed, Address: h.link.Address.String(), SignIn: h.entryName(),
+		Fingerprint: info.HostKey.Fingerprint, Workdir: h.link.Workdir, Shell: h.link.Shell, JumpKeys: map[string]string{},
 	}
 	for jump, met := h.before, info.Jump; jump != nil && met != nil; jump, met = jump.before, met.Jump {
 		host.JumpKeys[jump.entryName()] = met.HostKey.Fingerprint
 	}
-	return host, nil
+	return host
 }
 
 // Schedules lists the schedules by name.
@@ -180,9 +178,13 @@ func (s Schedule) fits(m *manifest.Manifest) error {
 // resume follows the name again, since the user's ssh config also says where
 // the keys are, and insists that it leads where it did.
 func (d Desk) resume(ctx context.Context, host ScheduledHost) (*hop, error) {
-	last, err := d.route(ctx, request{id: host.ID, settings: Settings{Host: host.Typed, Fingerprint: host.Fingerprint, Workdir: host.Workdir}})
+	settings := Settings{Host: host.Typed, Fingerprint: host.Fingerprint, Workdir: host.Workdir, Shell: host.Shell}
+	last, err := d.route(ctx, request{id: host.ID, settings: settings})
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasPrefix(host.SignIn, last.account()+scheduleMark) {
+		last.ownEntry = host.SignIn
 	}
 	for _, jump := range last.before.path() {
 		jump.link.HostKeys.Pin = host.JumpKeys[jump.entryName()]

@@ -35,6 +35,8 @@ type Settings struct {
 	Fingerprint  string `json:"fingerprint,omitempty"`
 	Workdir      string `json:"workdir,omitempty"`
 
+	Shell targethost.ShellKind `json:"shell,omitempty"`
+
 	// The names of the variables that hold the secrets.
 	PasswordEnv     string `json:"password_env,omitempty"`
 	PassphraseEnv   string `json:"passphrase_env,omitempty"`
@@ -44,11 +46,24 @@ type Settings struct {
 // LoadSettings reads a file with [ParseSettings]. A relative identity_file
 // starts at that file's folder.
 func LoadSettings(path string) (Settings, error) {
+	settings, err := loadSettings(path)
+	if err == nil && settings.Host == "" {
+		return Settings{}, errNoHost().About(path)
+	}
+	return settings, err
+}
+
+func errNoHost() *fault.Error {
+	return ErrBadSettings.Errorf("the settings name no host").Next("Add a line such as host: box.example.com")
+}
+
+// loadSettings takes a block with no host too, which several hosts can share.
+func loadSettings(path string) (Settings, error) {
 	data, err := localfile.ReadText(path, maxFile)
 	if err != nil {
 		return Settings{}, ErrBadSettings.Errorf("the settings file cannot be read: %w", withoutPath(err)).Next("Check its path")
 	}
-	settings, err := ParseSettings(data)
+	settings, err := parseSettings(data)
 	if err != nil {
 		return Settings{}, fault.From(err).About(path)
 	}
@@ -63,15 +78,23 @@ func LoadSettings(path string) (Settings, error) {
 // fingerprint would otherwise pin nothing. Errors give a line's number and never
 // its text.
 func ParseSettings(data []byte) (Settings, error) {
+	settings, err := parseSettings(data)
+	if err == nil && settings.Host == "" {
+		return Settings{}, errNoHost()
+	}
+	return settings, err
+}
+
+func parseSettings(data []byte) (Settings, error) {
 	pairs, err := parseBlock(data)
 	if err != nil {
 		return Settings{}, err
 	}
 	var s Settings
-	var port, version string
+	var port, version, shell string
 	fields := map[string]*string{
 		"version": &version, "host": &s.Host, "user": &s.User, "port": &port, "identityfile": &s.IdentityFile,
-		"fingerprint": &s.Fingerprint, "workdir": &s.Workdir,
+		"fingerprint": &s.Fingerprint, "workdir": &s.Workdir, "shell": &shell,
 		"passwordenv": &s.PasswordEnv, "passphraseenv": &s.PassphraseEnv, "sudopasswordenv": &s.SudoPasswordEnv,
 	}
 	var wrong error
@@ -82,6 +105,7 @@ func ParseSettings(data []byte) (Settings, error) {
 	if err := fault.CheckVersion("the settings block", written, 1); err != nil {
 		return Settings{}, err // before any complaint about a key that we lack
 	}
+	s.Shell = shellKind(shell)
 	number, err := strconv.ParseUint(cmp.Or(port, "22"), 10, 16)
 	switch {
 	case wrong != nil:
@@ -90,13 +114,19 @@ func ParseSettings(data []byte) (Settings, error) {
 		return Settings{}, ErrBadSettings.Errorf("the version is not a whole number from 1").Next("Leave it out")
 	case err != nil || number == 0:
 		return Settings{}, ErrBadSettings.Errorf("the port is not a whole number from 1 to 65535").Next("Correct it, or leave it out")
-	case s.Host == "":
-		return Settings{}, ErrBadSettings.Errorf("the settings name no host").Next("Add a line such as host: box.example.com")
+	case s.Shell.Check() != nil:
+		return Settings{}, ErrBadSettings.Errorf("the shell is of no known kind").Next("Use posix, raw or sftp")
 	case port != "":
 		s.Port = uint16(number)
 	}
-	_, _, err = s.address()
+	if s.Host != "" {
+		_, _, err = s.address()
+	}
 	return s, err
+}
+
+func shellKind(text string) targethost.ShellKind {
+	return targethost.ShellKind(strings.ToLower(strings.TrimSpace(text)))
 }
 
 func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
@@ -120,11 +150,15 @@ func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
 func assign(fields map[string]*string, pair *ast.MappingValueNode) error {
 	at := pair.Key.GetToken()
 	key := yamlfile.Fold(at.Value)
+	if key == "hostkey" { // as other tools call it
+		key = "fingerprint"
+	}
 	field, known := fields[key]
 	switch {
 	case !known:
 		return ErrBadSettings.Errorf("line %d has an unknown key", at.Position.Line).
-			Next("Use host, user, port, identity_file, fingerprint and workdir; a secret goes in a variable that password_env, passphrase_env or sudo_password_env names")
+			Next("Use host, user, port, identity_file, fingerprint, workdir and shell; " +
+				"a secret goes in a variable that password_env, passphrase_env or sudo_password_env names")
 	case field == nil:
 		return ErrBadSettings.Errorf("line %d repeats a key", at.Position.Line).Next("Keep one of the two")
 	}

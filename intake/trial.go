@@ -5,25 +5,63 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 )
 
-const sudoLimit = 30 * time.Second
+// Firewalls lock out whoever connects a few times in a row. So one connection
+// settles the host key, tries the sign-in and the sudo password, and then becomes
+// the run's link. Another is made only to show the host key before a secret is
+// typed, or after a refusal.
 
-// An unknown host key is shown to the person before they type any secret, but
-// it is the run's own connection that must accept it, or the receipt would say
-// that the key had been on our list all along. So a trial only notes the
-// person's yes, and config gives it again.
+const (
+	sudoLimit = 30 * time.Second
+	// holdLimit is a firewall's usual window, past which a new connection is free.
+	holdLimit = 30 * time.Second
+)
 
-// config returns the hop as the run gets it.
+// A trialLink is a connection on which a sign-in has worked.
+type trialLink struct {
+	link     *targethost.Link
+	observer atomic.Pointer[func(linkevent.Event)] // the run's, once it has the link
+	expiry   *time.Timer                           // set by hold; whoever stops it owns the link
+}
+
+func (t *trialLink) observe(event linkevent.Event) {
+	if observe := t.observer.Load(); observe != nil && *observe != nil {
+		(*observe)(event)
+	}
+}
+
+// hold keeps the link open for [trialLink.take], for a while.
+func (t *trialLink) hold() {
+	if t != nil {
+		t.expiry = time.AfterFunc(holdLimit, func() { _ = t.link.Close() })
+	}
+}
+
+// take reports whether the link was held, and now belongs to the caller.
+func (t *trialLink) take() bool { return t != nil && t.expiry != nil && t.expiry.Stop() }
+
+// close ends the link, unless a run has taken it.
+func (t *trialLink) close() {
+	if t != nil && (t.expiry == nil || t.take()) {
+		_ = t.link.Close() // it has shown what it was for
+	}
+}
+
+// config returns the hop as a connection needs it.
 func (h *hop) config() targethost.Config {
 	config := h.link
 	if accepted := h.accepted; accepted != "" {
+		// The key is on our list by now, but the receipt should say that a person accepted it.
+		config.HostKeys.OwnFile = ""
 		config.HostKeys.Ask = func(_ context.Context, offer knownhosts.Offer) (bool, error) {
 			return offer.Fingerprint == accepted, nil
 		}
@@ -36,79 +74,59 @@ func (h *hop) config() targethost.Config {
 	return config
 }
 
-// trial returns the hop for a connection that leaves our list as it is.
-func (h *hop) trial() targethost.Config {
-	config := h.link
-	config.Lazy = false
-	if h.accepted != "" {
-		config.HostKeys.Pin = h.accepted
-	}
-	if h.before != nil {
-		config.Jump = new(h.before.trial())
-	}
-	return config
-}
-
-// meet settles the host keys of the way to h, asking about those that are unknown.
-func (h *hop) meet(ctx context.Context) error {
-	if _, err := h.before.tryGuesses(ctx); err != nil {
-		h.refusal = err
-		return err
-	}
-	for _, next := range h.path() {
-		if next.refusal != nil {
-			return next.refusal
-		}
-		if next.met {
-			continue
-		}
-		config := next.trial()
-		if h.desk.Prompter != nil {
-			config.HostKeys.Ask = next.noteHostKey
-		}
-		if _, err := targethost.Probe(ctx, config); err != nil && next.accepted == "" {
-			next.refusal = err
-			return err
-		}
-		next.met = true
-	}
-	return nil
-}
-
-func (h *hop) noteHostKey(ctx context.Context, offer knownhosts.Offer) (bool, error) {
-	yes, err := h.askHostKey(ctx, offer)
-	if yes {
-		h.accepted = offer.Fingerprint
-	}
-	return false, err
-}
-
 func (h *hop) askHostKey(ctx context.Context, offer knownhosts.Offer) (bool, error) {
-	h.desk.Prompter.Tell(fmt.Sprintf("The host key of %s is not known. It is %s %s.", h.name(), offer.Type, offer.Fingerprint))
-	return h.confirm(ctx, Question{
+	h.desk.Prompter.Tell(fmt.Sprintf("The host key of %s is not known. It is %s %s.",
+		h.name(), offer.Type, offer.Fingerprint))
+	yes, err := h.confirm(ctx, Question{
 		Topic: TopicHostKey, HostKey: offer,
 		Text: "Accept it only if it matches what the server's owner gave you. Accept? (yes/no)",
 	})
+	if yes {
+		h.accepted = offer.Fingerprint
+	}
+	return yes, err
 }
 
-// open makes a connection that stays. If a sign-in that was only guessed is
-// refused there, the person is asked after all.
-func (h *hop) open(ctx context.Context) (*targethost.Link, error) {
-	link, err := targethost.Connect(ctx, h.config())
-	if !isAny(err, fault.SignInFailed, fault.SignInMissing) || errors.Is(err, handshake.ErrPasswordSpent) {
-		return link, err
+// meet settles the hop's host key, unless a connection has, and asks about it if it is unknown.
+func (h *hop) meet(ctx context.Context) error {
+	if h.refusal == nil {
+		_, h.refusal = h.before.tryGuesses(ctx)
 	}
-	if tried, failure := h.tryGuesses(ctx); !tried || failure != nil {
-		return nil, cmp.Or(failure, err)
+	if h.refusal == nil && !h.met {
+		_, h.refusal = targethost.Probe(ctx, h.config())
+		h.met = h.refusal == nil
 	}
-	return targethost.Connect(ctx, h.config())
+	return h.refusal
 }
 
-// try signs in once, and does nothing there.
+// try signs in, and starts nothing there.
 func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
-	link, err := h.connect(ctx, signIn)
-	if err == nil {
-		_ = link.Close() // it has shown what it was for
+	h.trial.close()
+	h.trial = nil
+	if h.refusal == nil {
+		_, h.refusal = h.before.tryGuesses(ctx)
+	}
+	if h.refusal != nil {
+		return h.refusal
+	}
+	trial, config, known := new(trialLink), h.config(), h.accepted
+	config.SignIn, config.Lazy, config.Observe = signIn, false, trial.observe
+	var pastJumps atomic.Bool
+	if config.Jump == nil {
+		pastJumps.Store(true)
+	} else {
+		config.Jump.Observe = func(linkevent.Event) { pastJumps.Store(true) } // the first is Connected
+	}
+	link, err := targethost.Connect(ctx, config)
+	switch {
+	case err == nil:
+		trial.link, h.trial, h.met = link, trial, true
+	case !pastJumps.Load() && isAny(err, fault.SignInFailed, fault.SignInMissing): // a jump host's, and not ours to mend
+		h.refusal = err
+	case errors.Is(err, fault.SignInFailed):
+		h.met = true
+	case errors.Is(err, fault.Unreachable) && h.accepted != known: // the server did not wait for the person
+		return h.try(ctx, signIn)
 	}
 	return err
 }
@@ -116,39 +134,64 @@ func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 // trySudo fails if sudo says that the password is wrong. One that was saved
 // untried would count against the account at every run.
 func (h *hop) trySudo(ctx context.Context, signIn targethost.SignIn) error {
-	if signIn.SudoPassword.Reveal() == "" {
+	if signIn.SudoPassword.Reveal() == "" || !h.hasShell() {
 		return nil
 	}
-	link, err := h.connect(ctx, signIn)
-	if err != nil {
-		return err
+	if h.triedSudo { // a link never offers sudo a second password
+		if err := h.try(ctx, signIn); err != nil {
+			return err
+		}
 	}
-	defer link.Close()
+	h.trial.link.SetSudoPassword(signIn.SudoPassword)
 	ctx, cancel := context.WithTimeout(ctx, sudoLimit)
 	defer cancel()
 	h.triedSudo = true
-	if _, err := link.Run(ctx, targethost.Command{Line: "true", Sudo: true}); errors.Is(err, fault.SudoPasswordWrong) {
+	_, err := h.trial.link.Run(ctx, targethost.Command{Line: "true", Dir: "/", Sudo: true})
+	if errors.Is(err, fault.SudoPasswordWrong) {
 		return fault.SudoPasswordWrong.Errorf("sudo refused the password for %s", h.name()).
 			Next("Give the one that sudo asks for there, which is usually the account's own")
 	}
 	return nil // sudo may well allow this account other commands than ours
 }
 
-func (h *hop) connect(ctx context.Context, signIn targethost.SignIn) (*targethost.Link, error) {
-	if h.before != nil { // so that a jump host's refusal is not taken for this one's
-		if err := h.meet(ctx); err != nil {
-			return nil, err
-		}
+// hasShell is false where a command of ours could start a forced one.
+func (h *hop) hasShell() bool {
+	return !h.isJump && cmp.Or(h.link.Shell, targethost.ShellPOSIX) == targethost.ShellPOSIX
+}
+
+// open returns the run's link. If a sign-in that was only guessed is refused on
+// it, the person is asked after all.
+func (h *hop) open(ctx context.Context, config targethost.Config) (*targethost.Link, error) {
+	if link := h.adopt(ctx, config); link != nil {
+		return link, nil
 	}
-	config := h.trial()
-	config.SignIn, config.Workdir = signIn, ""
 	link, err := targethost.Connect(ctx, config)
-	if errors.Is(err, fault.HostKeyUnknown) && !h.met {
-		if err := h.meet(ctx); err != nil {
-			return nil, err
-		}
-		return h.connect(ctx, signIn)
+	if !isAny(err, fault.SignInFailed, fault.SignInMissing) || errors.Is(err, handshake.ErrPasswordSpent) {
+		return link, err
 	}
-	h.met = h.met || err == nil
-	return link, err
+	if h.before == nil && h.untried != nil { // it was this hop's guess, which need not be tried again
+		h.met, h.guessRefused = true, err
+	}
+	if tried, failure := h.tryGuesses(ctx); !tried || failure != nil {
+		return nil, cmp.Or(failure, err)
+	}
+	again := h.config()
+	again.Observe = config.Observe
+	return h.open(ctx, again)
+}
+
+// adopt returns the trial's link as if config had just made it, or nil if that is gone.
+func (h *hop) adopt(ctx context.Context, config targethost.Config) *targethost.Link {
+	if config.Lazy {
+		h.trial.close()
+	}
+	if !h.trial.take() {
+		return nil
+	}
+	if signIn, err := h.link.SignIn.Load(ctx); err == nil { // it is in memory
+		h.trial.link.SetSudoPassword(signIn.SudoPassword)
+	}
+	h.trial.observer.Store(&config.Observe)
+	h.trial.observe(linkevent.Event{Kind: linkevent.Connected})
+	return h.trial.link
 }

@@ -109,6 +109,17 @@ func (l *Link) Secrets(ctx context.Context, id string) ([]mask.Secret, error) {
 	return append(own, others...), err
 }
 
+// SetSudoPassword gives a connected link the sudo password that its sign-in
+// lacked, for a program that asks for one only once the sign-in has worked. Call
+// it before [Link.Secrets], and before any command.
+func (l *Link) SetSudoPassword(password mask.Secret) {
+	if loaded := l.dialer.signIn.loaded.Load(); loaded != nil {
+		signIn := *loaded
+		signIn.SudoPassword = password
+		l.dialer.signIn.loaded.Store(&signIn)
+	}
+}
+
 // Close stops the commands that still run, and ends the connections. A server that
 // no longer answers holds it up for 30 seconds at most. It may be called more than once.
 func (l *Link) Close() error {

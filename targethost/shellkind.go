@@ -23,5 +23,5 @@ func (k ShellKind) Check() error {
 	case "", ShellPOSIX, ShellRaw, ShellSFTP:
 		return nil
 	}
-	return fault.BadArguments.Errorf("%.20q is no kind of shell", string(k)).Next("Use posix, raw or sftp")
+	return fault.BadArguments.Errorf("that is no kind of shell").Next("Use posix, raw or sftp")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
 )
@@ -58,17 +59,26 @@ func hasFlag(cmd *cobra.Command, name string) bool {
 	return cmd.Flag(name) != nil
 }
 
-func TestFlagsThatTheLibraryNamesExist(t *testing.T) {
+func TestNoLibraryMessageNamesAFlag(t *testing.T) {
 	root, checked := rootCommand(intake.Desk{}), 0
-	otherPrograms := regexp.MustCompile(`^(examples|internal/dev/bench|targethost/(gateway|broker|grant))/`)
+	// intake.Flags holds a command line's values, so its complaints are about flags.
+	programs := regexp.MustCompile(`^(examples/|internal/dev/|internal/ssh/remote/|intake/flags.go)`)
 	eachLine(t, ".go", func(path, line string) {
-		if otherPrograms.MatchString(path) || !strings.Contains(line, "Errorf(") && !strings.Contains(line, "Next(") {
+		if programs.MatchString(path) || !strings.Contains(line, "Errorf(") && !strings.Contains(line, "Next(") {
 			return
 		}
 		for _, name := range flagsIn(line) {
-			assert.True(t, hasFlag(root, name), "%s names --%s", path, name)
-			checked++
+			assert.False(t, hasFlag(root, name), "%s names --%s; use Suggest", path, name)
 		}
+		checked++
 	})
-	assert.Greater(t, checked, 10)
+	assert.Greater(t, checked, 100)
+}
+
+func TestEveryRemedyIsSpelled(t *testing.T) {
+	declared := regexp.MustCompile(`Remedy = "(\w+)"`).FindAllStringSubmatch(manual.Files(t, ".go")["remedy.go"], -1)
+	assert.Len(t, remedies, len(declared))
+	for _, match := range declared {
+		assert.NotEmpty(t, remedies[hostlink.Remedy(match[1])], match[1])
+	}
 }

@@ -18,16 +18,18 @@ type hostFlags struct {
 }
 
 func addHostFlags(cmd *cobra.Command, desk intake.Desk) *hostFlags {
-	h := &hostFlags{cmd: cmd, desk: desk}
+	h := &hostFlags{cmd: cmd, desk: desk, values: intake.Flags{Reuse: true}}
 	flags, v := cmd.Flags(), &h.values
 	flags.SortFlags = false
-	flags.StringArrayVar(&v.Server, "intake", nil, "the server, as `ID=[user@]host[:port]`; with one host, ID= may be left out of any flag")
+	flags.StringArrayVar(&v.Server, "intake", nil, "the server, as `ID=[user@]host[:port]`; "+
+		"with one host, ID= may be left out of any flag, and in a --host flag *= stands for every host")
 	flags.StringArrayVar(&v.Key, "host-key", nil, "a private key file, as `ID=PATH`")
 	flags.StringArrayVar(&v.Password, "host-password", nil, "the variable that holds the password, as `ID=VAR`")
 	flags.StringArrayVar(&v.Passphrase, "host-passphrase", nil, "the variable that holds the key's passphrase, as `ID=VAR`")
 	flags.StringArrayVar(&v.SudoPassword, "host-sudo-password", nil, "the variable that holds the sudo password, as `ID=VAR`")
 	flags.StringArrayVar(&v.Fingerprint, "host-fingerprint", nil, "the only host key to accept, as `ID=SHA256:...`")
 	flags.StringArrayVar(&v.Workdir, "host-workdir", nil, "where commands and relative paths start, as `ID=DIR`")
+	flags.StringArrayVar(&v.Shell, "host-shell", nil, "what the account offers, as `ID=posix|raw|sftp`")
 	flags.StringArrayVar(&v.Settings, "host-settings", nil, "a YAML or JSON block of the above, as `ID=FILE`")
 	flags.StringArrayVar(&v.Networks, "allow-network", nil, "reach only this `CIDR` block; repeatable")
 	flags.BoolVar(&h.desk.Hosted, "hosted", false, "this is not the person's own computer: refuse every target host")

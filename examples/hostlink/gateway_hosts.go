@@ -37,12 +37,16 @@ func hostsAddCommand(desk intake.Desk) *cobra.Command {
 	}
 	space, fingerprint, signIn := oneSpaceFlags(cmd), fingerprintFlag(cmd), addSignInFlags(cmd, desk)
 	workdir := cmd.Flags().String("host-workdir", "", "the `DIR` where commands and relative paths start")
+	shell := cmd.Flags().String("host-shell", "", "the `KIND` of account: posix, raw or sftp")
 	return atGateway(desk, cmd, func(gateway remote, args []string) error {
 		address, err := targethost.ParseAddress(args[1])
 		if err != nil {
 			return err
 		}
-		host := api.NewHost{Space: *space, Name: args[0], Address: address.WithDefaults().String(), Workdir: *workdir}
+		host := api.NewHost{
+			Space: *space, Name: args[0], Address: address.WithDefaults().String(),
+			Workdir: *workdir, Shell: targethost.ShellKind(*shell),
+		}
 		if host.Fingerprint, err = confirmedKey(gateway, host.Address, *fingerprint); err != nil {
 			return err
 		}

@@ -43,15 +43,18 @@ type Folder struct {
 // Call [Folder.Close] when the run ends. Except on Windows, the folder is also
 // removed if this process dies first, even by SIGKILL.
 func Write(ctx context.Context, dir string, answers intake.Answers, owner *Owner) (*Folder, error) {
-	handed := []handedAnswer{}
+	handed, version := []handedAnswer{}, envelope.V1
 	for _, answer := range answers {
 		one, err := handOver(ctx, answer)
 		if err != nil {
 			return nil, err
 		}
 		handed = append(handed, one)
+		if one.Link.Shell != "" {
+			version = envelope.V2
+		}
 	}
-	data, err := envelope.Encode(handed)
+	data, err := envelope.Encode(version, handed)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ func TestHandoff(t *testing.T) {
 	given, signIn := box.Config(), box.SignIn()
 	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, "Latin-1 \xe9")
 	given.SignIn, given.Workdir, given.Jump = signIn, box.Dir(), new(jump.Config())
+	given.Shell = targethost.ShellSFTP
 	given.Jump.HostKeys = knownhosts.Verifier{}
 	dir, answers := t.TempDir(), intake.Answers{{ID: "web", Typed: "box", Link: given}}
 
@@ -41,6 +42,7 @@ func TestHandoff(t *testing.T) {
 
 	answer := answers[0]
 	assert.Equal(t, []string{"web", "box", box.Dir()}, []string{answer.ID, answer.Typed, answer.Link.Workdir})
+	assert.Equal(t, targethost.ShellSFTP, answer.Link.Shell)
 	assert.Regexp(t, "(?s)trust was pin.*trust was person", answer.Notes)
 	handed, err := answer.Link.SignIn.Load(t.Context())
 	require.NoError(t, err)
@@ -95,9 +97,17 @@ func TestVersion1StillOpens(t *testing.T) {
 		fmt.Sprintf("%s %s %s %s %s %s %s", link.Address, link.IP, link.Policy.Networks, link.Workdir, signIn.Password.Reveal(), signIn.SudoPassword.Reveal(), link.HostKeys.Pin))
 }
 
+func TestVersion2StillOpens(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v2")))
+	answers, err := handoff.Read(dir)
+	require.NoError(t, err)
+	assert.Equal(t, targethost.ShellRaw, answers[0].Link.Shell)
+}
+
 func TestARefusedHandoffIsDeletedToo(t *testing.T) {
 	for content, says := range map[string]string{
-		`{"data":"hunter2","version":2}`: `newer_format: .*answers.json has version 2.*deleted`,
+		`{"data":"hunter2","version":3}`: `newer_format: .*answers.json has version 3.*deleted`,
 		`{"version":1,"data":[hunter2`:   `storage_failed: .*answers.json is damaged`,
 	} {
 		path := filepath.Join(t.TempDir(), "answers.json")

@@ -21,21 +21,22 @@ type handedAnswer struct {
 }
 
 type handedLink struct {
-	Address      string          `json:"address"`
-	IP           netip.Addr      `json:"ip"`
-	Fingerprint  string          `json:"fingerprint"`
-	HostKeyAlias string          `json:"host_key_alias,omitempty"`
-	Networks     []netip.Prefix  `json:"networks,omitempty"`
-	PublicOnly   bool            `json:"public_only,omitempty"`
-	IPv6         bool            `json:"ipv6,omitempty"`
-	Workdir      string          `json:"workdir,omitempty"`
-	Lazy         bool            `json:"lazy,omitempty"`
-	SignIn       envelope.SignIn `json:"sign_in"`
-	Jump         *handedLink     `json:"jump,omitempty"`
+	Address      string               `json:"address"`
+	IP           netip.Addr           `json:"ip"`
+	Fingerprint  string               `json:"fingerprint"`
+	HostKeyAlias string               `json:"host_key_alias,omitempty"`
+	Networks     []netip.Prefix       `json:"networks,omitempty"`
+	PublicOnly   bool                 `json:"public_only,omitempty"`
+	IPv6         bool                 `json:"ipv6,omitempty"`
+	Workdir      string               `json:"workdir,omitempty"`
+	Shell        targethost.ShellKind `json:"shell,omitempty"`
+	Lazy         bool                 `json:"lazy,omitempty"`
+	SignIn       envelope.SignIn      `json:"sign_in"`
+	Jump         *handedLink          `json:"jump,omitempty"`
 }
 
 func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
-	info, err := targethost.Probe(ctx, answer.Link)
+	info, err := answer.Probe(ctx)
 	if err != nil {
 		return handedAnswer{}, err
 	}
@@ -65,7 +66,7 @@ func pack(ctx context.Context, config *targethost.Config, info *targethost.Info)
 	link := &handedLink{
 		Address: info.Address.String(), IP: info.IP, Fingerprint: info.HostKey.Fingerprint, HostKeyAlias: config.HostKeyAlias,
 		Networks: config.Policy.Networks, PublicOnly: config.Policy.PublicOnly, IPv6: config.Policy.IPv6,
-		Workdir: config.Workdir, Lazy: config.Lazy, SignIn: envelope.Pack(signIn),
+		Workdir: config.Workdir, Shell: config.Shell, Lazy: config.Lazy, SignIn: envelope.Pack(signIn),
 	}
 	if config.Jump != nil {
 		link.Jump, err = pack(ctx, config.Jump, info.Jump)
@@ -78,7 +79,7 @@ func (l *handedLink) unpack() (*targethost.Config, error) {
 	config := &targethost.Config{
 		Address: address, IP: l.IP, HostKeys: knownhosts.Verifier{Pin: l.Fingerprint}, HostKeyAlias: l.HostKeyAlias,
 		Policy:  netpolicy.Policy{Networks: l.Networks, PublicOnly: l.PublicOnly, IPv6: l.IPv6},
-		Workdir: l.Workdir, Lazy: l.Lazy, SignIn: l.SignIn.Unpack("handoff"),
+		Workdir: l.Workdir, Shell: l.Shell, Lazy: l.Lazy, SignIn: l.SignIn.Unpack("handoff"),
 	}
 	if err == nil && l.Jump != nil {
 		config.Jump, err = l.Jump.unpack()

@@ -131,7 +131,7 @@ func (g *Gateway) addHost(r *request, given api.NewHost) (api.Host, error) {
 
 func (g *Gateway) newRecord(given api.NewHost) (hostRecord, error) {
 	address, err := targethost.ParseAddress(given.Address)
-	switch err = cmp.Or(settle(&given.Space), names.Check("host", given.Name), err); {
+	switch err = cmp.Or(settle(&given.Space), names.Check("host", given.Name), given.Shell.Check(), err); {
 	case err != nil:
 		return hostRecord{}, err
 	case address.User == "":
@@ -144,7 +144,7 @@ func (g *Gateway) newRecord(given api.NewHost) (hostRecord, error) {
 	}
 	record := hostRecord{Host: api.Host{
 		Space: given.Space, Name: given.Name, Address: address.WithDefaults().String(), Workdir: given.Workdir,
-		HostKey: api.HostKey{Fingerprint: given.Fingerprint},
+		Shell: given.Shell, HostKey: api.HostKey{Fingerprint: given.Fingerprint},
 	}}
 	err = g.sealSignIn(&record, given.SignIn)
 	return record, err

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
@@ -41,15 +42,16 @@ func (d *description) schema(of reflect.Type) any {
 	}
 	text := func(values ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: values} }
 	schema, err := jsonschema.ForType(of, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[approval.Classes]():  {Type: "string", Description: "read, write and destructive, joined by commas; or all, or none"},
-		reflect.TypeFor[api.Hidden]():        {Type: "string", WriteOnly: true},
-		reflect.TypeFor[api.Environment]():   text(api.Live, api.Test),
-		reflect.TypeFor[api.Mode]():          text(api.Enforce, api.LogOnly),
-		reflect.TypeFor[api.Role]():          text(api.Operator, api.Member),
-		reflect.TypeFor[observe.Scope]():     text(observe.ScopeRead, observe.ScopeRequest, observe.ScopeManage),
-		reflect.TypeFor[[]byte]():            {Type: "string", ContentEncoding: "base64"},
-		reflect.TypeFor[jsonschema.Schema](): {Type: "object", Description: "a JSON Schema"},
-		reflect.TypeFor[json.RawMessage]():   {},
+		reflect.TypeFor[approval.Classes]():     {Type: "string", Description: "read, write and destructive, joined by commas; or all, or none"},
+		reflect.TypeFor[api.Hidden]():           {Type: "string", WriteOnly: true},
+		reflect.TypeFor[api.Environment]():      text(api.Live, api.Test),
+		reflect.TypeFor[targethost.ShellKind](): text(targethost.ShellPOSIX, targethost.ShellRaw, targethost.ShellSFTP),
+		reflect.TypeFor[api.Mode]():             text(api.Enforce, api.LogOnly),
+		reflect.TypeFor[api.Role]():             text(api.Operator, api.Member),
+		reflect.TypeFor[observe.Scope]():        text(observe.ScopeRead, observe.ScopeRequest, observe.ScopeManage),
+		reflect.TypeFor[[]byte]():               {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[jsonschema.Schema]():    {Type: "object", Description: "a JSON Schema"},
+		reflect.TypeFor[json.RawMessage]():      {},
 	}})
 	require.NoError(d.t, err)
 	if of.Kind() != reflect.Struct {

@@ -103,7 +103,8 @@ func (g *Gateway) linkConfig(record hostRecord) (targethost.Config, error) {
 		return config, err
 	}
 	saved, err := g.unsealSignIn(record)
-	config.HostKeys.Pin, config.Workdir, config.SignIn = record.HostKey.Fingerprint, record.Workdir, saved.signIn()
+	config.HostKeys.Pin, config.SignIn = record.HostKey.Fingerprint, saved.signIn()
+	config.Workdir, config.Shell = record.Workdir, record.Shell
 	return config, err
 }
 

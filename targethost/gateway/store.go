@@ -2,8 +2,9 @@ package gateway
 
 import "github.com/hostlink-sdk/hostlink/internal/service/store"
 
-// storeVersion covers every record of the gateway's store.
-const storeVersion = 1
+// storeVersion covers every record of the gateway's store. Version 2 adds a host's
+// shell, which an older release would pass over; records of version 1 need no change.
+const storeVersion = 2
 
 func (g *Gateway) checkVersion() error { return g.db.Require("gateway", storeVersion) }
 

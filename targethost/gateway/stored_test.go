@@ -20,6 +20,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
@@ -58,13 +59,26 @@ func TestStoreOfVersion1Opens(t *testing.T) {
 	assert.Equal(t, api.Token{Name: "ann", Role: api.Member, Workspace: "shop", Person: true, Scopes: []observe.Scope{"read"}}, holder.token)
 }
 
+func TestStoreOfVersion2Opens(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v2")))
+	require.NoError(t, os.Chmod(filepath.Join(dir, "gateway.db.key"), 0o600))
+	g, err := Open(t.Context(), Config{Dir: dir})
+	require.NoError(t, err)
+	defer g.Close()
+
+	config, err := g.linkConfig(g.hosts["default/test/router"].record())
+	require.NoError(t, err)
+	assert.Equal(t, targethost.ShellRaw, config.Shell)
+}
+
 func TestNewerStoreIsRefused(t *testing.T) {
 	g := openBare(t)
 	require.NoError(t, put(g.db, "gateway", "version", storeVersion+1))
 	require.NoError(t, g.Close())
 	_, err := Open(t.Context(), g.config)
 	require.ErrorIs(t, err, fault.NewerFormat)
-	assert.ErrorContains(t, err, "the gateway's store has version 2")
+	assert.ErrorContains(t, err, "the gateway's store has version 3")
 }
 
 func TestALockedKeyIsUnlockedOnceAndMaskedInBothForms(t *testing.T) {

@@ -33,8 +33,8 @@ func planned(config *targethost.Config) *targethost.Info {
 }
 
 func (h *host) connect(ctx context.Context, recorder *receipt.Recorder) error {
-	config := h.answer.Link
-	config.Observe = func(event linkevent.Event) {
+	answer := h.answer
+	answer.Link.Observe = func(event linkevent.Event) {
 		// Nobody waits here to hear of a failure. The recorder keeps the facts
 		// and the counts, and writes them again at Close.
 		_ = recorder.Event(h.answer.ID, event.Kind, event.Detail)
@@ -45,12 +45,12 @@ func (h *host) connect(ctx context.Context, recorder *receipt.Recorder) error {
 			observe(event)
 		}
 	}
-	link, err := targethost.Connect(ctx, config)
+	link, err := answer.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	h.link.Store(link)
-	if config.Lazy {
+	if answer.Link.Lazy {
 		return nil
 	}
 	return h.reached(recorder, link)

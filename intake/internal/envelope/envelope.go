@@ -18,18 +18,28 @@ import (
 // ErrStorage means that one of hostlink's own files cannot be read or written.
 const ErrStorage fault.Code = "storage_failed"
 
-const version = 1
+// A Version says which releases can read a value. Each is written in the oldest
+// that holds it whole, so that a file that uses nothing new stays open to them.
+type Version int
+
+// The versions.
+const (
+	V1 Version = 1
+	V2 Version = 2 // adds a host's shell, and a schedule's own entry in the keychain
+
+	newest = V2
+)
 
 // maxSize leaves room for a handoff with every key at its largest.
 const maxSize = 64 << 20
 
 type envelope[T any] struct {
-	Version int `json:"version"`
-	Data    T   `json:"data"`
+	Version Version `json:"version"`
+	Data    T       `json:"data"`
 }
 
-// Encode returns value in this release's envelope.
-func Encode[T any](value T) ([]byte, error) {
+// Encode returns value in an envelope.
+func Encode[T any](version Version, value T) ([]byte, error) {
 	return json.Marshal(envelope[T]{version, value})
 }
 
@@ -38,7 +48,7 @@ func Encode[T any](value T) ([]byte, error) {
 func Decode[T any](what string, data []byte) (T, error) {
 	var stored envelope[*T]
 	err := strictjson.Unmarshal(data, &stored) // an unknown or mistyped field leaves the version readable
-	if err := fault.CheckVersion(what, stored.Version, version); err != nil {
+	if err := fault.CheckVersion(what, int(stored.Version), int(newest)); err != nil {
 		return *new(T), err
 	}
 	if err != nil || stored.Version < 1 || stored.Data == nil {
@@ -79,8 +89,8 @@ func LoadAll[T any](dir string) ([]T, error) {
 }
 
 // Save replaces the file whole, and makes its folder if need be.
-func Save[T any](path string, value T) error {
-	data, err := Encode(value)
+func Save[T any](path string, version Version, value T) error {
+	data, err := Encode(version, value)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}

@@ -117,16 +117,16 @@ func (db *DB) begin(tx *Tx, path string) error {
 	return headers.Put(tx, headerKey, header{Version: formatVersion, Recipient: db.key.Recipient().String()})
 }
 
-// Require marks a new store as holding that version of its owner's records, and
-// refuses one that holds a later version. The mark is in the bucket named owner.
+// Require marks a new or older store as holding that version of its owner's records,
+// and refuses one that holds a later version. The mark is in the bucket named owner.
 func (db *DB) Require(owner string, version int) error {
 	return db.Update(func(tx *Tx) error {
 		versions := Bucket[int](owner)
-		held, found, err := versions.Get(tx, "version")
+		held, _, err := versions.Get(tx, "version")
 		switch {
 		case err != nil:
 			return err
-		case !found:
+		case held < version:
 			return versions.Put(tx, "version", version)
 		}
 		return fault.CheckVersion("the "+owner+"'s store", held, version)

@@ -146,6 +146,7 @@ func TestOpenRefusesANewerVersion(t *testing.T) {
 
 func TestRequireRefusesNewerRecords(t *testing.T) {
 	db := open(t, newPath(t))
+	require.NoError(t, db.Require("owner", 1))
 	require.NoError(t, db.Require("owner", 2))
 	require.NoError(t, db.Require("owner", 2))
 	require.ErrorIs(t, db.Require("owner", 1), fault.NewerFormat)

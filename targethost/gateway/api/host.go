@@ -3,6 +3,8 @@ package api
 import (
 	"net/url"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
 // A Space is what a run can see: the hosts and secrets of one environment of
@@ -33,10 +35,11 @@ const (
 // A Host is a saved server. Its sign-in is never part of an answer.
 type Host struct {
 	Space
-	Name    string  `json:"name"`
-	Address string  `json:"address"` // user@host:port
-	Workdir string  `json:"workdir,omitempty"`
-	HostKey HostKey `json:"host_key"`
+	Name    string               `json:"name"`
+	Address string               `json:"address"` // user@host:port
+	Workdir string               `json:"workdir,omitempty"`
+	Shell   targethost.ShellKind `json:"shell,omitempty"`
+	HostKey HostKey              `json:"host_key"`
 	// KeyChanged says that the server has shown another key, which stops all
 	// calls to it until one is pinned.
 	KeyChanged bool      `json:"key_changed"`
@@ -54,14 +57,15 @@ type Scan struct {
 	Address string `json:"address"` // [user@]host[:port]
 }
 
-// A NewHost is a server to save. Only Space and Workdir may be empty.
+// A NewHost is a server to save. Only Space, Workdir and Shell may be empty.
 type NewHost struct {
 	Space
-	Name        string `json:"name"`
-	Address     string `json:"address"` // user@host[:port]
-	Workdir     string `json:"workdir,omitempty"`
-	Fingerprint string `json:"fingerprint"`
-	SignIn      SignIn `json:"sign_in"`
+	Name        string               `json:"name"`
+	Address     string               `json:"address"` // user@host[:port]
+	Workdir     string               `json:"workdir,omitempty"`
+	Shell       targethost.ShellKind `json:"shell,omitempty"`
+	Fingerprint string               `json:"fingerprint"`
+	SignIn      SignIn               `json:"sign_in"`
 }
 
 // A HostChange changes a saved host. What is empty stays as it is. The address
