@@ -144,8 +144,9 @@ func TestCancelEndsACommandWhoseEndNeverComes(t *testing.T) {
 	})
 }
 
-// deadShell is a login shell that shows a terminal's start mark and is gone.
-const deadShell = `printf '\033]%s;99999999;\007' "$(printf %s "$2" | grep -o 'hostlink;[A-Z0-9]*' | head -n 1)"`
+// deadShell is a login shell that shows the marks of a terminal's start and is gone.
+const deadShell = `token=$(printf %s "$2" | grep -o 'hostlink;[A-Z0-9]*' | head -n 1)
+printf '\033]%s\007' "$token;99999999;" "$token?" "$token!"`
 
 func TestShellsThatAnswerNothingHoldUpNeitherTypingNorClose(t *testing.T) {
 	stalling(t, hosttest.Options{StallAt: hosttest.Exit, Shell: loginShell(t, deadShell)}, func(t *testing.T, link *targethost.Link) {

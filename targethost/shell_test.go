@@ -29,12 +29,27 @@ type console struct {
 
 func openConsole(t *testing.T, link *targethost.Link) *console {
 	t.Helper()
-	c := &console{t: t}
-	var err error
-	c.Shell, err = link.Shell(t.Context(), targethost.Terminal{Output: c})
-	require.NoError(t, err)
+	c := startConsole(t, link, targethost.Terminal{})
 	c.await("the prompt", c.AtPrompt)
 	return c
+}
+
+func startConsole(t *testing.T, link *targethost.Link, terminal targethost.Terminal) *console {
+	t.Helper()
+	c := &console{t: t}
+	terminal.Output = c
+	var err error
+	c.Shell, err = link.Shell(t.Context(), terminal)
+	require.NoError(t, err)
+	return c
+}
+
+// exitStatus waits for the shell's end.
+func (c *console) exitStatus() int {
+	c.t.Helper()
+	status, err := c.Wait()
+	require.NoError(c.t, err)
+	return status
 }
 
 func (c *console) Write(p []byte) (int, error) {
@@ -102,12 +117,85 @@ func TestShell(t *testing.T) {
 	assert.Equal(t, "Zoe!\n", c.run(`echo $name`))
 
 	require.NoError(t, c.Type(t.Context(), "echo last; exit 7\r"))
-	status, err := c.Wait()
-	require.NoError(t, err)
-	assert.Equal(t, 7, status)
+	assert.Equal(t, 7, c.exitStatus())
 	assert.Contains(t, c.text(), "\nlast\n")
 	require.ErrorIs(t, c.Type(t.Context(), "x"), targethost.ErrNotFound)
 	assert.NoError(t, c.Close())
+}
+
+func TestShellReadsTheProfile(t *testing.T) {
+	t.Parallel()
+	server := serve(t, hosttest.Options{})
+	const profile = `PATH=$PATH:/from/profile PAGER=less HISTFILE=~/history; cd /
+PROMPT_COMMAND='PS1="mine> "'; alias sudo='sudo ' export=false; set -u`
+	require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), ".profile"), []byte(profile), 0o600))
+	require.NoError(t, os.Mkdir(filepath.Join(server.Dir(), "work"), 0o700))
+	config := server.Config()
+	config.Workdir = "work"
+	c := openConsole(t, connect(t, config))
+	assert.Equal(t, "mine> ", c.run("")+c.text()[1:])
+	assert.Equal(t, "/from/profile cat work\n", c.run(`echo ${PATH##*:} $PAGER ${PWD##*/}`))
+	assert.Empty(t, c.run("env | grep ^_hl"))
+
+	for line, want := range map[string]int{"true": 0, "(exit 42)": 42, "no-such-tool": 127} {
+		c.run(line)
+		status, ok := c.LastStatus()
+		assert.True(t, ok)
+		assert.Equal(t, want, status, line)
+	}
+	require.NoError(t, c.Type(t.Context(), "exit\r"))
+	c.exitStatus()
+	assert.NoFileExists(t, filepath.Join(server.Dir(), "history"))
+}
+
+func TestShellOpensOnACommand(t *testing.T) {
+	t.Parallel()
+	server := serve(t, hosttest.Options{})
+	require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), ".profile"), []byte("greeting=hi"), 0o600))
+	link := connect(t, server.Config())
+	padding := "# " + strings.Repeat("é'", 2000) + "\n"
+	c := startConsole(t, link, targethost.Terminal{Command: padding + `read -p 'Name: ' n; echo "$greeting $n!"; exit 5`})
+	c.await("the question", func() bool { return c.text() == "Name: " })
+	require.NoError(t, c.Type(t.Context(), "Zoe\r"))
+	assert.Equal(t, 5, c.exitStatus())
+	assert.Equal(t, "Name: Zoe\nhi Zoe!\n", c.text())
+
+	_, err := link.Shell(t.Context(), targethost.Terminal{Command: padding + padding})
+	assert.ErrorIs(t, err, targethost.ErrTooLarge)
+}
+
+func TestOpeningAShellIsOneRequest(t *testing.T) {
+	t.Parallel()
+	// The login shell notes what it was asked for, as a forced command might.
+	const forced = `echo "$# ${2%% *}" >>~/requests; printf 'Sure? '; [ $# = 0 ] && read answer; echo "% Unknown $answer"`
+	open := func(kind targethost.ShellKind, terminal targethost.Terminal) (requests string, err error) {
+		server := serve(t, hosttest.Options{Shell: loginShell(t, forced)})
+		config := server.Config()
+		config.Shell = kind
+		link := connect(t, config)
+		shell, err := link.Shell(t.Context(), terminal)
+		if err == nil {
+			_ = shell.Type(t.Context(), "yes\r") // it may have ended
+			_, err = shell.Wait()
+		}
+		require.NoError(t, link.Close())
+		noted, _ := os.ReadFile(filepath.Join(server.Dir(), "requests"))
+		return string(noted), err
+	}
+	requests, err := open(targethost.ShellPOSIX, targethost.Terminal{})
+	require.ErrorContains(t, err, "% Unknown")
+	assert.Equal(t, 1, strings.Count(requests, "\n"))
+
+	for command, want := range map[string]string{"": "0 \n", "show version": "2 show\n"} {
+		requests, err = open(targethost.ShellRaw, targethost.Terminal{Command: command})
+		require.NoError(t, err)
+		assert.Equal(t, want, requests)
+	}
+	for _, kind := range []targethost.ShellKind{targethost.ShellRaw, targethost.ShellSFTP} {
+		requests, err = open(kind, targethost.Terminal{Sudo: kind == targethost.ShellRaw})
+		require.ErrorIs(t, err, targethost.ErrUnsupported)
+		assert.Empty(t, requests)
+	}
 }
 
 func TestShellTakesPastedText(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
@@ -68,6 +69,15 @@ func (r *report) Write(p []byte) (int, error) {
 	return r.text.Write(p)
 }
 
+// TrySudo shows whether a command can run as user, or as root if that is empty.
+func (r *Runner) TrySudo(ctx context.Context, user string) error {
+	process, err := r.Start(ctx, Command{Line: ":", Plain: true, Purpose: "open a shell", Sudo: true})
+	if err == nil {
+		_, err = process.Wait()
+	}
+	return err
+}
+
 // TerminalPassword returns the password to type at a sudo on a terminal.
 func (r *Runner) TerminalPassword() (mask.Secret, error) {
 	password := r.config.SudoPassword()
@@ -88,5 +98,5 @@ func (r *Runner) PasswordRefused() { r.sudoWrong.Store(true) }
 
 func errNoPassword() error {
 	return fault.SudoPasswordNeeded.Errorf("sudo asks for a password, and the sign-in has none").
-		Next("Start the run with a sudo password (--host-sudo-password)")
+		Next("Start the run with a sudo password").Suggest(hostlink.SetSudoPassword, "")
 }

@@ -27,8 +27,8 @@ var errHungUp = errors.New("hung up")
 type Shell struct {
 	config  Config
 	channel *pool.Channel
-	marks   shellMarks
-	session shellSession
+	marks   marks
+	session session
 	// roundTrip is the quickest exchange that was seen. The pool's own figure may
 	// still be that of a first channel, which waits for the server's login.
 	roundTrip time.Duration
@@ -45,7 +45,10 @@ type Shell struct {
 	tail             []byte // the end of the output
 	shown            int    // how many pieces of output there have been
 	shownAt, typedAt time.Time
-	answer           []byte // the start of what has followed the password; nil until that is typed
+	answered         int    // the process id of the sudo that last got the password
+	reply            []byte // the start of what has followed the password; nil once that is judged
+
+	askedAgain chan struct{} // sudo's prompt has followed the password
 
 	done     chan struct{} // closed when the fields below are set
 	status   int
@@ -76,11 +79,7 @@ func (s *Shell) show(output []byte) bool {
 	s.shownAt = time.Time{} // no prompt counts until Output has it
 	s.tail = append(s.tail, output...)
 	s.tail = s.tail[:copy(s.tail, s.tail[max(0, len(s.tail)-tailSize):])]
-	if s.answer != nil && len(s.answer) < tailSize {
-		if s.answer = append(s.answer, output...); sudoRefused(s.answer) {
-			s.config.Commands.PasswordRefused()
-		}
-	}
+	s.watchReply(output)
 	s.mu.Unlock()
 
 	if _, err := s.config.Output.Write(output); err != nil {
@@ -104,18 +103,23 @@ func (s *Shell) mute() {
 func (s *Shell) AtPrompt() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.life.Err() == nil && s.marks.AtPrompt(s.tail) && !s.shownAt.IsZero() &&
+	_, ok := s.marks.prompt(s.tail)
+	return ok && s.life.Err() == nil && !s.shownAt.IsZero() &&
 		time.Since(s.shownAt) >= promptSettles && time.Since(s.typedAt) >= s.roundTrip+promptSettles
+}
+
+// LastStatus returns the exit status in the prompt, if the output ends in one.
+func (s *Shell) LastStatus() (int, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status, ok := s.marks.prompt(s.tail)
+	return status, ok && status >= 0
 }
 
 // supervise waits for the shell to end or be ended, and clears up after it.
 func (s *Shell) supervise() {
 	defer close(s.done)
-	select {
-	case <-s.channel.Exited():
-	case <-s.channel.Closed():
-	case <-s.life.Done():
-	}
+	s.awaitEnd()
 	s.end(errHungUp)
 	status, exited := s.channel.Status()
 	lost := false
@@ -143,6 +147,20 @@ func (s *Shell) supervise() {
 	}
 }
 
+func (s *Shell) awaitEnd() {
+	for {
+		select {
+		case <-s.askedAgain:
+			s.judgePassword(context.WithoutCancel(s.life))
+			continue
+		case <-s.channel.Exited():
+		case <-s.channel.Closed():
+		case <-s.life.Done():
+		}
+		return
+	}
+}
+
 func (s *Shell) drain() {
 	select {
 	case <-s.drained:
@@ -153,6 +171,9 @@ func (s *Shell) drain() {
 // endProcesses looks before it hangs up, while the parents still show which
 // sessions are the shell's.
 func (s *Shell) endProcesses() error {
+	if s.config.Raw {
+		return nil
+	}
 	ctx := context.WithoutCancel(s.life)
 	table, err := s.config.Commands.Report(ctx, listScript)
 	_ = s.channel.Close()
@@ -183,7 +204,7 @@ func (s *Shell) Wait() (int, error) {
 func (s *Shell) Close() error {
 	s.end(errHungUp)
 	<-s.done
-	if errors.Is(s.err, fault.LinkLost) {
+	if errors.Is(s.err, fault.LinkLost) && !s.config.Raw {
 		s.endLost.Do(s.endStranded)
 	}
 	return s.leftover
@@ -195,8 +216,8 @@ func (s *Shell) Close() error {
 func (s *Shell) endStranded() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), lostLimit)
 	defer cancel()
-	found, _ := s.config.Commands.Report(ctx, fmt.Sprintf("grep -l '%s' /proc/%d/environ", s.marks.token, s.session.ID))
-	if found != "" {
+	script := fmt.Sprintf("cd /proc/%d && grep -l '%s' environ cmdline", s.session.ID, s.marks.token)
+	if found, _ := s.config.Commands.Report(ctx, script); found != "" {
 		_ = s.endProcesses()
 	}
 }

@@ -15,7 +15,7 @@ const listScript = `cat /proc/[0-9]*/stat 2>/dev/null`
 const maxDepth = 200
 
 // A process is one line of /proc/PID/stat and, for those in the terminal's
-// foreground, what shellSession.inspectScript adds.
+// foreground, what session.inspectScript adds.
 type process struct {
 	name                  string
 	id, parent            int
@@ -33,7 +33,7 @@ type processTable struct {
 	garbled   bool // a line made no sense, as when a process's name holds a newline
 }
 
-// parseTable reads the output of listScript or shellSession.inspectScript.
+// parseTable reads the output of listScript or session.inspectScript.
 func parseTable(output string) processTable {
 	table := processTable{processes: map[int]process{}}
 	for line := range strings.Lines(output) {
@@ -98,7 +98,7 @@ func (t processTable) descends(p process, match func(process) bool) bool {
 // sessions returns the ids of the shell's session, and of those that its
 // descendants lead, as sudo's use_pty makes them. A daemon that has left both
 // the session and its parent is in none of them.
-func (t processTable) sessions(shell shellSession) []int {
+func (t processTable) sessions(shell session) []int {
 	ids := []int{shell.ID}
 	inShell := func(p process) bool { return p.session == shell.ID }
 	for _, p := range t.processes {

@@ -34,7 +34,7 @@ func TestSudoAsks(t *testing.T) {
 		"sudo's command":           {shell + sudo + stat(21, "sudo", 20, 21, 21) + asking, "its command"},
 		"echo is on":               {shell + sudo + "front 20 0 0 0\n", "echo"},
 	} {
-		err := parseTable(c.table).sudoAsks(shellSession{ID: 10, Device: "/dev/pts/0"})
+		_, err := parseTable(c.table).askingSudo(session{ID: 10, Device: "/dev/pts/0"})
 		if c.doubt == "" {
 			assert.NoError(t, err, name)
 		} else {
@@ -46,36 +46,45 @@ func TestSudoAsks(t *testing.T) {
 func TestSessions(t *testing.T) {
 	table := parseTable(stat(5, "sshd", 1, 5, 5) + stat(40, "daemon", 1, 40, 40) + stat(10, "bash", 5, 10, 10) +
 		stat(20, "sudo", 1, 20, 10) + stat(21, "sudo", 20, 21, 21) + stat(22, "sleep", 21, 22, 21))
-	assert.Equal(t, []int{10, 21}, table.sessions(shellSession{ID: 10}))
+	assert.Equal(t, []int{10, 21}, table.sessions(session{ID: 10}))
 }
 
 func TestMarks(t *testing.T) {
-	marks := newMarks()
-	session, rest, ok := marks.Started([]byte("hello\r\n\x1b]" + marks.token + ";42;/dev/pts/3\a$ "))
-	require.True(t, ok)
-	assert.Equal(t, shellSession{ID: 42, Device: "/dev/pts/3"}, session)
-	assert.Equal(t, "$ ", string(rest))
+	for text, want := range map[string]session{
+		"42;/dev/pts/3": {ID: 42, Device: "/dev/pts/3"}, "42;/dev/x;reboot": {ID: 42}, "42;not a tty": {ID: 42},
+	} {
+		got, ok := parseSession([]byte(text))
+		assert.True(t, ok, text)
+		assert.Equal(t, want, got)
+	}
 
-	session, _, _ = marks.Started([]byte("\x1b]" + marks.token + ";42;/dev/x;reboot\a"))
-	assert.Equal(t, shellSession{ID: 42}, session)
-	assert.False(t, marks.AtPrompt([]byte(marks.Script())))
+	marks := newMarks()
+	for ending, want := range map[string]int{"=0\a": 0, "=130\a\x1b[K\x1b[6n": 130, "=$?\a": -1} {
+		status, ok := marks.prompt([]byte(marks.prefix() + "=7\a\r\n$ " + marks.prefix() + ending))
+		assert.True(t, ok, ending)
+		assert.Equal(t, want, status)
+	}
+	for _, output := range []string{"", "=0\a", marks.prefix() + "=0\als", marks.fill(setUpBash)} {
+		_, ok := marks.prompt([]byte(output))
+		assert.False(t, ok, output)
+	}
 
 	for output, want := range map[string]bool{
 		"$ sudo ls\r\n[sudo] password for a: ": true, "[sudo: authenticate] Password: ": true,
 		"[sudo] password for a: \r\n": false, "Password: ": false,
 	} {
-		assert.Equal(t, want, atSudoPrompt([]byte(output)), output)
+		assert.Equal(t, want, sudoPrompt.MatchString(output), output)
 	}
 }
 
 func FuzzParseTable(f *testing.F) {
 	f.Add(stat(10, "bash", 20, 10, 10) + stat(20, "sudo", 10, 20, 10) + "front 20 0 0 0\nsilent\n")
 	f.Fuzz(func(t *testing.T, output string) {
-		table, session := parseTable(output), shellSession{ID: 10, Device: "/dev/pts/0"}
-		if table.sudoAsks(session) == nil {
+		table, shell := parseTable(output), session{ID: 10, Device: "/dev/pts/0"}
+		if _, err := table.askingSudo(shell); err == nil {
 			require.Contains(t, output, " (sudo) ")
 		}
-		for _, id := range table.sessions(session) {
+		for _, id := range table.sessions(shell) {
 			require.Greater(t, id, 1, "kill gives 0 and below another meaning")
 		}
 	})

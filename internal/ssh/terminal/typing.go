@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ const typeLimit = time.Minute
 // Type sends text as it is.
 func (s *Shell) Type(ctx context.Context, text string) error {
 	return s.press(ctx, func() (string, error) {
+		s.judgePassword(ctx) // before a Ctrl-C can end the sudo that asks again
 		if err := s.checkLines(ctx, text); err != nil {
 			return "", err
 		}
@@ -43,41 +43,6 @@ func (s *Shell) checkLines(ctx context.Context, text string) error {
 			Next("Put the text in a file with host_write, and have the program read that")
 	}
 	return err
-}
-
-// TypeSudoPassword sends the password if sudo is asking for it.
-func (s *Shell) TypeSudoPassword(ctx context.Context) error {
-	return s.press(ctx, func() (string, error) {
-		s.mu.Lock()
-		asking, shown := atSudoPrompt(s.tail), s.shown
-		s.mu.Unlock()
-		if !asking {
-			return "", notAsking(errors.New("the terminal does not show sudo's prompt"))
-		}
-		table, err := s.config.Commands.Report(ctx, s.session.inspectScript())
-		if err != nil {
-			return "", errors.Join(notAsking(errors.New("the server could not be asked who is prompting")), err)
-		}
-		if err := parseTable(table).sudoAsks(s.session); err != nil {
-			return "", notAsking(err)
-		}
-		password, err := s.config.Commands.TerminalPassword()
-		if err != nil {
-			return "", err
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.shown != shown {
-			return "", notAsking(errors.New("the terminal moved on from sudo's prompt"))
-		}
-		s.tail, s.answer, s.typedAt = s.tail[:0], []byte{}, time.Now()
-		return "\x15" + password.Reveal() + "\n", nil // Ctrl-U drops what was typed ahead
-	})
-}
-
-func notAsking(reason error) error {
-	return fault.SudoNotAsking.Errorf("the password was not typed: %w", reason).
-		Next("Run sudo -v alone and answer its prompt, or use host_run with sudo")
 }
 
 // press sends what choose returns, with nothing else typed in between.
@@ -122,7 +87,8 @@ func (s *Shell) press(ctx context.Context, choose func() (string, error)) error 
 }
 
 func errNotReading(outcome string) error {
-	return fault.Failed.Errorf("the shell has not taken all its input within %s; %s", typeLimit, outcome).Next("Wait for its program, or close the shell")
+	return fault.Failed.Errorf("the shell has not taken all its input within %s; %s", typeLimit, outcome).
+		Next("Wait for its program, or close the shell")
 }
 
 // ended returns the error for typing at a shell that is ending.
