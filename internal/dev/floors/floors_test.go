@@ -46,7 +46,10 @@ var floors = map[string]int{
 const mcpSDK = "github.com/modelcontextprotocol/go-sdk"
 
 // heavy is what a program must not pay for if it wants only masking or a link.
-var heavy = []string{mcpSDK, "go.etcd.io/bbolt", "filippo.io/age", "github.com/spf13", "github.com/schollz/progressbar"}
+var heavy = []string{
+	mcpSDK, "go.etcd.io/bbolt", "filippo.io/age", "github.com/spf13", "github.com/schollz/progressbar",
+	"github.com/charmbracelet",
+}
 
 // A rule returns what is wrong with one package.
 type rule func(tr tree, dir string) []string

@@ -19,6 +19,7 @@ type line struct {
 // A page is the lines that a program can still change, and its cursor.
 type page struct {
 	Terminal
+	modes  *Modes
 	out    output
 	lines  []*line
 	labels []string

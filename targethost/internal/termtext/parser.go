@@ -3,8 +3,6 @@ package termtext
 import (
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/width"
 )
 
 const (
@@ -15,36 +13,86 @@ const (
 	// runs past this, or past the end of its line, was never going to end.
 	maxString = 2048
 	// maxParameter keeps a sequence's numbers from overflowing.
-	maxParameter = 9999
+	maxParameter  = 9999
+	maxParameters = 24
 )
 
 type state uint8
 
 const (
-	inText         state = iota
-	inEscape             // after ESC
-	inIntermediate       // after ESC and a byte such as "("
-	inSequence           // after ESC [
-	inString             // after ESC ], ESC P and their like
-	inStringEnd          // after an ESC in such a string
+	inText      state = iota
+	inEscape          // after ESC
+	inSequence        // after ESC [
+	inString          // after ESC ], ESC P and their like
+	inStringEnd       // after an ESC in such a string
 )
 
-// A parser splits bytes into characters and the control functions of ECMA-48,
-// and applies them to a page.
-type parser struct {
-	page
-	state     state
-	character []byte // the start of a UTF-8 character
-	body      []byte // a control string so far
-
-	parameters [2]int
-	parameter  int  // which of them is being read
-	private    bool // the sequence is one that moves no text
-
-	applicationKeys bool
+// A Handler gets the characters and the control functions of ECMA-48, less the
+// control strings.
+type Handler interface {
+	Print(r rune)
+	Control(b byte)
+	// Escape gets ESC 7 as (0, '7'), and ESC ( B as ('(', 'B').
+	Escape(intermediate, final byte)
+	// Sequence must not keep s.
+	Sequence(s *Sequence)
 }
 
-func (p *parser) feed(b byte) {
+// A Sequence is a control sequence: ESC [, parameters and a final byte.
+type Sequence struct {
+	Private    byte  // the last byte that was none of these, such as '?', or zero
+	Parameters []int // one that is left out is zero
+	Final      byte
+}
+
+// Parameter returns parameter i, or zero.
+func (s *Sequence) Parameter(i int) int {
+	if i < len(s.Parameters) {
+		return s.Parameters[i]
+	}
+	return 0
+}
+
+// Modes are what programs have asked of the terminal.
+type Modes struct {
+	ApplicationKeys bool // the arrow keys send ESC O in place of ESC [
+	AltScreen       bool // a full-screen program draws on a screen of its own
+	HiddenCursor    bool
+}
+
+// A Parser splits a terminal's bytes for a Handler. Unlike a real terminal's, it
+// loses no text to a control string that never ends, or to a byte that is not UTF-8,
+// which it reads as Latin-1.
+type Parser struct {
+	Modes
+
+	handler      Handler
+	state        state
+	character    []byte // the start of a UTF-8 character
+	body         []byte // a control string so far
+	intermediate byte
+	sequence     Sequence
+}
+
+// NewParser returns a parser that calls handler.
+func NewParser(handler Handler) *Parser { return &Parser{handler: handler} }
+
+// Feed takes more bytes. Where they were split makes no difference.
+func (p *Parser) Feed(data []byte) {
+	for _, b := range data {
+		p.feed(b)
+	}
+}
+
+// finish takes an unfinished character or control string for text.
+func (p *Parser) finish() {
+	if p.state >= inString {
+		p.abandonString()
+	}
+	p.abandonCharacter()
+}
+
+func (p *Parser) feed(b byte) {
 	switch {
 	case p.state >= inString:
 		p.feedString(b)
@@ -54,10 +102,13 @@ func (p *parser) feed(b byte) {
 	case len(p.character) > 0:
 		p.abandonCharacter()
 		p.feed(b)
+	case b == escape:
+		p.state, p.intermediate = inEscape, 0
 	case b < ' ' || b == 0x7f:
-		p.control(b)
+		p.state = inText
+		p.handler.Control(b)
 	case p.state == inText:
-		p.put(rune(b))
+		p.handler.Print(rune(b))
 	case p.state == inSequence:
 		p.feedSequence(b)
 	default:
@@ -65,87 +116,56 @@ func (p *parser) feed(b byte) {
 	}
 }
 
-func (p *parser) feedCharacter(b byte) {
+func (p *Parser) feedCharacter(b byte) {
 	p.character = append(p.character, b)
 	for len(p.character) > 0 && utf8.FullRune(p.character) {
 		r, size := utf8.DecodeRune(p.character)
 		if size == 1 {
-			p.putLatin1(p.character[0])
+			p.printLatin1(p.character[0])
 		} else if !unicode.IsControl(r) {
-			p.putWide(r)
+			p.handler.Print(r)
 		}
 		p.character = append(p.character[:0], p.character[size:]...)
 	}
 }
 
-// putWide gives r the columns that a line editor reckons with when it wraps.
-func (p *parser) putWide(r rune) {
-	p.put(r)
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		p.put(secondHalf)
-	}
-}
-
-func (p *parser) abandonCharacter() {
+func (p *Parser) abandonCharacter() {
 	for _, b := range p.character {
-		p.putLatin1(b)
+		p.printLatin1(b)
 	}
 	p.character = p.character[:0]
 }
 
-func (p *parser) putLatin1(b byte) {
+func (p *Parser) printLatin1(b byte) {
 	if unicode.IsControl(rune(b)) {
-		p.put(utf8.RuneError)
+		p.handler.Print(utf8.RuneError)
 	} else {
-		p.put(rune(b))
+		p.handler.Print(rune(b))
 	}
 }
 
-func (p *parser) control(b byte) {
-	p.state = inText
-	switch b {
-	case escape:
-		p.state = inEscape
-	case '\n', '\v', '\f':
-		p.newline()
-	case '\r':
-		p.toColumn(0)
-	case '\b':
-		p.jump(p.y, max(p.cell()-1, 0))
-	case '\t':
-		p.put('\t')
-	}
-}
-
-func (p *parser) feedEscape(b byte) {
+func (p *Parser) feedEscape(b byte) {
 	if b < '0' {
-		p.state = inIntermediate
+		p.intermediate = b
 		return
 	}
-	direct := p.state == inEscape
 	p.state = inText
-	if !direct {
-		return
+	if p.intermediate == 0 {
+		switch b {
+		case '[':
+			p.state, p.sequence = inSequence, Sequence{Parameters: append(p.sequence.Parameters[:0], 0)}
+			return
+		case ']', 'P', 'X', '^', '_':
+			p.state, p.body = inString, nil
+			return
+		case 'c': // a full reset
+			p.Modes = Modes{}
+		}
 	}
-	switch b {
-	case '[':
-		p.state, p.parameters, p.parameter, p.private = inSequence, [2]int{}, 0, false
-	case ']', 'P', 'X', '^', '_':
-		p.state, p.body = inString, nil
-	case '7':
-		p.saveCursor()
-	case '8':
-		p.restoreCursor()
-	case 'D':
-		p.down(1)
-	case 'E':
-		p.newline()
-	case 'M':
-		p.up(1)
-	}
+	p.handler.Escape(p.intermediate, b)
 }
 
-func (p *parser) feedString(b byte) {
+func (p *Parser) feedString(b byte) {
 	switch {
 	case p.state == inStringEnd && b != '\\':
 		p.abandonString()
@@ -164,84 +184,40 @@ func (p *parser) feedString(b byte) {
 }
 
 // abandonString takes an unfinished control string for text.
-func (p *parser) abandonString() {
+func (p *Parser) abandonString() {
 	p.state = inText
 	for _, b := range p.body {
 		p.feed(b)
 	}
 }
 
-func (p *parser) feedSequence(b byte) {
-	switch {
+func (p *Parser) feedSequence(b byte) {
+	s := &p.sequence
+	switch last := &s.Parameters[len(s.Parameters)-1]; {
 	case b >= '@':
-		p.state = inText
-		if !p.private {
-			p.apply(b)
-		} else if (b == 'h' || b == 'l') && p.parameters[0] == 1 {
-			p.applicationKeys = b == 'h'
+		p.state, s.Final = inText, b
+		if s.Private == '?' && (b == 'h' || b == 'l') {
+			p.setModes(s.Parameters, b == 'h')
 		}
-	case b == ';':
-		p.parameter++
-	case b < '0' || b > '9':
-		p.private = true
-	case p.parameter < len(p.parameters):
-		p.parameters[p.parameter] = min(p.parameters[p.parameter]*10+int(b-'0'), maxParameter)
+		p.handler.Sequence(s)
+	case '0' <= b && b <= '9':
+		*last = min(*last*10+int(b-'0'), maxParameter)
+	case b == ';' && len(s.Parameters) < maxParameters:
+		s.Parameters = append(s.Parameters, 0)
+	default:
+		s.Private = b
 	}
 }
 
-// apply carries out the control sequence that ends in final.
-func (p *parser) apply(final byte) {
-	mode := p.parameters[0]
-	n := max(mode, 1)
-	switch final {
-	case 'A':
-		p.up(n)
-	case 'B':
-		p.down(n)
-	case 'C':
-		p.toColumn(p.column() + n)
-	case 'D':
-		p.toColumn(p.column() - n)
-	case 'E':
-		p.down(n)
-		p.toColumn(0)
-	case 'F':
-		p.up(n)
-		p.toColumn(0)
-	case 'G':
-		p.toColumn(n - 1)
-	case 'H', 'f':
-		p.toScreenRow(n)
-		p.toColumn(p.parameters[1] - 1)
-	case 'd':
-		p.toScreenRow(n)
-	case 'J':
-		// Clearing the whole screen takes back nothing that was said.
-		if mode == 0 {
-			p.eraseBelow()
+func (m *Modes) setModes(numbers []int, on bool) {
+	for _, number := range numbers {
+		switch number {
+		case 1:
+			m.ApplicationKeys = on
+		case 25:
+			m.HiddenCursor = !on
+		case 47, 1047, 1049:
+			m.AltScreen = on
 		}
-	case 'K':
-		p.eraseInRow(mode)
-	case 'P':
-		p.deleteCells(n)
-	case 'X':
-		p.erase(p.x, p.x+n)
-	case '@':
-		p.insertBlanks(n)
-	case 's':
-		p.saveCursor()
-	case 'u':
-		p.restoreCursor()
 	}
-}
-
-func (p *parser) eraseInRow(mode int) {
-	start, end := p.rowStart(), p.rowStart()+p.Columns
-	switch mode {
-	case 0:
-		start = p.x
-	case 1:
-		end = p.cell() + 1
-	}
-	p.erase(start, end)
 }

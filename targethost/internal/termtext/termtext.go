@@ -2,8 +2,8 @@
 // that a person would have read there: no escapes, a wrapped line in one piece,
 // and a redrawn line in its last state.
 //
-// It keeps lines, not a screen. Text that a program places by absolute
-// position starts a new line.
+// A [Writer] keeps lines, not a screen. Text that a program places by absolute
+// position starts a new line. Its [Parser] also serves those who do keep a screen.
 package termtext
 
 import (
@@ -21,6 +21,8 @@ type Terminal struct {
 	Columns int
 	// Rows is how many lines a program can go back to. Zero means 24.
 	Rows int
+	// SkipAltScreen leaves out what full-screen programs draw.
+	SkipAltScreen bool
 	// Hide, if set, is shown a line before any of it is overwritten, and as one
 	// the lines that break at the margin. The spans that it returns, sorted and
 	// disjoint, appear as their labels from then on, so that neither a redraw
@@ -38,8 +40,9 @@ type Span struct {
 // characters are newline and tab. A line is written when it scrolls out of
 // reach, or by Flush. A Writer is not safe for concurrent use.
 type Writer struct {
-	dst io.Writer
-	parser
+	dst    io.Writer
+	parser *Parser
+	page
 }
 
 // NewWriter returns a Writer that writes text to dst.
@@ -50,13 +53,16 @@ func NewWriter(dst io.Writer, terminal Terminal) *Writer {
 	if terminal.Rows <= 0 {
 		terminal.Rows = 24
 	}
-	return &Writer{dst: dst, parser: parser{page: page{Terminal: terminal, lines: []*line{{}}}}}
+	w := &Writer{dst: dst, page: page{Terminal: terminal, lines: []*line{{}}}}
+	w.parser = NewParser(&w.page)
+	w.modes = &w.parser.Modes
+	return w
 }
 
 // Write takes more bytes. Where they were split makes no difference.
 func (w *Writer) Write(p []byte) (int, error) {
 	for i, b := range p {
-		w.feed(b)
+		w.parser.feed(b)
 		if len(w.out.text) >= 32<<10 {
 			if err := w.drain(); err != nil {
 				return i, err
@@ -89,17 +95,10 @@ func (w *Writer) Pending() []byte {
 	return out.text
 }
 
-// ApplicationKeys reports whether the program has asked, as full-screen ones do,
-// that the arrow keys send ESC O in place of ESC [.
-func (w *Writer) ApplicationKeys() bool { return w.applicationKeys }
-
 // Close ends the stream: an unfinished character or escape is taken for text,
 // and all is flushed. It does not close the destination.
 func (w *Writer) Close() error {
-	if w.state >= inString {
-		w.abandonString()
-	}
-	w.abandonCharacter()
+	w.parser.finish()
 	return w.Flush()
 }
 

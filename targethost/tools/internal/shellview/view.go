@@ -17,6 +17,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/screen"
 )
 
 // An unfinished line may stop in the first characters of a secret, which the
@@ -42,6 +43,7 @@ type View struct {
 	raw        *mask.Writer
 	version    int // grows when raw is written to
 
+	screen *screen.Screen
 	agent  *rendering
 	unread unread
 	fresh  bool // output has come since the last Take or Type
@@ -67,6 +69,7 @@ func New(masker *mask.Masker, columns, rows int, transcript io.Writer) *View {
 	}}
 	v.agent = newRendering(masker, terminal, &v.unread)
 	v.log = newRendering(masker, terminal, &v.transcript)
+	v.screen = screen.New(screen.Config{Columns: columns, Rows: rows, Exact: masker, Masker: masker})
 	v.raw = masker.Writer(io.MultiWriter(v.agent.text, v.log.text))
 	return v
 }
@@ -103,12 +106,12 @@ func (v *View) Type(text string, keys []string) error {
 	return v.transcript.err
 }
 
-// ApplicationKeys is [termtext.Writer.ApplicationKeys].
+// ApplicationKeys is that of [termtext.Modes].
 func (v *View) ApplicationKeys() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.settle()
-	return v.agent.text.ApplicationKeys()
+	return v.screen.ApplicationKeys()
 }
 
 // Refused notes in the transcript that what Type was last given was not sent.
@@ -151,6 +154,7 @@ func (v *View) Close() error {
 
 func (v *View) release() {
 	_, _ = v.raw.Write(v.unfinished) // as in Close
+	_, _ = v.screen.Write(v.unfinished)
 	v.unfinished = v.unfinished[:0]
 	v.version++
 }
