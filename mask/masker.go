@@ -6,23 +6,28 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink/mask/internal/detect"
 	"github.com/hostlink-sdk/hostlink/mask/internal/keylines"
 	"github.com/hostlink-sdk/hostlink/mask/internal/needle"
 )
 
-// A Masker replaces a fixed set of secrets. It is immutable and safe for
-// concurrent use. The zero Masker replaces nothing.
+// A Masker replaces secrets. It is immutable, apart from what its [Finder] learns,
+// and safe for concurrent use. The zero Masker replaces nothing.
 type Masker struct {
 	needles      *needle.Set // nil if there is nothing to find
 	placeholders []string    // by needle ID
+	pieces       bool
+	weak         []weakForm
+	finder       *Finder
+	source       Source
 }
 
 // A Span is a run of bytes that a [Masker] replaces.
 type Span struct {
 	// Start and End are offsets, as in data[Start:End].
 	Start, End int
-	// Placeholder stands in for those bytes. Secrets that overlap make one span,
-	// named after the one that starts first.
+	// Placeholder stands in for those bytes. Given secrets that overlap make one
+	// span, named after the one that starts first.
 	Placeholder string
 }
 
@@ -36,22 +41,38 @@ func New(secrets ...Secret) *Masker {
 		if !secret.Maskable() {
 			continue
 		}
-		id := slices.Index(m.placeholders, secret.String())
-		if id < 0 {
-			id = len(m.placeholders)
-			m.placeholders = append(m.placeholders, secret.String())
-		}
+		id := m.idOf(secret)
 		for _, n := range needlesOf(secret.Reveal()) {
-			if maskable(n.Text) && !seen[n.Text] {
-				n.ID, seen[n.Text] = id, true
+			if key := fmt.Sprint(n.Piece, n.Text); maskable(n.Text) && !seen[key] {
+				n.ID, seen[key] = id, true
 				needles = append(needles, n)
 			}
 		}
 	}
 	if len(needles) > 0 {
-		m.needles = needle.NewSet(needles)
+		m.needles = needle.NewSet(len(needles))
+	}
+	for _, n := range needles {
+		m.needles.Add(n)
 	}
 	return m
+}
+
+func (m *Masker) idOf(secret Secret) int {
+	if !slices.Contains(m.placeholders, secret.String()) {
+		m.placeholders = append(m.placeholders, secret.String())
+	}
+	return slices.Index(m.placeholders, secret.String())
+}
+
+// WithPieces returns a masker for what programs print, where cut, head, tail or the
+// edge of a screen may leave only the start or the end of a secret. It matches more
+// than half of one, eight characters at least, and replaces all from there to the
+// edge of the line. That takes text which is no secret, so it is not for a file's content.
+func (m *Masker) WithPieces() *Masker {
+	with := *m
+	with.pieces = true
+	return &with
 }
 
 // needlesOf returns the texts that give value away.
@@ -61,6 +82,9 @@ func needlesOf(value string) []needle.Needle {
 	for _, key := range keys {
 		for _, line := range slices.Concat(key.Secret, key.Converted) {
 			needles = append(needles, needle.Needle{Text: line, Base64: true})
+		}
+		for _, private := range key.Converted { // a line as saved may be half public
+			needles = append(needles, needle.Needle{Text: private, Base64: true}.Pieces()...)
 		}
 		for _, number := range key.Numbers {
 			needles = append(needles, needle.Needle{Text: string(number), Binary: true})
@@ -76,26 +100,29 @@ func needlesOf(value string) []needle.Needle {
 	for _, text := range []string{value, unix, strings.ReplaceAll(unix, "\n", "\r\n")} {
 		needles = append(needles, needle.Needle{Text: text, Outline: len(keys) > 0})
 	}
+	if len(keys) == 0 {
+		needles = append(needles, needle.Needle{Text: unix}.Pieces()...)
+	}
 	return needles
 }
 
 // Find returns the spans that [Masker.Bytes] replaces in data, in order. No two
 // overlap.
 func (m *Masker) Find(data []byte) []Span {
-	if m.needles == nil {
+	if m.Reach() == 0 {
 		return nil
 	}
 	var spans []Span
-	var matches []needle.Match
-	// A piece at a time, since overlapping matches can far outnumber the spans.
-	for from := 0; from < len(data); from += pieceSize {
-		matches = m.needles.Find(matches, data[from:], pieceSize)
-		for _, match := range matches {
-			start, end := from+match.Start, from+match.End
-			if last := len(spans) - 1; last >= 0 && start < spans[last].End {
-				spans[last].End = max(spans[last].End, end)
+	s := search{masker: m}
+	// A window at a time, since overlapping matches can far outnumber the spans.
+	for from := 0; from < len(data); from += windowSize {
+		offset := max(0, from-m.context())
+		window := data[offset:min(len(data), from+windowSize+m.Reach())]
+		for _, match := range s.window(window, from-offset, from-offset+windowSize) {
+			if span, fresh := s.take(data, offset, match); fresh {
+				spans = append(spans, span)
 			} else {
-				spans = append(spans, Span{start, end, m.placeholders[match.ID]})
+				spans[len(spans)-1].End = s.done
 			}
 		}
 	}
@@ -138,22 +165,34 @@ func replace(data []byte, spans []Span) []byte {
 // found. Given that much more data on each side of a window, [Masker.Find] covers
 // the same bytes of the window as it would given the whole.
 func (m *Masker) Reach() int {
-	if m.needles == nil {
-		return 0
+	reach := 0
+	if m.needles != nil {
+		if reach = m.needles.Reach(); m.pieces {
+			reach += needle.MaxEdge
+		}
 	}
-	return m.needles.Reach()
+	if m.readsContext() {
+		reach = max(reach, detect.Reach+detect.Context)
+	}
+	return reach
 }
 
-// Placeholders returns every placeholder that m can write.
+// Placeholders returns the placeholders of the secrets that m was given.
 func (m *Masker) Placeholders() []string { return slices.Clone(m.placeholders) }
 
 // Placeholder returns the earliest of m's placeholders in data, if there is one.
-// Data that holds one has probably been masked, and is no fit copy of its source.
+// With a [Finder], that of any Finder counts. Data that holds one has
+// probably been masked, and is no fit copy of its source.
 func (m *Masker) Placeholder(data []byte) (string, bool) {
 	first, firstAt := "", len(data)
 	for _, placeholder := range m.placeholders {
 		if at := bytes.Index(data, []byte(placeholder)); 0 <= at && at < firstAt {
 			first, firstAt = placeholder, at
+		}
+	}
+	if m.finder != nil {
+		if at := foundPlaceholder.FindIndex(data); at != nil && at[0] < firstAt {
+			first = string(data[at[0]:at[1]])
 		}
 	}
 	return first, first != ""

@@ -33,7 +33,7 @@ func passwords(count int) []mask.Secret {
 func sourceCode(tb testing.TB) []byte {
 	tb.Helper()
 	var code []byte
-	for _, name := range must(filepath.Glob("../internal/*/*.go")) {
+	for _, name := range must(filepath.Glob("../internal/*/*/*.go")) {
 		code = append(code, must(os.ReadFile(name))...)
 	}
 	require.NotEmpty(tb, code)
@@ -75,6 +75,30 @@ func BenchmarkWriter(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// The inputs that repeat a few bytes are the worst that are known for some rule.
+func BenchmarkFinder(b *testing.B) {
+	const line = `10.0.0.7 - - [01/Mar/2026:10:00:04 +0000] "GET /v1/items?page=2 HTTP/1.1" 200 512 "https://example.com/" auth=ok` + "\n"
+	inputs := map[string]string{"source": string(sourceCode(b)), "log": line}
+	for _, text := range []string{"password=", "password:(", "key", "a:b@", "$1$", "sk-", "mysql ", "-----END PRIVATE KEY-----\n"} {
+		inputs[text] = text
+	}
+	var tokens strings.Builder
+	for f := newForge(1); tokens.Len() < 1<<20; {
+		tokens.WriteString(strings.Repeat(line, 3) + "session_token=" + f.value("alnum") + "\n")
+	}
+	inputs["tokens"] = tokens.String()
+	for name, text := range inputs {
+		b.Run(name, func(b *testing.B) {
+			data := bytes.Repeat([]byte(text), 1+1<<20/len(text))
+			w := mask.New(passwords(2)...).WithPieces().WithFinder(mask.NewFinder(), mask.Source{}).Writer(io.Discard)
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				must(w.Write(data))
+			}
+		})
 	}
 }
 

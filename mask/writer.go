@@ -4,12 +4,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-
-	"github.com/hostlink-sdk/hostlink/mask/internal/needle"
 )
-
-// pieceSize is how much data is searched at a time.
-const pieceSize = 64 << 10
 
 // A Writer masks a stream. However the stream is cut into writes, the output is
 // what [Masker.Bytes] gives for the whole.
@@ -18,26 +13,22 @@ const pieceSize = 64 << 10
 // they are, until [Writer.Flush] or [Writer.Close]. It is not safe for concurrent
 // use. After an error from its destination, every call returns that error.
 type Writer struct {
-	masker *Masker
-	dst    io.Writer
-	// tail is the end of the stream, from the first place where a secret may
-	// yet turn out to start.
-	tail []byte
-	// done is how much of tail has been passed on or replaced.
-	done int
-	// replacing says that the last thing passed on was a placeholder.
-	replacing bool
-	matches   []needle.Match
-	count     int
-	err       error
+	search
+	dst io.Writer
+	// tail is the end of the stream. A secret may yet turn out to start from
+	// tail[from] on, and what is before that is its context.
+	tail  []byte
+	from  int
+	count int
+	err   error
 }
 
 // Writer returns a writer that masks what it is given and passes it to dst.
-func (m *Masker) Writer(dst io.Writer) *Writer { return &Writer{masker: m, dst: dst} }
+func (m *Masker) Writer(dst io.Writer) *Writer { return &Writer{search: search{masker: m}, dst: dst} }
 
 // Write takes the next bytes of the stream.
 func (w *Writer) Write(data []byte) (int, error) {
-	if w.masker.needles == nil {
+	if w.masker.Reach() == 0 {
 		w.pass(data)
 	} else {
 		w.buffer(data)
@@ -51,9 +42,9 @@ func (w *Writer) Write(data []byte) (int, error) {
 func (w *Writer) buffer(data []byte) {
 	reach := w.masker.Reach()
 	for len(data) > 0 && w.err == nil {
-		size := min(len(data), pieceSize)
+		size := min(len(data), windowSize)
 		w.tail, data = append(w.tail, data[:size]...), data[size:]
-		if decided := len(w.tail) - reach; decided >= reach {
+		if decided := len(w.tail) - reach; decided-w.from >= reach {
 			w.release(decided, decided)
 			w.forget(decided)
 		}
@@ -68,13 +59,14 @@ func (w *Writer) buffer(data []byte) {
 // rest is replaced when it comes. From six characters on, the tail waits until the
 // secret is complete or white space shows that it is not the secret. It waits
 // whether or not the later characters are right, so that they too stay unconfirmed.
+// With weak secrets or a [Finder], so does an unfinished value where a secret would stand.
 func (w *Writer) Flush() error {
 	if w.err != nil || w.done == len(w.tail) {
 		return w.err
 	}
-	open := w.masker.needles.Open(w.tail)
-	w.release(open, open+1)
-	w.forget(max(0, min(open, len(w.tail)-w.masker.Reach())))
+	open, complete := w.masker.open(w.tail)
+	w.release(open, complete)
+	w.forget(max(w.from, min(open, len(w.tail)-w.masker.Reach())))
 	return w.err
 }
 
@@ -88,7 +80,7 @@ func (w *Writer) Close() error {
 		w.release(len(w.tail), len(w.tail))
 	}
 	clear(w.tail)
-	w.tail, w.done = nil, 0
+	w.tail, w.from, w.done = nil, 0, 0
 	if w.err != nil {
 		return w.err
 	}
@@ -107,17 +99,12 @@ func (w *Writer) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "mask.Wr
 // release passes on the text before tail[textEnd], and replaces the secrets that
 // start before tail[startLimit].
 func (w *Writer) release(textEnd, startLimit int) {
-	w.matches = w.masker.needles.Find(w.matches, w.tail, startLimit)
-	for _, match := range w.matches {
-		if match.End <= w.done {
-			continue
-		}
-		if !w.replacing || match.Start >= w.done {
-			w.passText(match.Start)
-			w.pass([]byte(w.masker.placeholders[match.ID]))
+	for _, match := range w.window(w.tail, w.from, startLimit) {
+		w.passText(match.Start)
+		if span, fresh := w.take(w.tail, 0, match); fresh {
+			w.pass([]byte(span.Placeholder))
 			w.count++
 		}
-		w.done, w.replacing = match.End, true
 	}
 	w.passText(textEnd)
 }
@@ -125,7 +112,7 @@ func (w *Writer) release(textEnd, startLimit int) {
 func (w *Writer) passText(end int) {
 	if end > w.done {
 		w.pass(w.tail[w.done:end])
-		w.done, w.replacing = end, false
+		w.done, w.absorbing = end, false
 	}
 }
 
@@ -139,8 +126,10 @@ func (w *Writer) pass(data []byte) {
 	}
 }
 
-// forget drops the first size bytes of the tail, which are done.
-func (w *Writer) forget(size int) {
+// forget drops the tail before from, which is done, but for the context.
+func (w *Writer) forget(from int) {
+	size := max(0, from-w.masker.context())
+	w.from = from - size
 	w.tail = w.tail[:copy(w.tail, w.tail[size:])]
 	w.done -= size
 }

@@ -13,6 +13,7 @@ type layout uint8
 
 const (
 	unbroken layout = iota
+	folded          // text that goes on in the next line, as from fold
 	wrapped         // digits that go on in the next line, which may be indented
 	hexRows         // bytes in hex, as from xxd, hexdump -C and od -t x1
 	charRows        // bytes in cells of four columns, as from od -c
@@ -34,6 +35,10 @@ func lineBreaks() [5]string { return [...]string{"\n", "\r\n", "\r\r\n", `\n`, `
 // skip returns where the next symbol must start if one ends at data[at], or noMatch.
 func (l layout) skip(data []byte, at int) int {
 	switch l {
+	case folded:
+		if at < len(data) && data[at] != '\\' { // a backslash may be the text's own
+			return skipLineBreak(data, at)
+		}
 	case wrapped:
 		return skipWrap(data, at)
 	case hexRows:
@@ -50,6 +55,8 @@ func (l layout) skip(data []byte, at int) int {
 // their second line.
 func (l layout) gaps(all []string, size int, next string) []string {
 	switch l {
+	case folded:
+		return append(all, "", "\n", "\r\n", "\r\r\n")
 	case wrapped:
 		breaks := lineBreaks()
 		if all = append(all, breaks[:]...); size >= 3 {

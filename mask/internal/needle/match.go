@@ -15,11 +15,20 @@ const (
 	noMatch = -1
 )
 
-// match returns the end of the longest spelling of symbols at data[start:].
+// match returns the end of a match of symbols at data[start:].
+func (a *alphabet) match(symbols []symbol, l layout, data []byte, start int) int {
+	end := a.walk(symbols, l, data, start)
+	if end == noMatch {
+		return noMatch
+	}
+	return l.finish(data, start, end)
+}
+
+// walk returns the end of the longest spelling of symbols at data[start:].
 //
 // One spelling may begin another, as \ does \\, so it follows every place that
 // the symbols so far can have reached. Nearly always there is just one.
-func (a *alphabet) match(symbols []symbol, l layout, data []byte, start int) int {
+func (a *alphabet) walk(symbols []symbol, l layout, data []byte, start int) int {
 	var hereRoom, nextRoom [8]int
 	here, next := append(hereRoom[:0], start), nextRoom[:0]
 	for i, s := range symbols {
@@ -28,7 +37,7 @@ func (a *alphabet) match(symbols []symbol, l layout, data []byte, start int) int
 				here[0]++
 				continue
 			}
-			if data[at] != escape && (l == unbroken || isAlphanumeric(data[at])) {
+			if data[at] != escape && (l == unbroken || isAlphanumeric(data[at]) || l == folded && data[at] >= ' ') {
 				return noMatch
 			}
 		}
@@ -46,7 +55,7 @@ func (a *alphabet) match(symbols []symbol, l layout, data []byte, start int) int
 		}
 		here, next = next, here
 	}
-	return l.finish(data, start, slices.Max(here))
+	return slices.Max(here)
 }
 
 // step adds to ends the end of each spelling of s at data[at:].
@@ -116,22 +125,17 @@ func escapeSize(data []byte) int {
 
 // start returns where a match of p begins, given where its body does.
 func (a *alphabet) start(p *pattern, data []byte, body int) int {
-	if p.lead == 0 {
+	if p.lead == nil {
 		return body
 	}
 	// Farthest first: a line break or an escape may itself end in a fitting digit.
-	for end := max(1, body-maxLead+len(`\u002b`)); end <= body; end++ {
-		if end < body && skipEscapes(data[:body], skipWrap(data[:body], end)) != body {
+	for start := max(0, body-maxLead); start < body; start++ {
+		if data[start] == escape {
 			continue
 		}
-		size := 0
-		for _, spelling := range a.spelled[p.lead-firstSpelled] {
-			if len(spelling) <= end && string(data[end-len(spelling):end]) == spelling {
-				size = max(size, len(spelling))
-			}
-		}
-		if size > 0 {
-			return end - size
+		end := a.walk(p.lead, p.layout, data[:body], start)
+		if end != noMatch && (end == body || skipEscapes(data[:body], p.layout.skip(data, end)) == body) {
+			return start
 		}
 	}
 	return noMatch

@@ -2,8 +2,9 @@
 // wrapped or coloured them.
 //
 // A needle becomes a few patterns: as text, as UTF-16, as hex, as the rows of a
-// dump, and as base64 at three alignments. A filter reads four bytes at every
-// third place, and the patterns are compared only where it cannot rule them out.
+// dump, and as base64, once and twice, at each alignment. A filter reads four
+// bytes at every third place, and the patterns are compared only where it cannot
+// rule them out.
 package needle
 
 import (
@@ -30,14 +31,18 @@ type Needle struct {
 	// Outline says that other needles cover the parts of Text that matter. It is
 	// then never open, and is not looked for in its most wasteful spellings.
 	Outline bool
+	// Piece says which part of a secret Text is.
+	Piece Piece
 }
 
 // A Match is a needle at data[Start:End].
 type Match struct {
 	Start, End, ID int
+	piece          Piece
 }
 
-// A Set is needles made ready for search. It is immutable.
+// A Set is needles made ready for search. Searches may run at the same time, but
+// not during an Add.
 type Set struct {
 	alphabet alphabet
 	filter   *filter
@@ -45,17 +50,17 @@ type Set struct {
 	reach    int
 }
 
-// NewSet returns the set of the needles.
-func NewSet(needles []Needle) *Set {
-	s := &Set{alphabet: alphabet{known: map[symbolKey]symbol{}}, filter: newFilter(len(needles))}
-	for _, n := range needles {
-		patterns := n.patterns(&s.alphabet)
-		for i := range patterns {
-			s.add(&patterns[i])
-		}
+// NewSet returns an empty set that is quick with up to capacity needles.
+func NewSet(capacity int) *Set {
+	return &Set{alphabet: alphabet{known: map[symbolKey]symbol{}}, filter: newFilter(capacity)}
+}
+
+// Add puts n into the set.
+func (s *Set) Add(n Needle) {
+	patterns := n.patterns(&s.alphabet)
+	for i := range patterns {
+		s.add(&patterns[i])
 	}
-	s.alphabet.known = nil
-	return s
 }
 
 func (s *Set) add(p *pattern) {
@@ -71,23 +76,34 @@ func (s *Set) add(p *pattern) {
 // Reach returns the most bytes that one match can take.
 func (s *Set) Reach() int { return s.reach }
 
-// Find returns the matches that start before data[limit], in order of their
-// start and then the longest first, in the space of room. They may overlap.
-func (s *Set) Find(room []Match, data []byte, limit int) []Match {
-	found := room[:0]
+// Find appends to found the whole needles that start before data[limit], in no
+// order. They may overlap.
+func (s *Set) Find(found []Match, data []byte, limit int) []Match {
+	return s.find(found, data, limit, false)
+}
+
+func (s *Set) find(found []Match, data []byte, limit int, pieces bool) []Match {
 	s.candidates(data, min(len(data), limit+maxLead), func(p *pattern, body int) {
+		if p.piece != Whole && !pieces {
+			return
+		}
 		end := s.alphabet.match(p.body, p.layout, data[:min(len(data), body+p.span)], body)
 		if end == noMatch {
 			return
 		}
 		if start := s.alphabet.start(p, data, body); start != noMatch && start < limit {
-			found = append(found, Match{Start: start, End: end, ID: p.id})
+			found = append(found, Match{Start: start, End: end, ID: p.id, piece: p.piece})
 		}
 	})
-	slices.SortFunc(found, func(a, b Match) int {
-		return cmp.Or(a.Start-b.Start, b.End-a.End, a.ID-b.ID)
-	})
 	return found
+}
+
+// Sort orders matches by their start, then the longest first, and then by ID with
+// those below zero last.
+func Sort(matches []Match) {
+	slices.SortFunc(matches, func(a, b Match) int {
+		return cmp.Or(a.Start-b.Start, b.End-a.End, int(a.piece-b.piece), cmp.Compare(uint(a.ID), uint(b.ID)))
+	})
 }
 
 // Open returns the start of the first match that more data might complete and

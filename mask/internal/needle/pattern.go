@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -14,10 +15,11 @@ const allBits = 1<<6 - 1
 
 // A pattern is one needle in one encoding.
 type pattern struct {
-	id int
-	// lead is a first base64 digit that is shared with the byte before, or zero.
-	// It has too many spellings to be indexed, so it is looked for last.
-	lead symbol
+	id    int
+	piece Piece
+	// lead is the first digits, if they are shared with the bytes before. They have
+	// too many spellings to be indexed, so they are looked for last.
+	lead []symbol
 	body []symbol
 	// head is the body of the needle's first MinLength characters alone. It is
 	// nil if the pattern is never reported as open.
@@ -34,6 +36,9 @@ type encoding func(a *alphabet, text string) pattern
 
 func asText(a *alphabet, text string) pattern {
 	p := pattern{body: make([]symbol, 0, len(text)), blanks: blanksOf(text)}
+	if !strings.ContainsAny(text, "\r\n") {
+		p.layout = folded
+	}
 	for text != "" {
 		_, size := utf8.DecodeRuneInString(text)
 		p.body = append(p.body, a.character(text[:size]))
@@ -65,6 +70,24 @@ func asBytes(a *alphabet, text string) pattern { return pattern{body: eachByte(t
 
 func asHexRows(a *alphabet, text string) pattern {
 	return pattern{body: eachByte(text, a.hexByte), layout: hexRows}
+}
+
+// asHexWords is for a dump in little-endian words of two bytes, as from hexdump
+// with no options, where text starts offset bytes into a word.
+func asHexWords(offset int) encoding {
+	return func(a *alphabet, text string) pattern {
+		p, neighbour := pattern{layout: hexRows}, []symbol{a.anyHexDigit(), a.anyHexDigit()}
+		if offset > 0 {
+			p.lead, text = append([]symbol{a.hexByte(text[0])}, neighbour...), text[1:]
+		}
+		for ; len(text) >= 2; text = text[2:] {
+			p.body = append(p.body, a.hexByte(text[1]), a.hexByte(text[0]))
+		}
+		if text != "" {
+			p.body = append(append(p.body, neighbour...), a.hexByte(text[0]))
+		}
+		return p
+	}
 }
 
 func asCharRows(a *alphabet, text string) pattern {
@@ -111,33 +134,75 @@ func asBase64(offset int) encoding {
 		last, spare := len(digits)-1, (offset+len(digits))*6-(offset+len(text))*8
 		p.body[last] = a.base64Digit(digits[last], allBits&(allBits<<spare))
 		if offset > 0 {
-			p.lead, p.body = a.base64Digit(digits[0], allBits>>(2*offset)), p.body[1:]
+			p.lead, p.body = []symbol{a.base64Digit(digits[0], allBits>>(2*offset))}, p.body[1:]
 		}
 		return p
 	}
 }
 
-// patterns returns n in each of its encodings.
-func (n Needle) patterns(a *alphabet) []pattern {
-	encodings := []encoding{asText, asBase64(0), asBase64(1), asBase64(2)}
-	if n.Base64 {
-		encodings[0] = asDigits
-	} else if n.Binary {
-		encodings[0] = asBytes
+// asBase64Twice is for base64 of base64, with the offsets of each. An inner digit
+// that the text shares with a neighbour goes with the match, whatever it is.
+func asBase64Twice(inner, outer int) encoding {
+	return func(a *alphabet, text string) pattern {
+		digits := base64.RawStdEncoding.EncodeToString(append(make([]byte, inner), text...))
+		first, last := (inner*8+5)/6, (inner+len(text))*8/6
+		p, anyDigit := asBase64(outer)(a, digits[first:last]), a.base64Digit('A', 0)
+		if inner > 0 {
+			p.lead = append(slices.Repeat([]symbol{anyDigit}, outerDigits(outer == 0)), p.lead...)
+		}
+		if last < len(digits) {
+			p.body = append(p.body, slices.Repeat([]symbol{anyDigit}, outerDigits((outer+last-first)%3 == 0))...)
+		}
+		return p
 	}
-	if !n.Outline {
-		encodings = append(encodings, asHex, asHexRows, asCharRows)
-		if utf8.ValidString(n.Text) {
-			encodings = append(encodings, asUTF16(binary.LittleEndian), asUTF16(binary.BigEndian))
+}
+
+// outerDigits returns how many more base64 digits one more byte takes.
+func outerDigits(atGroupEdge bool) int {
+	if atGroupEdge {
+		return 2
+	}
+	return 1
+}
+
+// encodings returns the encodings in which n is looked for.
+func (n Needle) encodings() []encoding {
+	all := []encoding{asText, asBase64(0), asBase64(1), asBase64(2)}
+	if n.Base64 {
+		all[0] = asDigits
+	} else if n.Binary {
+		all[0] = asBytes
+	}
+	switch {
+	case n.Piece != Whole && n.Base64: // a key has hundreds of these
+		return all[:1]
+	case n.Outline:
+		return all
+	}
+	all = append(all, asHex, asHexRows, asCharRows, asHexWords(0), asHexWords(1))
+	if utf8.ValidString(n.Text) {
+		all = append(all, asUTF16(binary.LittleEndian), asUTF16(binary.BigEndian))
+	}
+	if !n.Base64 && !n.Binary {
+		for offsets := range 9 {
+			all = append(all, asBase64Twice(offsets/3, offsets%3))
 		}
 	}
+	return all
+}
+
+// patterns returns n in each of its encodings.
+func (n Needle) patterns(a *alphabet) []pattern {
+	encodings := n.encodings()
 	all := make([]pattern, len(encodings))
 	for i, encode := range encodings {
 		p := encode(a, n.Text)
-		p.id, p.span = n.ID, 2*len(p.body)+256
+		p.id, p.piece, p.span = n.ID, n.Piece, 2*len(p.body)+256
 		if !n.Outline {
-			p.head = encode(a, firstCharacters(n.Text, MinLength)).body
 			p.span = roomFor(n.Text)
+		}
+		if !n.Outline && n.Piece == Whole {
+			p.head = encode(a, firstCharacters(n.Text, MinLength)).body
 		}
 		all[i] = p
 	}

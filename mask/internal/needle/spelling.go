@@ -64,6 +64,10 @@ func (a *alphabet) hexDigit(digit byte) symbol {
 	return a.intern(symbolKey{'x', text}, func() []string { return []string{text, strings.ToUpper(text)} })
 }
 
+func (a *alphabet) anyHexDigit() symbol {
+	return a.intern(symbolKey{kind: 'X'}, func() []string { return strings.Split("0123456789abcdef", "") })
+}
+
 // rawByte is the symbol for b and nothing else.
 func (a *alphabet) rawByte(b byte) symbol {
 	if symbol(b) < firstSpelled {
@@ -142,6 +146,13 @@ func spellCharacter(char string) []string {
 		}
 		all = append(all, string(escaped))
 	}
+	for _, format := range []string{"&#%d;", "&#%03d;", "&#x%x;", "&#x%X;"} {
+		all = append(all, fmt.Sprintf(format, r))
+	}
+	if strings.Contains(`$%"{}`, char) {
+		// Doubled, as Compose, systemd, CSV and format strings escape them.
+		all = append(all, char+char)
+	}
 	if r < utf8.RuneSelf {
 		// Escaped by a shell or by JSON, and by both.
 		all = append(all, `\`+char, `\\`+char, `\\\`+char)
@@ -156,7 +167,9 @@ func idioms(r rune) []string {
 		return []string{"+"}
 	case '\'':
 		// Shells step out of single quotes, write the quote, and step back in.
-		return []string{`'\''`, `'\'`, `\''`, `'"'"'`, `'"'`, `"'"'`, `''`, `'\\''`, `'\"'\"'`}
+		return []string{`'\''`, `'\'`, `\''`, `'"'"'`, `'"'`, `"'"'`, `''`, `'\\''`, `'\"'\"'`, "&apos;"}
+	case '"':
+		return []string{"&quot;"}
 	case '!':
 		return []string{`'\!'`, `"'!'"`}
 	case '\n':

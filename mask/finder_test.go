@@ -1,0 +1,188 @@
+package mask_test
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/hostlink-sdk/hostlink/mask"
+)
+
+var runTag = regexp.MustCompile(`\.run-[a-z2-7]{6}\]`)
+
+func untagged(text string) string { return runTag.ReplaceAllString(text, "]") }
+
+func TestAStrongValueIsMaskedFromThenOnAndAWeakOneWhereItStands(t *testing.T) {
+	m, finder := finding()
+	const strong = "k3Jx9@pLm2"
+	assert.Equal(t, "A_PASSWORD=[masked:password.1]\nB_PASSWORD=[masked:password.2]\n",
+		untagged(m.String("A_PASSWORD="+strong+"\nB_PASSWORD=production\n")))
+
+	text := fmt.Sprint(strong, " ", url.QueryEscape(strong), " production secret_token: ", strong)
+	got := m.String(text)
+	assert.Equal(t, "[masked:password.1] [masked:password.3] production secret_token: [masked:password.1]", untagged(got))
+	assert.Equal(t, text, restore(t, finder, got), "each spelling has a placeholder of its own")
+	assert.Equal(t, got, m.String(got), "masking twice changes nothing")
+	assert.NotContains(t, m.String(inBase64(strong)), inBase64(strong)[:8])
+}
+
+func TestAFinderKnowsWhereAValueWasShown(t *testing.T) {
+	finder := mask.NewFinder()
+	show := func(name, place, text string) string {
+		return mask.New().WithFinder(finder, mask.Source{Name: name, Place: place}).String(text)
+	}
+	placeholder := mask.FoundPlaceholders(show("web", "/srv/.env", "PASSWORD=k3Jx9QpLm2"))[0]
+	assert.Equal(t, placeholder, show("web", "a log", "k3Jx9QpLm2"))
+	assert.Equal(t, placeholder, show("db", "a dump", "k3Jx9QpLm2"))
+	found, ok := finder.Lookup(placeholder)
+	require.True(t, ok)
+	assert.Equal(t, map[string]string{"web": "/srv/.env", "db": "a dump"}, found.Places)
+
+	other, otherFinder := finding()
+	assert.NotContains(t, other.String("PASSWORD=k3Jx9QpLm2"), placeholder)
+	_, ok = otherFinder.Lookup(placeholder)
+	assert.False(t, ok)
+	first, _ := other.Placeholder([]byte("a " + placeholder))
+	assert.Equal(t, placeholder, first)
+
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "%v %+v %#v %+v", finder, other, found, struct{ f *mask.Finder }{finder})
+	slog.New(slog.NewTextHandler(&out, nil)).Info("", "finder", finder)
+	assert.NotContains(t, out.String(), "k3Jx9QpLm2")
+}
+
+func TestAFoundValueThatHoldsAGivenSecretIsThatSecret(t *testing.T) {
+	finder := mask.NewFinder()
+	m := masker("hunter2").WithWeak(mask.NewSecret("weak", "ubuntu")).WithFinder(finder, mask.Source{})
+	for value, want := range map[string]string{
+		"hunter2": placeholder, "x1hunter2y": placeholder, inBase64("me:hunter2!"): placeholder, "ubuntu": "[masked:weak]",
+	} {
+		assert.Equal(t, "PASSWORD="+want, m.String("PASSWORD="+value))
+		assert.False(t, finder.Knows([]byte(value)))
+	}
+}
+
+func TestAnExemptValueIsLeft(t *testing.T) {
+	finder := mask.NewFinder()
+	m := mask.New().WithFinder(finder, mask.Source{Exempt: func(value []byte) bool { return string(value) == "mine1234" }})
+	assert.Equal(t, "PASSWORD=mine1234 TOKEN=[masked:token.1]", untagged(m.String("PASSWORD=mine1234 TOKEN=theirs1234")))
+	assert.False(t, finder.Knows([]byte("mine1234")))
+}
+
+func TestPastTheBoundAValueIsStillMaskedWhereItIsFound(t *testing.T) {
+	m, finder := finding()
+	var text strings.Builder
+	for i := range 10_100 {
+		fmt.Fprintf(&text, "PASSWORD=planted%05d\n", i)
+	}
+	got := m.String(text.String())
+	assert.NotContains(t, got, "planted")
+	assert.Equal(t, got, m.String(text.String()), "placeholders stay the same")
+	placeholders := mask.FoundPlaceholders(got)
+	require.Len(t, placeholders, 10_100)
+	_, ok := finder.Lookup(placeholders[9_999])
+	assert.True(t, ok)
+	_, ok = finder.Lookup(placeholders[10_000])
+	assert.False(t, ok)
+}
+
+func TestAPrivateKeyHoweverItIsShown(t *testing.T) {
+	file := keyFiles(newKey("rsa"))["PKCS #8"]
+	lines := strings.Split(strings.TrimSpace(file), "\n")
+	var numbered string
+	for i, line := range lines {
+		numbered += fmt.Sprintf("%6d\t%s\n", i+1, line)
+	}
+	for name, text := range map[string]string{
+		"whole": file, "head": strings.Join(lines[:5], "\n") + "\nadmin@web:~$ ", "head -c": file[:300],
+		"tail": strings.Join(lines[9:], "\n"), "tail -c": file[len(file)-300:], "cat -n": numbered,
+		"on one line": strings.Join(lines, " "), "JSON": jsonString(file), "a diff": "+" + strings.Join(lines, "\n+"),
+		"grep": "keys/id:" + strings.Join(lines, "\r\nkeys/id:"), "coloured": colour(strings.Join(lines, colour("\n"))),
+	} {
+		m, finder := finding()
+		got := m.String(text)
+		assert.NotRegexp(t, `[A-Za-z0-9+/]{9}`, got, name)
+		assert.Len(t, mask.FoundPlaceholders(got), 1, name)
+		assert.Equal(t, text, restore(t, finder, got), name)
+	}
+
+	m, _ := finding()
+	assert.Equal(t, []string{lines[0] + "\n", "", "[masked:private-key.1]\n$ ", ""},
+		strings.Split(untagged(strings.Join(paused(t, m, lines[0]+"\n"+lines[1]+"\n", lines[2]+"\n", "$ "), "|")), "|"))
+	m.String(file)
+	assert.NotContains(t, m.String("line 20 is "+lines[20]), lines[20])
+}
+
+func TestColourAroundANameAndInAValue(t *testing.T) {
+	m, _ := finding()
+	assert.Equal(t, "DB_"+colour("PASSWORD")+"=[masked:password.1]\n", untagged(m.String("DB_"+colour("PASSWORD")+"=ab"+colour("c")+"d\n")))
+}
+
+func TestAPromptIsNotHeld(t *testing.T) {
+	m, _ := finding()
+	for _, prompt := range []string{"Password: ", "Password:", "Enter password: ***", "API token: ", "Serving http://localhost:8080"} {
+		assert.Equal(t, []string{prompt, ""}, paused(t, m, prompt))
+	}
+}
+
+func TestStreamsWindowsAndPausesAgreeWithTheWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		all, text := samples(t, rapid.Uint64().Draw(t, "seed"), "\n"), ""
+		for range rapid.IntRange(1, 6).Draw(t, "files") {
+			text += strings.Repeat("\n", rapid.IntRange(0, 30_000).Draw(t, "gap")) + rapid.SampledFrom(all).Draw(t, "file").text
+		}
+		m, _ := finding()
+		whole := m.String(text)
+		require.Equal(t, whole, stream(t, m, drawChunks(t, text)...))
+
+		m, finder := finding()
+		require.Equal(t, text, restore(t, finder, strings.Join(paused(t, m, drawChunks(t, text)...), "")))
+
+		m, _ = finding()
+		spans := m.Find([]byte(text))
+		if len(spans) == 0 {
+			return
+		}
+		span := rapid.SampledFrom(spans).Draw(t, "span")
+		at := rapid.IntRange(span.Start, span.End-1).Draw(t, "inside")
+		from := max(0, at-m.Reach())
+		span.Start, span.End = span.Start-from, span.End-from
+		require.Contains(t, m.Find([]byte(text[from:min(len(text), at+1+m.Reach())])), span)
+	})
+}
+
+func TestAFinderIsSharedBetweenStreams(t *testing.T) {
+	m, finder := finding()
+	var streams sync.WaitGroup
+	for seed := range uint64(4) {
+		all := samples(t, seed, "\n")
+		streams.Go(func() {
+			for _, s := range all {
+				assert.Equal(t, s.text, restore(t, finder, m.String(s.text)))
+			}
+		})
+	}
+	streams.Wait()
+}
+
+func FuzzFinder(f *testing.F) {
+	for _, s := range samples(f, 1, "\n") {
+		f.Add(s.text, uint16(len(s.text)/2))
+	}
+	f.Fuzz(func(t *testing.T, text string, cut uint16) {
+		m, finder := finding()
+		at := int(cut) % (len(text) + 1)
+		if got := strings.Join(paused(t, m, text[:at], text[at:]), ""); mask.FoundPlaceholders(text) == nil {
+			require.Equal(t, text, restore(t, finder, got))
+		}
+	})
+}

@@ -1,0 +1,105 @@
+package detect
+
+import "bytes"
+
+const (
+	keyLabel = "PRIVATE KEY"
+	dashes   = "-----"
+	// minKeyLine is the fewest digits of a line that is not a key's last.
+	minKeyLine = 20
+	// maxMargin is the most bytes between two lines' digits: an indent, quotes, a
+	// line's number, the name that grep adds, or a header.
+	maxMargin = 200
+)
+
+var (
+	base64Byte   = classOf(alphanum + "+/=")
+	afterKeyLine = classOf("\r\n\\\"' \x1b")
+)
+
+// privateKeys finds the digits of each PEM or PGP private key, also where head or
+// tail has left only one of its two marks.
+func (s *scan) privateKeys(limit int) {
+	data, closed := s.data, -1
+	for at, last := 0, min(len(data), limit+Reach); ; {
+		i := bytes.Index(data[at:last], []byte(keyLabel))
+		if i < 0 {
+			return
+		}
+		label, from := at+i, max(at, at+i-32)
+		at = label + len(keyLabel)
+		opening := bytes.LastIndex(data[from:label], []byte(dashes))
+		closing := bytes.Index(data[at:min(len(data), at+len(" BLOCK"+dashes))], []byte(dashes))
+		switch mark := from + opening; {
+		case opening < 0 || closing < 0:
+		case hasPrefix(data[mark:], dashes+"BEGIN ") && label < limit:
+			closed = s.keyAfter(at + closing + len(dashes))
+		case hasPrefix(data[mark:], dashes+"END ") && mark != closed:
+			s.keyBefore(mark)
+		}
+	}
+}
+
+// keyAfter reads the key that follows data[:at], and returns where it stopped.
+func (s *scan) keyAfter(at int) int {
+	data := s.data[:min(len(s.data), at+maxValue)]
+	start, end := -1, at
+	for afterFullLine := false; ; {
+		from, to := nextDigits(data[:min(len(data), end+maxMargin)], at)
+		if at = from; from == to {
+			break
+		}
+		at = base64Byte.after(data, from, maxValue)
+		breaks := bytes.Count(data[end:from], []byte("\n"))
+		if start >= 0 && breaks > 1 {
+			break
+		}
+		direct := whiteSpace.all(data[end:from]) // otherwise a long name in a program may follow the mark
+		switch full := at-from >= minKeyLine; {
+		case start < 0 && (at-from >= 2*minKeyLine || direct && (full || at == len(data))):
+			start, end, afterFullLine = from, at, true
+		case start >= 0 && (full || afterFullLine && (at == len(data) || afterKeyLine[data[at]] && !isMarginWord(data, at))):
+			end, afterFullLine = at, full
+		}
+	}
+	if start >= 0 {
+		s.add(start, end, PrivateKey, true)
+		s.runsTo(start, whiteSpace.after(data, end, maxMargin))
+	}
+	return at
+}
+
+// isMarginWord reports whether the digits that end at data[at] have more after them
+// than the key's end, as a line's number has.
+func isMarginWord(data []byte, at int) bool {
+	return blank.at(data, at) && !hasPrefix(data[at+1:], dashes) && !endsLine(data, at)
+}
+
+// nextDigits returns the next run of base64 digits. It is empty at a PEM mark and at
+// the end.
+func nextDigits(data []byte, at int) (start, end int) {
+	for ; at < len(data) && !base64Byte[data[at]] && !hasPrefix(data[at:], dashes); at++ {
+		if hasPrefix(data[at:], `\n`) || hasPrefix(data[at:], `\r`) {
+			at++
+		} else {
+			at = max(at, skipColour(data, at)-1)
+		}
+	}
+	return at, base64Byte.after(data, at, len(data))
+}
+
+// keyBefore reads the lines of digits above the END mark at data[mark].
+func (s *scan) keyBefore(mark int) {
+	data, floor := s.data, max(0, mark-maxValue)
+	end := whiteSpace.before(data, mark, maxMargin)
+	start := base64Byte.before(data, end, end-floor)
+	for start < end {
+		lineEnd := whiteSpace.before(data, start, min(maxMargin, start-floor))
+		line := base64Byte.before(data, lineEnd, lineEnd-floor)
+		if line == lineEnd || lineEnd-line < minKeyLine && line > 0 {
+			break
+		}
+		start = line
+	}
+	s.add(start, end, PrivateKey, end-start >= minKeyLine)
+}
