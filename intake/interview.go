@@ -180,7 +180,7 @@ func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) err
 	}
 	var signIn targethost.SignIn
 	err := h.desk.insist(func() (err error) {
-		if signIn, err = h.askSignIn(ctx, wish, named); err != nil {
+		if signIn, err = h.askSignInAfter(ctx, signIn, wish, named); err != nil {
 			return err
 		}
 		return h.try(ctx, signIn)

@@ -25,12 +25,13 @@ var (
 func TestWrongPasswordIsAskedAgainAndNeverSaved(t *testing.T) {
 	w := newWorld(t, hosttest.Options{})
 	wrong := turn{intake.TopicPassword, "not the one"}
-	w.expect(byPassword, wrong, byPassword, wrong, byPassword, wrong)
+	w.expect(byPassword, wrong, wrong, wrong)
 	_ = w.refusal(w.flags(), targethost.ErrSignInFailed, "refused")
 	assert.Equal(t, 3, w.srv.Counts().SignIns, "one try for each time that it was typed")
 	assert.Empty(t, w.keychain)
 
-	p := w.expect(byPassword, wrong, byPassword, turn{intake.TopicPassword, w.password}, noSudo, dontSave)
+	backToMenu := turn{intake.TopicPassword, ""}
+	p := w.expect(byPassword, wrong, backToMenu, byPassword, turn{intake.TopicPassword, w.password}, noSudo, dontSave)
 	assert.Equal(t, "prompt", w.connect(w.collect(w.flags())).Source)
 	assert.Contains(t, p.told, "sign_in_failed")
 	assert.Empty(t, w.keychain)

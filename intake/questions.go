@@ -70,6 +70,20 @@ func (d Desk) askServer(ctx context.Context, host request) (server string, err e
 	return server, err
 }
 
+// askSignInAfter asks for a password again if the last try was a typed one. People
+// retype it without looking, and the menu would echo it.
+func (h *hop) askSignInAfter(
+	ctx context.Context, last targethost.SignIn, wish request, named namedSignIn,
+) (_ targethost.SignIn, err error) {
+	if last.Source == sourcePrompt && last.Password.Reveal() != "" {
+		last.Password, err = h.askSecret(ctx, TopicPassword, "Password for "+h.name()+" (Enter for another way):")
+		if err != nil || last.Password.Reveal() != "" {
+			return last, err
+		}
+	}
+	return h.askSignIn(ctx, wish, named)
+}
+
 func (h *hop) askSignIn(ctx context.Context, wish request, named namedSignIn) (signIn targethost.SignIn, err error) {
 	methods := []string{methodKeyFile, methodPassword}
 	ownKeys, err := h.ownKeys(ctx, named.passphrase, wish.keep == mayKeep)
