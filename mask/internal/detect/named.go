@@ -205,24 +205,33 @@ var margin = classOf(" \t-+#>|" + decimal)
 // startsLine reports whether n is a line's setting, and no part of a longer line.
 // The line may be indented, numbered, commented out, in a diff, or from grep.
 func startsLine(data []byte, n name) bool {
-	before := lineBefore(data, n.start, 128)
+	before := data[:n.start]
 	before = bytes.TrimSuffix(bytes.TrimSuffix(before, []byte("export ")), []byte("Environment="))
-	return margin.all(before) || hasSuffix(before, ":") && !blank.some(before) && !quote.some(before)
+	if hasSuffix(before, ":") {
+		file := lineBefore(data, len(before), 128)
+		return !blank.some(file) && !quote.some(file)
+	}
+	start := margin.before(data, len(before), 128)
+	return start == 0 || lineBreak[data[start-1]]
 }
 
 // trimToField cuts a word where the next field of a query, of a connection string
 // or of the text around it starts.
 func trimToField(word []byte) []byte {
 	for i, b := range word {
-		field := nameByte.after(word, i+1, maxName)
 		switch {
-		case (b == '&' || b == ';' || b == ',') && field > i+2 && hasPrefix(word[field:], "="),
+		case (b == '&' || b == ';' || b == ',') && startsField(word[i+1:]),
 			quote[b] && (!alphanumeric.at(word, i+1) || i == 0),
 			b == '\\' && (hasPrefix(word[i:], `\n`) || hasPrefix(word[i:], `\"`)):
 			return word[:i]
 		}
 	}
 	return bytes.TrimRight(word, ",;)}]")
+}
+
+func startsField(text []byte) bool {
+	end := nameByte.after(text, 0, maxName)
+	return end >= 2 && hasPrefix(text[end:], "=")
 }
 
 var phraseByte = classOf(alphanum + " ")

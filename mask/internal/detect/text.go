@@ -2,7 +2,10 @@ package detect
 
 import "bytes"
 
-const escape = 0x1b
+const (
+	escape    = 0x1b
+	maxColour = 64 // bytes of it in a row
+)
 
 // A class is a set of bytes.
 type class [256]bool
@@ -98,10 +101,7 @@ var colourParameter = classOf(decimal + ";:")
 
 // skipColour passes the sequences with which grep, jq and the like colour text.
 func skipColour(data []byte, at int) int {
-	for range 8 {
-		if !hasPrefix(data[at:], "\x1b[") {
-			break
-		}
+	for end := at + maxColour; at < end && hasPrefix(data[at:], "\x1b["); {
 		last := colourParameter.after(data, at+2, 24)
 		if last == len(data) || data[last] != 'm' && data[last] != 'K' {
 			break
