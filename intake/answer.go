@@ -21,6 +21,9 @@ type Answer struct {
 	Variables []string
 	// Notes say what was done on the server while answering, for the receipt.
 	Notes []string
+	// MaskFound says that the person wants the servers' own secrets masked too. A
+	// run does so on all its hosts if one answer asks for it.
+	MaskFound bool
 
 	last *hop // after [Flags.Reuse]
 }
@@ -48,6 +51,13 @@ func (a Answer) Probe(ctx context.Context) (targethost.Info, error) {
 // Answers holds one Answer for each host of a run, in the manifest's order. An
 // optional host that was not answered is absent.
 type Answers []Answer
+
+func (a Answers) maskingFound(wanted bool) Answers {
+	for i := range a {
+		a[i].MaskFound = wanted
+	}
+	return a
+}
 
 // Environ returns environ, a list like [os.Environ]'s, as an agent may have it:
 // without the variables that held secrets, those that also names, the way to the

@@ -59,7 +59,7 @@ func (d Desk) Collect(ctx context.Context, m *manifest.Manifest, flags Flags) (A
 		return nil, err
 	}
 	if flags.Schedule != "" {
-		return d.scheduled(ctx, flags.Schedule, m)
+		return d.scheduled(ctx, m, flags)
 	}
 	hops, err := d.interviewAll(ctx, hosts)
 	if err != nil {
@@ -69,7 +69,7 @@ func (d Desk) Collect(ctx context.Context, m *manifest.Manifest, flags Flags) (A
 	for _, last := range hops {
 		answers = append(answers, last.answer())
 	}
-	return answers, nil
+	return answers.maskingFound(flags.MaskFound), nil
 }
 
 // Answer is [Desk.Collect] for one host that a runner has in its own configuration.

@@ -32,6 +32,8 @@ type Flags struct {
 
 	Networks []string // --allow-network: CIDR blocks that narrow the desk's policy
 	Schedule string   // --schedule: takes the place of the whole first group
+	// MaskFound is --mask-found. It is set in every answer, and a schedule keeps it.
+	MaskFound bool
 
 	// Sudo says that the run may use sudo, so that a person is asked for that
 	// password even when the rest of the sign-in needs no question.

@@ -26,6 +26,8 @@ type Schedule struct {
 	Created  time.Time       `json:"created"`
 	Hosts    []ScheduledHost `json:"hosts"`
 	Networks []netip.Prefix  `json:"networks,omitempty"` // the narrowing that it was made under, if any
+	// MaskFound has each of its runs mask the servers' own secrets.
+	MaskFound bool `json:"mask_found,omitempty"`
 }
 
 // A ScheduledHost is one answer of a [Schedule].
@@ -65,10 +67,11 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 			Next("Name one").Suggest(hostlink.SetServer, "")
 	}
 	schedule := Schedule{Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks}
+	schedule.MaskFound = flags.MaskFound
 	version := envelope.V1
 	for _, last := range hops {
 		schedule.Hosts = append(schedule.Hosts, last.scheduled())
-		if last.link.Shell != "" || last.ownEntry != "" {
+		if last.link.Shell != "" || last.ownEntry != "" || flags.MaskFound {
 			version = envelope.V2
 		}
 	}
@@ -126,8 +129,9 @@ func noSchedule(name string) error {
 }
 
 // scheduled returns a schedule's answers, and never asks.
-func (d Desk) scheduled(ctx context.Context, name string, m *manifest.Manifest) (Answers, error) {
+func (d Desk) scheduled(ctx context.Context, m *manifest.Manifest, flags Flags) (Answers, error) {
 	d.Prompter = nil
+	name := flags.Schedule
 	path, err := d.scheduleFile(name)
 	if err != nil {
 		return nil, err
@@ -153,7 +157,7 @@ func (d Desk) scheduled(ctx context.Context, name string, m *manifest.Manifest) 
 		}
 		answers = append(answers, last.answer())
 	}
-	return answers, nil
+	return answers.maskingFound(schedule.MaskFound || flags.MaskFound), nil
 }
 
 // fits keeps an agent from getting a host that its manifest does not declare.

@@ -23,6 +23,18 @@ func (w *world) createNightly(flags intake.Flags) intake.Schedule {
 	return schedule
 }
 
+func TestAScheduleKeepsMaskFoundAndARunMayAddIt(t *testing.T) {
+	for _, kept := range []bool{false, true} {
+		w := newWorld(t, hosttest.Options{})
+		flags := w.withPassword()
+		flags.MaskFound = kept
+		assert.Equal(t, kept, w.collect(flags).MaskFound)
+		w.createNightly(flags)
+		assert.Equal(t, kept, w.collect(nightly).MaskFound)
+		assert.True(t, w.collect(intake.Flags{Schedule: "nightly", MaskFound: true}).MaskFound)
+	}
+}
+
 func TestSchedule(t *testing.T) {
 	w := newWorld(t, hosttest.Options{})
 	flags := w.withPassword()

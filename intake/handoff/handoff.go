@@ -50,7 +50,7 @@ func Write(ctx context.Context, dir string, answers intake.Answers, owner *Owner
 			return nil, err
 		}
 		handed = append(handed, one)
-		if one.Link.Shell != "" {
+		if one.Link.Shell != "" || one.MaskFound {
 			version = envelope.V2
 		}
 	}
@@ -116,7 +116,9 @@ func Read(dir string) (intake.Answers, error) {
 		if err != nil {
 			return nil, fault.From(err).About(path)
 		}
-		answers = append(answers, intake.Answer{ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes})
+		answers = append(answers, intake.Answer{
+			ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes, MaskFound: answer.MaskFound,
+		})
 	}
 	return answers, nil
 }

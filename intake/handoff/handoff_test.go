@@ -26,7 +26,7 @@ func TestHandoff(t *testing.T) {
 	given.SignIn, given.Workdir, given.Jump = signIn, box.Dir(), new(jump.Config())
 	given.Shell = targethost.ShellSFTP
 	given.Jump.HostKeys = knownhosts.Verifier{}
-	dir, answers := t.TempDir(), intake.Answers{{ID: "web", Typed: "box", Link: given}}
+	dir, answers := t.TempDir(), intake.Answers{{ID: "web", Typed: "box", Link: given, MaskFound: true}}
 
 	_, err := handoff.Write(t.Context(), dir, answers, nil)
 	require.ErrorIs(t, err, knownhosts.ErrUnknown, "nobody has accepted the jump host's key")
@@ -43,6 +43,7 @@ func TestHandoff(t *testing.T) {
 	answer := answers[0]
 	assert.Equal(t, []string{"web", "box", box.Dir()}, []string{answer.ID, answer.Typed, answer.Link.Workdir})
 	assert.Equal(t, targethost.ShellSFTP, answer.Link.Shell)
+	assert.True(t, answer.MaskFound)
 	assert.Regexp(t, "(?s)trust was pin.*trust was person", answer.Notes)
 	handed, err := answer.Link.SignIn.Load(t.Context())
 	require.NoError(t, err)

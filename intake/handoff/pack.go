@@ -14,10 +14,11 @@ import (
 )
 
 type handedAnswer struct {
-	ID    string     `json:"id"`
-	Typed string     `json:"typed"`
-	Link  handedLink `json:"link"`
-	Notes []string   `json:"notes,omitempty"`
+	ID        string     `json:"id"`
+	Typed     string     `json:"typed"`
+	Link      handedLink `json:"link"`
+	Notes     []string   `json:"notes,omitempty"`
+	MaskFound bool       `json:"mask_found,omitempty"`
 }
 
 type handedLink struct {
@@ -49,7 +50,7 @@ func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
 	for on := &info; on != nil; on = on.Jump {
 		notes = append(notes, fmt.Sprintf("The host key of %s was pinned by a handoff; on the person's side its trust was %s.", on.Address, on.HostKey.Source))
 	}
-	return handedAnswer{answer.ID, answer.Typed, *link, notes}, nil
+	return handedAnswer{answer.ID, answer.Typed, *link, notes, answer.MaskFound}, nil
 }
 
 func pack(ctx context.Context, config *targethost.Config, info *targethost.Info) (_ *handedLink, err error) {
