@@ -127,6 +127,11 @@ func TestColourAroundANameAndInAValue(t *testing.T) {
 	assert.Equal(t, "DB_"+colour("PASSWORD")+"=[masked:password.1]\n", untagged(m.String("DB_"+colour("PASSWORD")+"=ab"+colour("c")+"d\n")))
 }
 
+func TestAByteOrderMarkChangesNothing(t *testing.T) {
+	m, _ := finding()
+	assert.Equal(t, "\ufeffpassword: [masked:password.1]\r\n", untagged(m.String("\ufeffpassword: tiger\r\n")))
+}
+
 func TestAPromptIsNotHeld(t *testing.T) {
 	m, _ := finding()
 	for _, prompt := range []string{"Password: ", "Password:", "Enter password: ***", "API token: ", "Serving http://localhost:8080"} {

@@ -35,6 +35,20 @@ func (s Secret) Weak(names ...string) bool {
 	})
 }
 
+// NewForSignIn is [New] for passwords that a person chose: one that is
+// [Secret.Weak] beside the names is masked as by [Masker.WithWeak].
+func NewForSignIn(names []string, secrets ...Secret) *Masker {
+	var strong, weak []Secret
+	for _, secret := range secrets {
+		if secret.Weak(names...) {
+			weak = append(weak, secret)
+		} else {
+			strong = append(strong, secret)
+		}
+	}
+	return New(strong...).WithWeak(weak...)
+}
+
 // A weakForm is one spelling of a weak secret.
 type weakForm struct {
 	text Secret

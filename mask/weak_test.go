@@ -32,7 +32,8 @@ func TestAWeakSecretIsMaskedOnlyAsAValue(t *testing.T) {
 			}
 		}
 	}
-	m := mask.New().WithWeak(mask.NewSecret("pw", "ubuntu"))
+	m := mask.NewForSignIn(nil, mask.NewSecret("pw", "ubuntu"), mask.NewSecret("strong", "hunter2"))
+	assert.Equal(t, "/[masked:strong]/", m.String("/hunter2/"))
 	assert.Equal(t, "user:"+placeholder+"@host ftp://ubuntu:"+placeholder+"@host", m.String("user:ubuntu@host ftp://ubuntu:ubuntu@host"))
 	const ordinary = "ubuntu@web:/home/ubuntu$ USER=ubuntu\nhttp://archive.ubuntu.com/ubuntu\nubuntu:x:1000\n" +
 		"Failed password for ubuntu\nPASSWORD=ubuntu2\nPASSWORD=ubunt\nDB_PASSWORD=k3Jx9QpLm2\n"

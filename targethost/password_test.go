@@ -138,3 +138,11 @@ func TestPasswordThatMeetsNoVerdictIsHeldBack(t *testing.T) {
 		fails(targethost.ErrSignInFailed, 2)
 	})
 }
+
+func TestARefusalDoesNotGiveAWeakPasswordAway(t *testing.T) {
+	config := serve(t, hosttest.Options{}).Config()
+	config.SignIn = targethost.SignIn{Password: mask.NewSecret("pw", "password")}
+	_, err := targethost.Connect(t.Context(), config)
+	require.ErrorIs(t, err, targethost.ErrSignInFailed)
+	assert.NotContains(t, err.Error(), "[masked:")
+}

@@ -155,6 +155,6 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return fault.From(err)
 	}
-	return fault.Unreachable.Errorf("no SSH connection to %s: %w%w", a.Address, a.Credentials.redact(err), a.spent).
+	return fault.Unreachable.Errorf("no SSH connection to %s: %w%w", a.Address, a.Credentials.redact(a.User, err), a.spent).
 		Next("Check the address and the port, and that the server is up")
 }

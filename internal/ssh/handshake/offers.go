@@ -32,9 +32,13 @@ type Credentials struct {
 	Guard       *PasswordGuard // of Password; nil means that no other connection uses it
 }
 
+func (c Credentials) masker(user string) *mask.Masker {
+	return mask.NewForSignIn([]string{user}, c.Password)
+}
+
 // redact guards against a server that repeats the password in what it says.
-func (c Credentials) redact(err error) error {
-	if text := mask.New(c.Password).String(err.Error()); text != err.Error() {
+func (c Credentials) redact(user string, err error) error {
+	if text := c.masker(user).String(err.Error()); text != err.Error() {
 		return errors.New(text)
 	}
 	return err
@@ -169,13 +173,13 @@ func (o *offers) answer(_, _ string, questions []string, echoes []bool) ([]strin
 		return []string{o.Password.Reveal()}, nil
 	}
 	o.refusal = fault.SignInFailed.Errorf("the server asks %.200q, which the sign-in does not answer%w",
-		mask.New(o.Password).String(strings.TrimSpace(question)), o.spent()).
+		o.masker(o.user).String(strings.TrimSpace(question)), o.spent()).
 		Next("Sign in once with ssh to settle it, or use a key that needs no second step")
 	return nil, o.refusal
 }
 
 func (o *offers) exhausted(allowed []string) error {
-	wants := mask.New(o.Password).String(strings.Join(allowed, ", "))
+	wants := o.masker(o.user).String(strings.Join(allowed, ", "))
 	if o.agentErr != nil {
 		wants += fmt.Sprintf("; the ssh-agent failed: %v", o.agentErr)
 	}
@@ -197,7 +201,7 @@ func (o *offers) explain(err error) error {
 	case coded || len(o.tried) == 0 || errors.Is(err, io.ErrUnexpectedEOF):
 		return err
 	}
-	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w", o.current, o.user, o.redact(err), o.spent()).
+	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w", o.current, o.user, o.redact(o.user, err), o.spent()).
 		Next("Check the user's name, and name the one key or password that it takes")
 }
 

@@ -20,7 +20,8 @@ func (v value) likely(data []byte, n name, j joint) bool {
 	case isExample(data, n, text):
 		return false
 	case v.quoted && j == space:
-		return n.strength == whatsoever && (n.shouted || isFlag(data, n) || startsLine(data, n)) && !blank.some(text)
+		return isRandom(text) && !blank.some(text) ||
+			n.strength == whatsoever && (n.shouted || isFlag(data, n) || startsLine(data, n)) && !blank.some(text)
 	case v.quoted:
 		return !isProse(text) && !isExpression(text) || j == tight && n.shouted && startsLine(data, n)
 	case j == argument || j == element:
@@ -60,6 +61,8 @@ func (v value) likelyAfterSpace(data []byte, n name) bool {
 	switch {
 	case isFlag(data, n):
 		return text[0] != '-' && (isMixed(text) || lower[text[0]] && endsLine(data, v.end))
+	case n.shouted && contains(data[n.start:n.end], "_") && len(before) > 0 && !blank.all(before): // as in SetEnv NAME value
+		return isRandom(text) && base64Byte.all(text)
 	case blank.all(before):
 		return n.strength == whatsoever && endsLine(data, v.end) &&
 			(isMixed(text) || lower[data[n.start]] && (len(before) == 0 && !hasSuffix(text, ".") || digit.some(text)))
@@ -179,7 +182,7 @@ func isExpression(text []byte) bool {
 
 // isProse reports whether quoted text is a label or a message.
 func isProse(text []byte) bool {
-	return !isMixed(text) && (namesSecret(text) && !lower.all(text) || blank.some(text) && !lower[text[0]])
+	return !isMixed(text) && (namesSecret(text) && !lower.all(text) || blank.some(text) && (!lower[text[0]] || hasSuffix(text, ".")))
 }
 
 func namesSecret(text []byte) bool {

@@ -1,5 +1,7 @@
 package detect
 
+import "strings"
+
 const maxName = 64
 
 // A strength says how sure a name is to stand for a secret, and so how much its
@@ -31,6 +33,7 @@ var endings = []ending{
 
 	{"password", Password, whatsoever}, {"passwd", Password, whatsoever}, {"passphrase", Password, whatsoever},
 	{"requirepass", Password, whatsoever}, {"masterauth", Password, whatsoever}, {"psk", Password, whatsoever},
+	{"rootpw", Password, whatsoever}, {"bindpw", Password, whatsoever}, {"authtok", Password, whatsoever},
 	{"pwd", Password, ifMixed}, {"pass", Password, ifMixed},
 	{"secret", Secret, ifMixed}, {"secretkeybase", Secret, ifMixed}, {"token", Token, ifMixed},
 	{"authorization", Token, ifRandom}, {"auth", Token, ifRandom},
@@ -38,7 +41,8 @@ var endings = []ending{
 	{"secretkey", Key, ifMixed}, {"apikey", Key, ifMixed}, {"accesskey", Key, ifMixed},
 	{"privatekey", Key, ifMixed}, {"presharedkey", Key, ifMixed}, {"encryptionkey", Key, ifMixed},
 	{"masterkey", Key, ifMixed}, {"appkey", Key, ifMixed}, {"authkey", Key, ifMixed},
-	{"keydata", Key, ifRandom}, {"key", Key, ifRandom},
+	{"keydata", Key, ifRandom}, {"key", Key, ifRandom}, {"apikeys", Key, ifRandom},
+	{"secrets", Secret, ifRandom}, {"cookie", Token, ifRandom},
 }
 
 // describing are the last words of names that tell about a secret and hold none.
@@ -46,7 +50,7 @@ var describing = wordSet(`file path dir url uri id ids name names type length le
 	header endpoint version format algorithm method policy fingerprint checksum digest sha hex env command cmd pub`)
 
 func nameTriggers() (all []trigger) {
-	for _, text := range []string{"pass", "pwd", "psk", "secret", "token", "key", "auth", "credential", "salt"} {
+	for _, text := range strings.Fields("pass pwd psk rootpw bindpw bind_pw secret token key auth credential salt cookie") {
 		all = append(all, trigger{text, (*scan).named})
 	}
 	return all
@@ -82,7 +86,7 @@ func readName(data []byte, start, end int) name {
 	rest := text[:max(0, len(text)-len(e.text))]
 	ownWord := len(rest) > 0 && !letter[rest[len(rest)-1]]
 	switch short := e.text == "pass" || e.text == "pwd"; {
-	case !alphanumeric.some(rest) && (e.text == "key" || e.text == "salt" || short && n.shouted):
+	case !alphanumeric.some(rest) && (n.shouted && short || !n.shouted && (e.text == "key" || e.text == "salt")):
 		n.strength = noSecret // a map's key, the working folder, a test that passed
 	case short && (ownWord || n.shouted && len(rest) <= len("ADMIN")), !short && e.strength == ifMixed && n.shouted:
 		n.strength = whatsoever

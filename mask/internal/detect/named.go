@@ -38,7 +38,7 @@ func (s *scan) named(at int) {
 		return
 	}
 	n := readName(data, start, end)
-	if n.strength == noSecret || j == space && n.strength != whatsoever && !isFlag(data, n) {
+	if n.strength == noSecret || j == space && n.strength != whatsoever && !mayBeMixed(data, from) {
 		return
 	}
 	v := s.readValue(n, j, from)
@@ -46,6 +46,12 @@ func (s *scan) named(at int) {
 	if s.add(v.start, v.end, n.kind, likely); likely || v.read-from > longValue {
 		s.namedEnd = v.read
 	}
+}
+
+// mayBeMixed is a quick way past the prose in which a name is just a word.
+func mayBeMixed(data []byte, at int) bool {
+	end := lower.after(data, at, 20)
+	return end == len(data) || wordByte[data[end]]
 }
 
 var beforeValue = classOf("=: \t\"'\\>]\x1b\r\n")
@@ -70,6 +76,8 @@ func readJoint(data []byte, n name) (joint, int) {
 		return tight, skipColour(data, next+1)
 	case hasPrefix(rest, ":-") && hasSuffix(before, "${"): // a default in a shell or in Compose
 		return tight, next + 2
+	case hasPrefix(rest, ":") && isRecord(rest):
+		return none, 0
 	case hasPrefix(rest, ":") && !hasSuffix(before, "/") && !hasSuffix(before, "${"):
 		return colon, skipBlockMark(data, skipBlanks(data, next+1))
 	case hasPrefix(rest, ">") && (hasSuffix(before, "<") || hasSuffix(before, `name="`) || hasSuffix(before, `key="`)):
@@ -84,6 +92,11 @@ func readJoint(data []byte, n name) (joint, int) {
 		return space, next
 	}
 	return none, 0
+}
+
+// isRecord reports whether rest goes on as a line of /etc/passwd or /etc/shadow does.
+func isRecord(rest []byte) bool {
+	return bytes.Count(rest[:unquotedByte.after(rest, 0, longValue)], []byte(":")) >= 4
 }
 
 func skipClosingQuote(data []byte, at int) (_ int, quoted bool) {
@@ -212,7 +225,7 @@ func startsLine(data []byte, n name) bool {
 		return !blank.some(file) && !quote.some(file)
 	}
 	start := margin.before(data, len(before), 128)
-	return start == 0 || lineBreak[data[start-1]]
+	return start == 0 || lineBreak[data[start-1]] || hasSuffix(data[:start], "\ufeff")
 }
 
 // trimToField cuts a word where the next field of a query, of a connection string

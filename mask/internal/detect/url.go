@@ -43,7 +43,11 @@ func (s *scan) passwordBefore(start, sign int) {
 		}
 		return
 	}
-	colon := userByte.after(data[:sign], start+scheme+len("://"), maxName)
+	user := start + scheme + len("://")
+	colon := userByte.after(data[:sign], user, maxName)
+	if text := data[user:sign]; colon == sign && alphanumeric.all(text) && isRandom(text) { // a token in a user's place
+		s.add(user, sign, Token, true)
+	}
 	if data[colon] != ':' || colon+1 == sign {
 		return
 	}
