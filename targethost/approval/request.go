@@ -12,7 +12,7 @@ import (
 type Request struct {
 	// Run tells runs apart where several share an approver. It may be empty.
 	Run string `json:"run,omitempty"`
-	// Host names the target host.
+	// Host names the target host or, separated by commas, all those of a call to many.
 	Host string `json:"host"`
 	// Tool names what is called.
 	Tool string `json:"tool"`

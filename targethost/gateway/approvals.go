@@ -3,6 +3,7 @@ package gateway
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -41,8 +42,12 @@ func (g *Gateway) placed(pending approval.Pending) api.Approval {
 	defer g.changing.Unlock()
 	waiting := api.Approval{Pending: pending}
 	if r := g.runs[pending.Run]; r != nil {
-		host := r.hosts[pending.Host].record()
-		waiting.Space, waiting.Connection = host.Space, host.Address
+		var addresses []string
+		for name := range strings.SplitSeq(pending.Host, ",") {
+			host := r.hosts[name].record()
+			waiting.Space, addresses = host.Space, append(addresses, host.Address)
+		}
+		waiting.Connection = strings.Join(addresses, ",")
 	}
 	return waiting
 }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -19,7 +18,7 @@ import (
 // errDenied is what an agent is told of a host that is not on its run's list.
 const errDenied fault.Code = "denied"
 
-// A passage ties one call to the term of the host key under which it began.
+// A passage records which pinned key a call began under, so that pinning another cancels it.
 type passage struct {
 	cancel context.CancelFunc
 	term   *term // nil until the call has met the gate
@@ -28,23 +27,21 @@ type passage struct {
 
 type passageKey struct{}
 
-// guarded gives each call of the tools its passage.
-func (r *run) guarded(definitions []tools.Definition) []tools.Definition {
-	for i, definition := range definitions {
-		definitions[i].Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
-			r.lastUsed.Store(time.Now().UnixNano())
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			p := &passage{cancel: cancel, untie: func() bool { return true }}
-			result, err := definition.Call(context.WithValue(ctx, passageKey{}, p), arguments)
-			if cutShort := !p.untie(); cutShort && !errors.Is(err, fault.ApprovalDenied) {
-				return nil, fault.LinkLost.Errorf("an operator pinned or removed the host during this call, so its outcome is unknown").
-					Next("Check its effect before you call again")
-			}
-			return result, err
+// guard is the middleware that gives each call its passage.
+func (r *run) guard(next tools.Handler) tools.Handler {
+	return func(ctx context.Context, call *tools.Call) (tools.Result, error) {
+		r.lastUsed.Store(time.Now().UnixNano())
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		p := &passage{cancel: cancel, untie: func() bool { return true }}
+		result, err := next(context.WithValue(ctx, passageKey{}, p), call)
+		if cutShort := !p.untie(); cutShort && !errors.Is(err, fault.ApprovalDenied) {
+			return tools.Result{}, fault.LinkLost.
+				Errorf("an operator pinned or removed the host during this call, so its outcome is unknown").
+				Next("Check its effect before you call again")
 		}
+		return result, err
 	}
-	return definitions
 }
 
 // gate decides on a call before it is sent, and again after an approval.

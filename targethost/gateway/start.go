@@ -19,6 +19,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 const (
@@ -73,7 +74,7 @@ func (g *Gateway) addRun(ctx context.Context, settings api.RunSettings) (_ *run,
 	if r.runner, err = runner.Start(ctx, config); err != nil {
 		return nil, "", errors.Join(err, remove(g.db, runRecords, id))
 	}
-	r.agent = newAgentServer(r.guarded(r.runner.Tools().Definitions()))
+	r.agent = newAgentServer(r.runner.Tools().Definitions())
 	token, hash := newToken(agentRole)
 	r.stop = sync.OnceValue(func() error {
 		g.keyring.revoke(hash)
@@ -128,6 +129,6 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 		config.StandIns, record.Secrets = append(config.StandIns, standIn), append(record.Secrets, secret.Name)
 	}
 	r := newRun(record)
-	r.hosts, config.Gate = shared, r.gate
+	r.hosts, config.Gate, config.Middleware = shared, r.gate, []tools.Middleware{r.guard}
 	return r, config, nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/manifest"
 	"github.com/hostlink-sdk/hostlink/receipt"
-	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -40,6 +39,11 @@ type Config struct {
 	Lazy bool
 	// SigningKey signs the receipt. With nil it is unsigned.
 	SigningKey ed25519.PrivateKey
+
+	// Tools are all that the agent can call. Nil means [tools.All].
+	Tools []tools.Tool
+	// Middleware stands around each call, the first outermost.
+	Middleware []tools.Middleware
 
 	// Approval says which calls wait for a person. With the zero value, none does.
 	Approval approval.Policy
@@ -119,12 +123,4 @@ func (c Config) checkNames() error {
 		}
 	}
 	return nil
-}
-
-func (c Config) host(id string, link *targethost.Link) tools.Host {
-	policy := c.Approval
-	if ask, special := c.AskByHost[id]; special {
-		policy.Ask = ask
-	}
-	return tools.Host{ID: id, Link: link, Approval: policy}
 }

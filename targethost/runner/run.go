@@ -66,10 +66,11 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 	}
 	var hosts []tools.Host
 	for _, h := range r.hosts {
-		hosts = append(hosts, config.host(h.answer.ID, h.link.Load()))
+		hosts = append(hosts, tools.Host{ID: h.answer.ID, Link: h.link.Load()})
 	}
-	r.tools, err = tools.New(tools.Config{
-		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir,
+	r.tools, err = tools.NewSet(tools.Config{
+		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.Tools, Middleware: config.Middleware,
+		Approval: config.Approval, AskByHost: config.AskByHost,
 		StandIns: config.StandIns, Name: config.Name, Gate: config.Gate,
 		Observe: config.Observe, Warn: config.Warn,
 	})

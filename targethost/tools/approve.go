@@ -2,18 +2,19 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
 // approve waits for a person, if the call's host asks for its class.
-func (t spec[A, R]) approve(ctx context.Context, c *call, args A) error {
-	policy := c.host.Approval
+func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) error {
+	policy := c.set.policy(c.host.ID)
 	if policy.Ask == 0 { // spares the parse of a command
 		return nil
 	}
-	class := t.effect.class(c.request)
+	class := t.Effect.class(c.request)
 	if class == approval.Read && !policy.Ask.Asks(class) && policy.Ask.Asks(approval.Write) {
 		// Another kind of shell may take what is quoted here for a second command.
 		// A file tool finds out too, so that no path is tried on such a shell.
@@ -21,7 +22,7 @@ func (t spec[A, R]) approve(ctx context.Context, c *call, args A) error {
 		if err != nil {
 			return err
 		}
-		if !posix && t.effect == runs {
+		if !posix && len(c.request.Commands) > 0 {
 			class = approval.Write
 		}
 	}
@@ -30,15 +31,15 @@ func (t spec[A, R]) approve(ctx context.Context, c *call, args A) error {
 	}
 	// The person sees the arguments as they were understood, not as they were
 	// spelt, so that no repeated key or escape can show one call and run another.
-	shown, err := encodeResult(c.masker, args)
-	if err == nil && t.upload != nil {
-		c.approvedDigest, err = t.upload(ctx, c, args)
+	shown, err := encode(c.masker, args)
+	if err == nil && t.Digest != nil {
+		c.approvedDigest, err = t.Digest(ctx, c, args.Own)
 	}
 	if err != nil {
 		return err
 	}
-	decision, err := policy.Decide(ctx, approval.Request{
-		Run: c.set.config.Name, Host: c.host.ID, Tool: t.name, Class: class,
+	decision, err := c.group.decide(ctx, policy, approval.Request{
+		Run: c.set.config.Name, Host: c.host.ID, Tool: t.Name, Class: class,
 		Intent: c.entry.Intent, Call: string(shown), Digest: c.approvedDigest,
 	})
 	c.entry.Approval = &receipt.Approval{
@@ -51,16 +52,43 @@ func (t spec[A, R]) approve(ctx context.Context, c *call, args A) error {
 	return c.askGate(ctx)
 }
 
-func (e effect) class(asked request) approval.Class {
+func (s *Set) policy(host string) approval.Policy {
+	policy := s.config.Approval
+	if ask, special := s.config.AskByHost[host]; special {
+		policy.Ask = ask
+	}
+	return policy
+}
+
+// class returns the highest class that the effect and the request call for.
+func (e Effect) class(asked Request) approval.Class {
+	classes := []approval.Class{e.ownClass(asked)}
+	for _, command := range asked.Commands {
+		classes = append(classes, command.Class())
+	}
+	if asked.AtLeast != "" {
+		classes = append(classes, asked.AtLeast)
+	}
+	return slices.MaxFunc(classes, func(a, b approval.Class) int { return rank(a) - rank(b) })
+}
+
+func (e Effect) ownClass(asked Request) approval.Class {
 	switch {
-	case e == runs:
-		return asked.shape.Class()
-	case e == types:
+	case e == Types, e == Runs && len(asked.Commands) == 0:
 		return approval.Unclassed
-	case e == reads && !asked.sudo:
+	case (e == Reads || e == Runs) && !asked.Sudo:
 		return approval.Read
-	case e == reads, e == writes:
+	case e == Reads, e == Runs, e == Writes:
 		return approval.Write
 	}
 	return approval.Destructive
+}
+
+// rank puts what cannot be classed above all else.
+func rank(class approval.Class) int {
+	known := []approval.Class{approval.Read, approval.Write, approval.Destructive}
+	if i := slices.Index(known, class); i >= 0 {
+		return i
+	}
+	return len(known)
 }

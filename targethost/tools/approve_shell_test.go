@@ -19,7 +19,7 @@ func TestNoLineIsAReadWithoutAPOSIXShell(t *testing.T) {
 	require.NoError(t, os.WriteFile(shell, []byte("#!/bin/sh\necho \"$2\" >>heard\nexit 1\n"), 0o700))
 	for _, first := range []string{"host_run", "host_read"} {
 		r := newRun(t, setup{server: hosttest.Options{Shell: shell}, config: func(c *tools.Config) {
-			c.Hosts[0].Approval = approval.Policy{Ask: approval.AskWrite}
+			c.Approval = approval.Policy{Ask: approval.AskWrite}
 		}})
 		if first == "host_read" {
 			r.fails("not_found", "host_read", object{"path": "a & del b"})

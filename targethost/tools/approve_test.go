@@ -23,7 +23,7 @@ func TestAPersonSeesTheCallThatWouldRun(t *testing.T) {
 	r := newRun(t, setup{config: func(c *tools.Config) {
 		c.Name = "nightly"
 		c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("pg", "s3cret-of-the-db"), Hosts: []string{"server"}}}
-		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
+		c.Approval = approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
 			func(_ context.Context, request approval.Request) (approval.Decision, error) {
 				asked = append(asked, request)
 				return approval.Decision{Allowed: !strings.Contains(request.Call, "rm "), By: "ops"}, nil
@@ -55,7 +55,7 @@ func TestAnApprovalDoesNotOutlastTheGate(t *testing.T) {
 	var shut error
 	r := newRun(t, setup{config: func(c *tools.Config) {
 		c.Gate = func(context.Context, string) (tools.Decision, error) { return tools.Allowed, shut }
-		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskAll, Approver: approval.ApproverFunc(
+		c.Approval = approval.Policy{Ask: approval.AskAll, Approver: approval.ApproverFunc(
 			func(context.Context, approval.Request) (approval.Decision, error) {
 				shut = errors.New("the host key changed meanwhile")
 				return approval.Decision{Allowed: true}, nil
@@ -68,7 +68,7 @@ func TestAnApprovalDoesNotOutlastTheGate(t *testing.T) {
 func TestCloseEndsAWaitForApproval(t *testing.T) {
 	t.Parallel()
 	var queue approval.Queue
-	r := newRun(t, setup{config: func(c *tools.Config) { c.Hosts[0].Approval = approval.Policy{Ask: approval.AskAll, Approver: &queue} }})
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Approval = approval.Policy{Ask: approval.AskAll, Approver: &queue} }})
 	go func() { _, _ = r.try("host_run", object{"command": "ls"}) }()
 	for range queue.Watch(t.Context()) {
 		break

@@ -2,143 +2,125 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
+	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-const (
-	// maxMessage bounds an error's text, which can repeat what the agent sent.
-	maxMessage = 4 << 10
-	// maxLogged bounds each text that a log line takes from the arguments.
-	maxLogged = 1 << 20
-)
+// maxLogged bounds each text that a log line takes from the arguments.
+const maxLogged = 1 << 20
 
-// A call is one use of a tool, on its way from the agent to the log.
-type call struct {
+// A Call is one use of a tool on one host, on its way from the agent to the log.
+// It is good until the tool returns, and for one goroutine at a time.
+type Call struct {
 	set    *Set
-	host   *Host // nil for a local tool
+	host   *Host // nil for a call that names none
 	masker *mask.Masker
+	began  time.Time
+	limits Limits
+	text   bool // the result is wanted as text
+	notes  []string
 	// request is what was asked, unmasked.
-	request request
-	// approvedDigest is the upload that a person approved, or "" if nobody was asked.
+	request Request
+	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
+	// BytesOut and ExitStatus, and leaves its text to the path.
+	entry receipt.Call
+
+	fansOut bool   // it stands for one call to each of several hosts
+	group   *group // nil unless it is one of those
+
 	approvedDigest string
 	approvedMode   fs.FileMode // of that file or folder
 	// injected is how many bytes its stand-ins stand for.
 	injected int64
-	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
-	// BytesOut and ExitStatus, and leaves its text to the path.
-	entry receipt.Call
 }
 
-// pass is the path of every call: whatever work does, its error is masked and
-// the call is logged.
-func (s *Set) pass(ctx context.Context, name string, work func(context.Context, *call) (json.RawMessage, error)) (json.RawMessage, error) {
-	if !s.enter() {
-		return nil, ErrCancelled.Errorf("the run has ended").Next("Start a new run")
+// Host returns the machine to work on. What comes from it is not masked yet, so
+// pass it through [Call.Mask] before cutting or reshaping it. It is nil in
+// middleware, for a call that names no host of the run.
+func (c *Call) Host() targethost.Machine {
+	if c.host == nil {
+		return nil
 	}
-	defer s.calls.Done()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-
-	began := time.Now()
-	c := &call{set: s, entry: receipt.Call{Time: began.UTC(), Tool: name}}
-	if len(s.config.Hosts) == 1 {
-		c.entry.Host = s.config.Hosts[0].ID
-	}
-	result, err := c.attempt(ctx, work)
-	if err != nil {
-		err = c.fail(err)
-	}
-	c.entry.Milliseconds = time.Since(began).Milliseconds()
-	sent := c.entry.Seq != 0
-	unlogged := s.config.Receipt.End(&c.entry)
-	if s.config.Observe != nil {
-		s.config.Observe(c.entry)
-	}
-	switch {
-	case unlogged == nil || err != nil && !sent:
-		return result, err
-	case sent:
-		return nil, ErrReceiptFailed.Errorf("the call was sent, but its outcome is withheld: %s", FailureOf(unlogged).Message).
-			Next("Do not repeat the call without checking its effect")
-	}
-	return nil, unlogged
+	return c.host.Link
 }
 
-// enter counts a call in, unless the set has closed.
-func (s *Set) enter() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.life.Err() != nil {
-		return false
+// Record returns the call's line in the log as it stands, masked. Its Tool, Host
+// and what was asked are set from the start.
+func (c *Call) Record() receipt.Call { return c.entry }
+
+// Mask returns text without the run's secrets. A result is masked in any case, but
+// a piece of a secret, such as a cut leaves, cannot always be recognised.
+func (c *Call) Mask(text string) string { return c.masker.String(text) }
+
+// Note adds a sentence to the result's note: something that the agent would
+// otherwise get wrong.
+func (c *Call) Note(format string, args ...any) {
+	if note := maskMessage(c.masker, fmt.Sprintf(format, args...)); !slices.Contains(c.notes, note) {
+		c.notes = append(c.notes, note)
 	}
-	s.calls.Add(1)
-	return true
 }
 
-// attempt starts no work until it can mask, so that nothing of the arguments is
-// logged before then.
-func (c *call) attempt(ctx context.Context, work func(context.Context, *call) (json.RawMessage, error)) (_ json.RawMessage, err error) {
-	defer contain(&err)
-	if c.masker, err = c.set.Masker(ctx); err != nil {
-		return nil, err
-	}
-	return work(ctx, c)
+// ApprovedDigest returns what a person approved of [Spec.Digest], or "" if nobody was asked.
+func (c *Call) ApprovedDigest() string { return c.approvedDigest }
+
+// Deadline returns when the client wants an answer, if it has a limit. A tool
+// whose work can go on without the call should return by then. It ends nothing.
+func (c *Call) Deadline() (_ time.Time, limited bool) {
+	return c.began.Add(c.limits.Wait), c.limits.Wait > 0
 }
 
-// fail logs err and returns it masked. Its causes stay behind, as they are not.
-func (c *call) fail(err error) error {
-	clean := fault.From(err).Rewrite(func(text string) string {
-		if c.masker != nil { // otherwise no secret has loaded, and nothing was sent
-			text = maskMessage(c.masker, text)
-		}
-		return strings.ToValidUTF8(shorten(text, maxMessage), "\uFFFD")
-	})
-	c.entry.Error, c.entry.Message = clean.Code(), clean.Message()
-	return clean
+// Format names the tool, and so never a secret.
+func (c *Call) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "call of "+c.entry.Tool) }
+
+// linkAs returns the call's link as a T, for a tool that needs more than a [Link] has.
+func linkAs[T any](c *Call) (T, error) {
+	link, ok := c.host.Link.(T)
+	if !ok {
+		return link, fault.Unsupported.Errorf("the host %s is not reached over SSH, which this call needs", c.host.ID).
+			Next("Use another tool")
+	}
+	return link, nil
 }
 
 // describe puts what was asked into the log line.
-func (c *call) describe(asked request, intent string) {
+func (c *Call) describe(asked Request, intent string) {
 	c.request = asked
 	logged := func(text string) string { return shorten(c.masker.String(text), maxLogged) }
-	c.entry.Command, c.entry.Path = logged(asked.command), logged(asked.path)
-	c.entry.Detail, c.entry.Intent = logged(asked.detail), logged(intent)
-	c.entry.Sudo = asked.sudo
+	c.entry.Command, c.entry.Path = logged(asked.Command), logged(asked.Path)
+	c.entry.Detail, c.entry.Intent = logged(asked.Detail), logged(intent)
+	c.entry.Sudo = asked.Sudo
 }
 
 // aim points the call at a host. A run with one host needs no id.
-func (c *call) aim(id string) error {
-	hosts := c.set.config.Hosts
-	if id == "" && len(hosts) == 1 {
-		id = hosts[0].ID
+func (c *Call) aim(id string) error {
+	ids := c.set.HostIDs()
+	if id == "" && len(ids) == 1 {
+		id = ids[0]
 	}
 	if c.host = c.set.host(id); c.host != nil {
 		c.entry.Host = id
 		return nil
 	}
-	ids := make([]string, len(hosts))
-	for i, host := range hosts {
-		ids[i] = host.ID
-	}
+	choose := "Set host to one of " + strings.Join(ids, ", ")
 	switch {
 	case len(ids) == 0:
 		return ErrUnknownHost.Errorf("this run has no hosts").Next("Ask the person to start it with one")
 	case id == "":
-		return ErrBadArguments.Errorf("host is missing, and this run has several").Next("Set host to one of %s", strings.Join(ids, ", "))
+		return ErrBadArguments.Errorf("host is missing, and this run has several").Next("%s", choose)
 	}
-	return ErrUnknownHost.Errorf("this run has no host named %s", id).Next("Set host to one of %s", strings.Join(ids, ", "))
+	return ErrUnknownHost.Errorf("this run has no host named %s", id).Next("%s", choose)
 }
 
-func (c *call) askGate(ctx context.Context) error {
+func (c *Call) askGate(ctx context.Context) error {
 	gate := c.set.config.Gate
 	if gate == nil {
 		return nil
@@ -153,14 +135,6 @@ func (c *call) askGate(ctx context.Context) error {
 
 // transcript starts the file for a shell on the call's host, and returns it with
 // its number. What is written to it must be masked already.
-func (c *call) transcript() (io.WriteCloser, int, error) {
+func (c *Call) transcript() (io.WriteCloser, int, error) {
 	return c.set.config.Receipt.Transcript(c.host.ID)
-}
-
-// progress returns the function that tells the caller how far a call is.
-func progress(ctx context.Context) func(Progress) {
-	if report, ok := ctx.Value(progressKey{}).(func(Progress)); ok {
-		return report
-	}
-	return func(Progress) {}
 }

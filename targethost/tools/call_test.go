@@ -183,7 +183,7 @@ func TestUnusableStandIns(t *testing.T) {
 		{{Secret: mask.NewSecret("pg", "short")}},
 		{{Secret: mask.NewSecret("server.password", "long enough")}},
 	} {
-		_, err := tools.New(tools.Config{Dir: t.TempDir(), Receipt: &receipt.Recorder{}, StandIns: standIns})
+		_, err := tools.NewSet(tools.Config{Dir: t.TempDir(), Receipt: &receipt.Recorder{}, StandIns: standIns})
 		require.ErrorIs(t, err, tools.ErrBadArguments)
 	}
 	for _, form := range []func([]byte) string{func(b []byte) string { return string(b) }, base64.StdEncoding.EncodeToString} {

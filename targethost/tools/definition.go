@@ -23,6 +23,10 @@ type Definition struct {
 	// Call runs the tool and returns a JSON object. [FailureOf] gives an error
 	// the form in which an agent should see it.
 	Call func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error)
+	// Text, unless nil, is Call with the result as plain text for a model, and
+	// TextSchema is the schema to go with it. The tools of a [Set] have both.
+	Text       func(ctx context.Context, arguments json.RawMessage) (string, error)
+	TextSchema json.RawMessage
 	// Unknown, unless nil, records a call to a name that no tool has, and returns
 	// its refusal. A transport calls that of the first definition that has one.
 	Unknown func(ctx context.Context, name string) error
@@ -35,11 +39,11 @@ type Definition struct {
 // A field of A is required unless its json tag has omitempty, and its jsonschema
 // tag describes it. Define panics if A is not a struct that JSON can hold.
 //
-// Such a tool does its own masking and recording. Those of a [Set] have it done
-// for them.
+// Given to a run as a [Tool], it is masked and logged. For a tool that works on a
+// host, use [New].
 func Define[A, R any](d Definition, run func(context.Context, A) (R, error)) Definition {
 	form := toolargs.For[A]()
-	d.InputSchema = form.Schema()
+	d.InputSchema, d.TextSchema = form.Schema(), form.TextSchema()
 	d.Call = func(ctx context.Context, arguments json.RawMessage) (_ json.RawMessage, err error) {
 		defer contain(&err)
 		args, err := form.Decode(arguments)
@@ -55,12 +59,29 @@ func Define[A, R any](d Definition, run func(context.Context, A) (R, error)) Def
 	return d
 }
 
-// contain, when deferred, turns a panic into an error. The panic's value is
-// left out, since it may hold anything.
-func contain(err *error) {
-	if recover() != nil {
-		*err = ErrFailed.Errorf("the tool broke down, and the call may have had an effect").Next("Check its effect, and report this as a bug")
-	}
+func (d Definition) summary() (string, bool) { return d.Name, d.ReadOnly }
+
+// bind puts a plain tool on the path. It names no host, so it meets no gate and no approval.
+func (d Definition) bind(s *Set) Definition {
+	return s.define(d, func(c *Call, raw json.RawMessage) (Handler, error) {
+		if err := toolargs.CheckSize(raw); err != nil {
+			return nil, err
+		}
+		if shown, err := encode(c.masker, raw); err == nil && len(raw) > len("{}") {
+			c.describe(Request{Detail: string(shown)}, "")
+		}
+		c.entry.Host = ""
+		return func(ctx context.Context, c *Call) (Result, error) {
+			if err := c.begin(ctx); err != nil {
+				return Result{}, err
+			}
+			result, err := d.Call(ctx, raw)
+			if err != nil {
+				return Result{}, err
+			}
+			return c.result(result)
+		}, nil
+	})
 }
 
 // A Failure is a failed call as an agent sees it.
@@ -90,14 +111,3 @@ const (
 	// ErrBusy means that too many calls were under way, so this one was not sent.
 	ErrBusy = fault.Busy
 )
-
-// Progress is how many bytes a call has moved. Total is zero if it is not known.
-type Progress struct{ Done, Total int64 }
-
-type progressKey struct{}
-
-// WithProgress returns a context whose calls tell report how far they are. It
-// is called often and from any goroutine, and must not block.
-func WithProgress(ctx context.Context, report func(Progress)) context.Context {
-	return context.WithValue(ctx, progressKey{}, report)
-}

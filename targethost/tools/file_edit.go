@@ -25,29 +25,28 @@ type editResult struct {
 	Replaced int `json:"replaced"`
 }
 
-func editTool() tool {
-	return spec[editArgs, editResult]{
-		name: "host_edit",
-		description: "Replace exact text that occurs once in a file, or with all, everywhere. " +
+func editTool() Tool {
+	return New(Spec[editArgs]{
+		Name: "host_edit",
+		Description: "Replace exact text that occurs once in a file, or with all, everywhere. " +
 			"A [masked:...] value in both old and new stays as it is on the server.",
-		effect:  writes,
-		stages:  true,
-		request: func(args editArgs) request { return args.request("") },
-		check: func(_ *call, args editArgs) error {
+		Effect:      Writes,
+		WritesFiles: true,
+		Request:     func(args editArgs) Request { return args.request("") },
+		Check: func(_ *Call, args editArgs) error {
 			if args.Old == "" {
 				return ErrBadArguments.Errorf("old is empty").Next("Give the text to replace, or use host_write")
 			}
 			return nil
 		},
-		run: func(ctx context.Context, c *call, args editArgs) (result editResult, err error) {
-			err = c.files().Edit(ctx, args.Path, func(content []byte) (edited []byte, err error) {
-				edited, result.Replaced, err = newMaskedFile(c.masker, content).replace(args)
-				c.entry.BytesOut, c.entry.BytesIn = int64(len(content)), int64(len(edited))
-				return edited, err
-			})
-			return result, err
-		},
-	}
+	}, func(ctx context.Context, c *Call, args editArgs) (result editResult, err error) {
+		err = c.files().Edit(ctx, args.Path, func(content []byte) (edited []byte, err error) {
+			edited, result.Replaced, err = newMaskedFile(c.masker, content).replace(args)
+			c.entry.BytesOut, c.entry.BytesIn = int64(len(content)), int64(len(edited))
+			return edited, err
+		})
+		return result, err
+	})
 }
 
 // A maskedFile is a file's content, and the text that the agent sees of it.

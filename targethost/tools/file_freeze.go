@@ -23,7 +23,7 @@ type frozen struct {
 	mode   fs.FileMode // of its top, which the digest leaves out
 }
 
-func (c *call) freeze(ctx context.Context, local string) (_ *frozen, err error) {
+func (c *Call) freeze(ctx context.Context, local string) (_ *frozen, err error) {
 	dir := filepath.Join(c.set.config.Dir, staging.Name(ctx)+staging.Upload)
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).Next("Check the run's folder")

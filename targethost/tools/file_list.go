@@ -49,17 +49,16 @@ type listEntry struct {
 	Modified masked `json:"modified"`
 }
 
-func listTool() tool {
-	return spec[listArgs, listResult]{
-		name:        "host_ls",
-		description: "List a folder, 1000 entries at a time, or describe one file.",
-		effect:      reads,
-		request:     func(args listArgs) request { return args.request("") },
-		run:         listPage,
-	}
+func listTool() Tool {
+	return New(Spec[listArgs]{
+		Name:        "host_ls",
+		Description: "List a folder, 1000 entries at a time, or describe one file.",
+		Effect:      Reads,
+		Request:     func(args listArgs) Request { return args.request("") },
+	}, listPage)
 }
 
-func listPage(ctx context.Context, c *call, args listArgs) (listResult, error) {
+func listPage(ctx context.Context, c *Call, args listArgs) (listResult, error) {
 	here, kept := listPlace{host: c.host.ID, path: args.Path, sudo: args.Sudo}, &c.set.listing
 	whole := kept.Load()
 	if same := whole != nil && whole.place == here; !same || args.Offset == 0 {
@@ -83,7 +82,7 @@ func listPage(ctx context.Context, c *call, args listArgs) (listResult, error) {
 	return listResult{Entries: rest[:maxEntries], NextOffset: int(args.Offset) + maxEntries}, nil
 }
 
-func listEntries(ctx context.Context, c *call, path string) ([]listEntry, error) {
+func listEntries(ctx context.Context, c *Call, path string) ([]listEntry, error) {
 	infos, err := c.files().List(ctx, path)
 	if errors.Is(err, filesys.ErrNotFolder) { // as ls does, describe the file itself
 		infos = make([]fs.FileInfo, 1)

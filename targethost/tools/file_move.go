@@ -7,15 +7,14 @@ type moveArgs struct {
 	To string `json:"to" tool:"base64,short"`
 }
 
-func moveTool() tool {
-	return spec[moveArgs, struct{}]{
-		name:        "host_move",
-		description: "Rename a file or folder, replacing a file that is there. End `to` with / to move into a folder.",
-		effect:      writes,
-		stages:      true,
-		request:     func(args moveArgs) request { return args.request("to " + args.To) },
-		run: func(ctx context.Context, c *call, args moveArgs) (struct{}, error) {
-			return struct{}{}, c.files().Move(ctx, args.Path, args.To)
-		},
-	}
+func moveTool() Tool {
+	return New(Spec[moveArgs]{
+		Name:        "host_move",
+		Description: "Rename a file or folder, replacing a file that is there. End `to` with / to move into a folder.",
+		Effect:      Writes,
+		WritesFiles: true,
+		Request:     func(args moveArgs) Request { return args.request("to " + args.To) },
+	}, func(ctx context.Context, c *Call, args moveArgs) (struct{}, error) {
+		return struct{}{}, c.files().Move(ctx, args.Path, args.To)
+	})
 }

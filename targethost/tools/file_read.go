@@ -21,26 +21,25 @@ type readResult struct {
 	NextOffset int64  `json:"next_offset,omitempty"`
 }
 
-func readTool() tool {
-	return spec[readArgs, readResult]{
-		name:        "host_read",
-		description: "Read a file, up to 32 KiB at a time. offset and limit count its bytes; continue at next_offset.",
-		effect:      reads,
-		request:     func(args readArgs) request { return args.request("") },
-		check: func(_ *call, args readArgs) error {
+func readTool() Tool {
+	return New(Spec[readArgs]{
+		Name:        "host_read",
+		Description: "Read a file, up to 32 KiB at a time. offset and limit count its bytes; continue at next_offset.",
+		Effect:      Reads,
+		Request:     func(args readArgs) Request { return args.request("") },
+		Check: func(_ *Call, args readArgs) error {
 			if args.Offset < 0 || args.Limit < 0 {
 				return ErrBadArguments.Errorf("offset or limit is negative").Next("Count bytes from the start of the file")
 			}
 			return nil
 		},
-		run: func(ctx context.Context, c *call, args readArgs) (result readResult, err error) {
-			fetch := func(offset int64, length int) ([]byte, error) {
-				return c.files().ReadRange(ctx, args.Path, offset, length)
-			}
-			result, c.entry.BytesOut, err = readPage(c.masker, fetch, args.Offset, min(cmp.Or(args.Limit, maxText), maxText))
-			return result, err
-		},
-	}
+	}, func(ctx context.Context, c *Call, args readArgs) (result readResult, err error) {
+		fetch := func(offset int64, length int) ([]byte, error) {
+			return c.files().ReadRange(ctx, args.Path, offset, length)
+		}
+		result, c.entry.BytesOut, err = readPage(c.masker, fetch, args.Offset, min(cmp.Or(args.Limit, maxText), maxText))
+		return result, err
+	})
 }
 
 // readPage returns one page of a file, and how many of its bytes that covers.

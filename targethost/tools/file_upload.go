@@ -11,7 +11,7 @@ import (
 // stand-ins.
 type upload struct {
 	sniffer
-	call  *call
+	call  *Call
 	entry *sync.Mutex // files go at once, and stand-ins are noted in the call's entry
 	reach int         // the longest text that is looked for
 	path  string
@@ -22,7 +22,7 @@ type upload struct {
 	injected bool
 }
 
-func (c *call) uploadFilter() func(string, io.Writer) io.WriteCloser {
+func (c *Call) uploadFilter() func(string, io.Writer) io.WriteCloser {
 	reach := 0
 	for _, placeholder := range c.masker.Placeholders() {
 		reach = max(reach, len(placeholder))

@@ -32,25 +32,24 @@ type writeResult struct {
 	Bytes int64 `json:"bytes"`
 }
 
-func writeTool() tool {
-	return spec[writeArgs, writeResult]{
-		name:        "host_write",
-		description: "Write a file, whole or not at all, making missing folders. An existing file keeps its mode, owner and links.",
-		effect:      writes,
-		stages:      true,
-		request:     func(args writeArgs) request { return args.request(word(args.Append, "append")) },
-		check: func(c *call, args writeArgs) error {
+func writeTool() Tool {
+	return New(Spec[writeArgs]{
+		Name:        "host_write",
+		Description: "Write a file, whole or not at all, making missing folders. An existing file keeps its mode, owner and links.",
+		Effect:      Writes,
+		WritesFiles: true,
+		Request:     func(args writeArgs) Request { return args.request(word(args.Append, "append")) },
+		Check: func(c *Call, args writeArgs) error {
 			if placeholder, found := c.masker.Placeholder([]byte(args.Content)); found {
 				return errPlaceholder("content", placeholder)
 			}
 			_, err := args.mode()
 			return err
 		},
-		run: func(ctx context.Context, c *call, args writeArgs) (writeResult, error) {
-			mode, _ := args.mode() // checked above
-			n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), hostfs.WriteOptions{Mode: mode, Append: args.Append})
-			c.entry.BytesIn = n
-			return writeResult{n}, err
-		},
-	}
+	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
+		mode, _ := args.mode() // checked above
+		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), hostfs.WriteOptions{Mode: mode, Append: args.Append})
+		c.entry.BytesIn = n
+		return writeResult{n}, err
+	})
 }

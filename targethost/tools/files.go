@@ -11,23 +11,22 @@ const (
 	ErrNoMatch       = fault.NoMatch       // an edit's old text does not occur just once
 )
 
-func fileTools() []tool {
-	return []tool{readTool(), writeTool(), editTool(), listTool(), moveTool(), deleteTool(), putTool(), getTool()}
+func fileTools() []Tool {
+	return []Tool{readTool(), writeTool(), editTool(), listTool(), moveTool(), deleteTool(), putTool(), getTool()}
 }
 
 // target is the arguments that name a file on the server.
 type target struct {
-	common
 	Path string `json:"path" tool:"base64,short"`
 	Sudo bool   `json:"sudo,omitempty"`
 }
 
-func (t target) request(detail string) request {
-	return request{path: t.Path, sudo: t.Sudo, detail: detail}
+func (t target) request(detail string) Request {
+	return Request{Path: t.Path, Sudo: t.Sudo, Detail: detail}
 }
 
-func (c *call) files() hostfs.Files {
-	if c.request.sudo {
+func (c *Call) files() hostfs.Files {
+	if c.request.Sudo {
 		return c.host.Link.Files().Sudo()
 	}
 	return c.host.Link.Files()

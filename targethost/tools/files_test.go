@@ -233,7 +233,7 @@ func TestAnUploadSendsWhatWasApproved(t *testing.T) {
 	var digest string
 	meanwhile := func() {}
 	r := newRun(t, setup{config: func(c *tools.Config) {
-		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
+		c.Approval = approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
 			func(_ context.Context, request approval.Request) (approval.Decision, error) {
 				digest = request.Digest
 				meanwhile()

@@ -70,7 +70,7 @@ func newRun(tb testing.TB, s setup) *testRun {
 	if config.Receipt = r.recorder; s.config != nil {
 		s.config(&config)
 	}
-	r.Set, err = tools.New(config)
+	r.Set, err = tools.NewSet(config)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { assert.NoError(tb, r.Close()) })
 	return r

@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-func hostListTool() tool {
-	return spec[common, hostList]{
-		name: "host_list", effect: reads, local: true, run: listHosts,
-		description: "List this run's servers. Every tool takes host (an id from here; optional if there is only one) and intent (why, for the log). " +
+func hostListTool() Tool {
+	return New(Spec[struct{}]{
+		Name: "host_list", Effect: Reads, hostless: true,
+		Description: "List this run's servers. Every tool takes host (an id from here; optional if there is only one) and intent (why, for the log). " +
 			"sudo: a sudo password is held. stand_ins: text to write in env, stdin or file content in place of a secret.",
-	}
+	}, listHosts)
 }
 
 type hostList struct {
@@ -23,7 +23,7 @@ type listedHost struct {
 	StandIns []masked `json:"stand_ins,omitempty"`
 }
 
-func listHosts(_ context.Context, c *call, _ common) (hostList, error) {
+func listHosts(_ context.Context, c *Call, _ struct{}) (hostList, error) {
 	var list hostList
 	for _, host := range c.set.config.Hosts {
 		listed := listedHost{ID: masked(host.ID), Sudo: c.set.secrets.Load().sudo[host.ID]}

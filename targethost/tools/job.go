@@ -43,7 +43,7 @@ type job struct {
 }
 
 // newJob returns a job that takes command's output and ends with ctx or after timeout.
-func newJob(ctx context.Context, c *call, command *targethost.Command, timeout time.Duration) *job {
+func newJob(ctx context.Context, c *Call, command *targethost.Command, timeout time.Duration) *job {
 	j := &job{
 		host: c.host.ID, done: make(chan struct{}),
 		stdout: newSpool(c.set.outputs, c.masker, command.Supervised),
@@ -139,7 +139,7 @@ func (j *job) outcome() string {
 }
 
 // result returns what a finished job did, and logs it.
-func (j *job) result(c *call) (runResult, error) {
+func (j *job) result(c *Call) (runResult, error) {
 	c.entry.BytesOut = j.size()
 	j.logEnd(c)
 	stdout, outErr := j.stdout.ends()
@@ -151,7 +151,7 @@ func (j *job) result(c *call) (runResult, error) {
 	}, cmp.Or(j.err, outErr, errErr)
 }
 
-func (j *job) logEnd(c *call) {
+func (j *job) logEnd(c *Call) {
 	c.entry.Stopped = string(j.stopped)
 	if j.stopped == "" && j.err == nil {
 		c.entry.ExitStatus = &j.status
@@ -159,7 +159,7 @@ func (j *job) logEnd(c *call) {
 }
 
 // startJob starts a command that outlives its call, though not the run.
-func startJob(ctx context.Context, c *call, command targethost.Command, timeout time.Duration) (runResult, error) {
+func startJob(ctx context.Context, c *Call, command targethost.Command, timeout time.Duration) (runResult, error) {
 	s := c.set
 	if s.outputs.running.Add(1) > maxJobs {
 		s.outputs.running.Add(-1)
@@ -188,11 +188,10 @@ func startJob(ctx context.Context, c *call, command targethost.Command, timeout 
 }
 
 type stopArgs struct {
-	common
 	ID string `json:"output_id" tool:"short"`
 }
 
-func stopJob(ctx context.Context, c *call, args stopArgs) (runResult, error) {
+func stopJob(ctx context.Context, c *Call, args stopArgs) (runResult, error) {
 	j, err := c.set.outputs.find(c.host.ID, args.ID)
 	if err != nil {
 		return runResult{}, err

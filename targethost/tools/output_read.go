@@ -10,7 +10,6 @@ import (
 const linger = 200 * time.Millisecond
 
 type outputArgs struct {
-	common
 	ID     string  `json:"output_id" tool:"short"`
 	Stream string  `json:"stream,omitempty" tool:"short" jsonschema:"stdout (default) or stderr"`
 	Offset int64   `json:"offset,omitempty"`
@@ -27,7 +26,7 @@ type outputResult struct {
 	Stopped    masked `json:"stopped,omitempty"`
 }
 
-func checkOutput(_ *call, args outputArgs) error {
+func checkOutput(_ *Call, args outputArgs) error {
 	if args.Stream != "" && args.Stream != "stdout" && args.Stream != "stderr" {
 		return ErrBadArguments.Errorf("there is no such stream").Next("Use stdout or stderr")
 	}
@@ -37,7 +36,7 @@ func checkOutput(_ *call, args outputArgs) error {
 	return checkSeconds("wait_seconds", args.Wait)
 }
 
-func readOutput(ctx context.Context, c *call, args outputArgs) (outputResult, error) {
+func readOutput(ctx context.Context, c *Call, args outputArgs) (outputResult, error) {
 	j, err := c.set.outputs.find(c.host.ID, args.ID)
 	if err != nil {
 		return outputResult{}, err

@@ -1,120 +1,148 @@
 package tools
 
 import (
-	"bytes"
-	"encoding/base64"
+	"cmp"
 	"encoding/json"
-	"reflect"
+	"slices"
+	"sort"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/hostlink-sdk/hostlink/mask"
-	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/tree"
 )
 
-// maxText is the most bytes of one stream or file in a result.
-const maxText = 32 << 10
+const (
+	// maxText is the most bytes of one stream or file in a result.
+	maxText = 32 << 10
+	// maxResult bounds a whole result, for a caller with no [Limits] of its own.
+	// Two streams of maxText fit, however JSON has to escape them.
+	maxResult = 512 << 10
+	// frameSize is what a result keeps of its size for names, numbers and notes.
+	frameSize = 1 << 10
+)
 
-// masked is text from which the secrets have been taken already, as they must be
-// before it is cut. It is also for hostlink's own words, such as an id.
-type masked string
+const cutNote = "The result was too large, so its longest texts and lists are cut. Ask for less at a time."
 
-// encodeResult writes a tool's result as JSON. It masks every string that is not
-// of the type [masked], and sends a field that is not UTF-8 as its base64 twin.
-// A result is built of structs with json tags, slices, pointers, strings,
-// maps of strings, booleans, numbers and times; any other type fails the call.
-func encodeResult[R any](masker *mask.Masker, result R) (json.RawMessage, error) {
-	e := &resultEncoder{masker: masker}
-	e.json = json.NewEncoder(&e.out)
-	e.json.SetEscapeHTML(false) // a model reads this
-	e.value(reflect.ValueOf(result))
-	return e.out.Bytes(), e.err
+type masked = tree.Masked
+
+// A Result is what a call gave, masked and cut to size.
+type Result struct {
+	tree  tree.Object
+	json  json.RawMessage
+	parts []part // with text, only if that form was asked for
+	text  string
 }
 
-type resultEncoder struct {
-	masker *mask.Masker
-	out    bytes.Buffer
-	json   *json.Encoder
-	err    error
+// JSON returns the result as an object. It is nil for the zero Result.
+func (r Result) JSON() json.RawMessage { return slices.Clone(r.json) }
+
+// encode returns value as JSON, masked and whole.
+func encode[T any](masker *mask.Masker, value T) (json.RawMessage, error) {
+	object, err := maskedObject(masker, value)
+	return tree.JSON(object), err
 }
 
-func (e *resultEncoder) value(v reflect.Value) {
-	switch kind := v.Kind(); {
-	case kind == reflect.String:
-		e.plain(e.text(v))
-	case kind == reflect.Bool, v.CanInt(), v.CanUint(), v.CanFloat(), v.Type() == reflect.TypeFor[time.Time]():
-		e.plain(v.Interface())
-	case kind == reflect.Pointer && v.IsNil():
-		e.out.WriteString("null")
-	case kind == reflect.Pointer:
-		e.value(v.Elem())
-	case kind == reflect.Struct:
-		e.out.WriteByte('{')
-		e.fields(v)
-		e.out.WriteByte('}')
-	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8:
-		e.out.WriteByte('[')
-		for i := range v.Len() {
-			e.comma()
-			e.value(v.Index(i))
-		}
-		e.out.WriteByte(']')
-	case v.Type() == reflect.TypeFor[map[string]string]():
-		texts := map[string]string{}
-		for key, text := range v.Seq2() {
-			texts[e.text(key)] = e.text(text)
-		}
-		e.plain(texts)
+func maskedObject[T any](masker *mask.Masker, value T) (tree.Object, error) {
+	node, err := tree.Of(value, masker.String)
+	if err != nil {
+		return nil, ErrFailed.Errorf("the result cannot be sent: %w", err).Next("Check the call's effect, and report this as a bug")
+	}
+	if object, ok := node.(tree.Object); ok {
+		return object, nil
+	}
+	return tree.Object{{Name: "result", Value: node}}, nil
+}
+
+// result masks what a tool returned, adds the notes, and cuts it to size.
+func (c *Call) result(value any) (Result, error) {
+	object, err := maskedObject(c.masker, value)
+	if err != nil {
+		return Result{}, err
+	}
+	page := &Page{masker: c.masker}
+	if c.text {
+		page.render(value, object, c.notes)
+	}
+	return c.bounded(withNote(object, c.notes...), page.parts), nil
+}
+
+func withNote(object tree.Object, notes ...string) tree.Object {
+	if len(notes) == 0 {
+		return object
+	}
+	switch own := object.Get("note").(type) {
+	case nil:
+	case tree.Text:
+		notes = append([]string{string(own)}, notes...)
 	default:
-		e.err = ErrFailed.Errorf("a result of type %s cannot be masked", v.Type()).Next("Report this as a bug")
+		notes = append([]string{string(tree.JSON(own))}, notes...)
 	}
+	return object.With("note", tree.Text(strings.TrimSpace(strings.Join(notes, " "))))
 }
 
-func (e *resultEncoder) fields(v reflect.Value) {
-	for field, value := range v.Fields() {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		empty := value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
-		switch {
-		case field.Anonymous:
-			e.fields(value)
-		case name == "" || name == "-" || empty && strings.HasPrefix(options, "omit"):
-		case value.Kind() == reflect.String:
-			text := e.text(value)
-			if !utf8.ValidString(text) {
-				name, text = name+toolargs.TwinSuffix, base64.StdEncoding.EncodeToString([]byte(text))
-			}
-			e.key(name)
-			e.plain(text)
-		default:
-			e.key(name)
-			e.value(value)
-		}
-	}
+func failedResult(err error) Result {
+	failure := FailureOf(err)
+	object := tree.Object{{Name: "code", Value: tree.Text(failure.Code)}, {Name: "message", Value: tree.Text(failure.Message)}}
+	return Result{tree: object, json: tree.JSON(object), parts: failure.parts()}
 }
 
-func (e *resultEncoder) text(v reflect.Value) string {
-	if v.Type() == reflect.TypeFor[masked]() {
-		return v.String()
+// bounded holds a result to the call's limit. A tool that can say where the rest
+// is should cut by itself, with room and fit.
+func (c *Call) bounded(object tree.Object, parts []part) Result {
+	result := Result{tree: object, json: tree.JSON(object)}
+	if len(result.json) > c.maxSize() {
+		result.tree = cutObject(object, c.maxSize())
+		result.json = tree.JSON(result.tree)
 	}
-	return e.masker.String(v.String())
+	if c.text {
+		result.parts = cutParts(parts, c.maxSize())
+		result.text = join(result.parts)
+	}
+	return result
 }
 
-func (e *resultEncoder) key(name string) {
-	e.comma()
-	e.out.WriteString(`"` + name + `":`)
+// cutObject shortens texts while they keep a line or two, and only then lists.
+func cutObject(object tree.Object, size int) tree.Object {
+	const shortText = 200
+	cut := func(maxBytes, maxItems int) tree.Object {
+		rest, _ := tree.Cut(object, maxBytes, maxItems).(tree.Object)
+		return withNote(rest.With("truncated", tree.Literal("true")), cutNote)
+	}
+	fits := func(maxBytes, maxItems int) bool { return len(tree.JSON(cut(maxBytes, maxItems))) <= size }
+	items := size
+	if !fits(shortText, items) {
+		items = largest(size, func(n int) bool { return fits(shortText, n) })
+	}
+	if !fits(0, items) {
+		return withNote(tree.Object{{Name: "truncated", Value: tree.Literal("true")}}, cutNote)
+	}
+	return cut(largest(size, func(n int) bool { return fits(n, items) }), items)
 }
 
-func (e *resultEncoder) comma() {
-	if last := e.out.Bytes()[e.out.Len()-1]; last != '{' && last != '[' {
-		e.out.WriteByte(',')
-	}
+// largest returns the greatest n up to limit that fits, or 0.
+func largest(limit int, fits func(n int) bool) int {
+	return sort.Search(limit, func(n int) bool { return !fits(n + 1) })
 }
 
-func (e *resultEncoder) plain(value any) {
-	if err := e.json.Encode(value); err != nil {
-		e.err = err
-		return
+func (c *Call) maxSize() int { return cmp.Or(c.limits.Size, maxResult) }
+
+// room returns how much of a result a tool may fill with a server's text, as
+// size counts it.
+func (c *Call) room() int { return max(c.maxSize()-frameSize, c.maxSize()/2) }
+
+// size returns the bytes that text takes in this call's result, as it is sent.
+func (c *Call) size(text masked) int {
+	if c.text {
+		return sentSize(escapeOutput(string(text)))
 	}
-	e.out.Truncate(e.out.Len() - 1) // the encoder's newline
+	return len(tree.JSON(tree.Object{{Value: tree.Text(text)}}))
+}
+
+// fit returns the longest start of text, in whole characters, that has a size within room.
+func (c *Call) fit(text masked, room int) masked {
+	if c.size(text) <= room {
+		return text
+	}
+	start := func(n int) masked { return text[:tree.CharStart(string(text), n)] }
+	return start(largest(min(len(text), room), func(n int) bool { return c.size(start(n)) <= room }))
 }

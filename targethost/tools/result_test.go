@@ -26,17 +26,12 @@ func TestAResultIsMaskedAtEveryDepth(t *testing.T) {
 		Done    masked   `json:"done"`
 	}
 	const secret = "hunter2-hunter3"
-	got, err := encodeResult(hunter(), result{
+	got, err := encode(hunter(), result{
 		entry: entry{secret, time.Unix(0, 0).UTC()}, Entries: []entry{{Name: "\xff" + secret}, {Name: "<b>"}}, Pointer: new(secret), Done: "as is",
 	})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"name":"[masked:pw]","when":"1970-01-01T00:00:00Z","entries":[{"name_base64":"/1ttYXNrZWQ6cHdd"},{"name":"<b>"}],
 		"none":[],"pointer":"[masked:pw]","done":"as is"}`, string(got))
-
-	_, err = encodeResult(hunter(), []byte(secret))
-	require.ErrorIs(t, err, ErrFailed)
-	_, err = encodeResult(hunter(), map[string]any{"a": secret})
-	require.ErrorIs(t, err, ErrFailed)
 }
 
 func TestAnErrorIsMaskedThroughItsQuoting(t *testing.T) {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,6 +33,14 @@ type Config struct {
 	Dir string
 	// Name tells runs apart where they share an approver. It may be empty.
 	Name string
+	// Tools are all that can be called. Nil means [All].
+	Tools []Tool
+	// Middleware stands around each call, the first outermost.
+	Middleware []Middleware
+	// Approval says which calls wait for a person. With the zero value, none does.
+	Approval approval.Policy
+	// AskByHost takes the place of Approval.Ask for the hosts in it.
+	AskByHost map[string]approval.Classes
 	// StandIns are the secrets that the agent may use and not see.
 	StandIns []StandIn
 	// Gate may refuse a call that names a host. With nil, no call is refused.
@@ -45,9 +54,17 @@ type Config struct {
 // A Host is a link under the id by which the agent knows it.
 type Host struct {
 	ID   string
-	Link *targethost.Link
-	// Approval says which calls wait for a person. With the zero value, none does.
-	Approval approval.Policy
+	Link Link
+}
+
+// A Link is what the tools need of a host. A [*targethost.Link] is one, and so is
+// the fake of package hosttest. Shells need the former.
+type Link interface {
+	targethost.Machine
+	// Secrets returns what must be masked in all that the run's hosts give, named after id.
+	Secrets(ctx context.Context, id string) ([]mask.Secret, error)
+	// HasPOSIXShell reports whether a command means there what it means to sh.
+	HasPOSIXShell(ctx context.Context) (bool, error)
 }
 
 // A Gate decides whether a call may go to a host. It returns [Allowed] or
@@ -89,13 +106,16 @@ type Set struct {
 	close func() error
 }
 
-// New returns the tools for config's hosts. It reads no secret and sends nothing.
-func New(config Config) (*Set, error) {
+// NewSet returns the tools for config's hosts. It reads no secret and sends nothing.
+func NewSet(config Config) (*Set, error) {
 	if config.Receipt == nil || config.Dir == "" {
 		return nil, ErrBadArguments.Errorf("the tools have no receipt or no folder").Next("Set Receipt and Dir")
 	}
+	if config.Tools == nil {
+		config.Tools = All()
+	}
 	s := &Set{config: config, room: semaphore.NewWeighted(callRoom), loading: semaphore.NewWeighted(1)}
-	if err := s.checkStandIns(); err != nil {
+	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns()); err != nil {
 		return nil, err
 	}
 	s.outputs = &outputs{dir: config.Dir, maxOnDisk: maxOnDisk}
@@ -110,7 +130,7 @@ func New(config Config) (*Set, error) {
 	staging.Clear(config.Dir)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.shutDown)
-	for _, tool := range slices.Concat([]tool{hostListTool()}, commandTools(), fileTools(), shellTools()) {
+	for _, tool := range config.Tools {
 		s.definitions = append(s.definitions, tool.bind(s))
 	}
 	return s, nil
@@ -121,6 +141,15 @@ func (s *Set) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "tools in "
 
 // Definitions returns the tools, for a transport or a model.
 func (s *Set) Definitions() []Definition { return slices.Clone(s.definitions) }
+
+// HostIDs returns the ids of the hosts, in the run's order.
+func (s *Set) HostIDs() []string {
+	ids := make([]string, len(s.config.Hosts))
+	for i, host := range s.config.Hosts {
+		ids[i] = host.ID
+	}
+	return ids
+}
 
 // Scratch returns the folder of the agent's files.
 func (s *Set) Scratch() string { return s.scratch.Name() }
@@ -136,13 +165,21 @@ func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) 
 	return nil, s.refuseUnknown(ctx, name)
 }
 
-func (s *Set) refuseUnknown(ctx context.Context, name string) error {
-	var names []string
+// CallText is [Set.Call] with the result as plain text for a model. [Failure.Text]
+// gives an error the same form.
+func (s *Set) CallText(ctx context.Context, name string, arguments json.RawMessage) (string, error) {
 	for _, d := range s.definitions {
-		names = append(names, d.Name)
+		if d.Name == name {
+			return d.Text(ctx, arguments)
+		}
 	}
-	_, err := s.pass(ctx, "unknown", func(context.Context, *call) (json.RawMessage, error) {
-		return nil, ErrBadArguments.Errorf("there is no tool named %s", name).Next("Use one of %s", strings.Join(names, ", "))
+	return "", s.refuseUnknown(ctx, name)
+}
+
+func (s *Set) refuseUnknown(ctx context.Context, name string) error {
+	_, err := s.serve(ctx, &Call{entry: receipt.Call{Tool: "unknown"}}, nil, func(*Call, json.RawMessage) (Handler, error) {
+		return nil, ErrBadArguments.Errorf("there is no tool named %s", name).
+			Next("Use one of %s", strings.Join(Names(s.config.Tools), ", "))
 	})
 	return err
 }

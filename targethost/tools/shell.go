@@ -18,35 +18,34 @@ const (
 	sudoPasswordKey  = "sudo-password"
 )
 
-func shellTools() []tool {
-	return []tool{
-		spec[common, shellResult]{
-			name: "host_shell_open", effect: writes, run: openShell,
-			description: "Open a bash terminal, for programs that talk back: installers, a REPL. Prefer host_run otherwise. Output is text, not a screen.",
-		},
-		spec[sendArgs, shellResult]{
-			name: "host_shell_send", effect: types, check: checkSend, run: sendToShell,
-			description: "Type text, then press keys, and return the new output. reason says why it returned: matched, prompt, quiet, timeout or exited.",
-			owner:       func(s *Set, args sendArgs) string { return s.shells.owner(args.Shell) },
-			request:     sendArgs.request,
-		},
-		spec[shellReadArgs, shellResult]{
-			name: "host_shell_read", effect: reads, check: checkShellRead, run: readShell,
-			description: "Wait for more of a shell's output.",
-			owner:       func(s *Set, args shellReadArgs) string { return s.shells.owner(args.Shell) },
-			request:     func(args shellReadArgs) request { return request{detail: args.Shell} },
-		},
-		spec[shellArgs, shellResult]{
-			name: "host_shell_close", effect: writes, check: checkShell, run: closeShell,
-			description: "Close a shell and end all that it started.",
-			owner:       func(s *Set, args shellArgs) string { return s.shells.owner(args.Shell) },
-			request:     func(args shellArgs) request { return request{detail: args.Shell} },
-		},
+func shellTools() []Tool {
+	return []Tool{
+		New(Spec[struct{}]{
+			Name: "host_shell_open", Effect: Writes,
+			Description: "Open a bash terminal, for programs that talk back: installers, a REPL. Prefer host_run otherwise. Output is text, not a screen.",
+		}, openShell),
+		New(Spec[sendArgs]{
+			Name: "host_shell_send", Effect: Types, Check: checkSend,
+			Description: "Type text, then press keys, and return the new output. reason says why it returned: matched, prompt, quiet, timeout or exited.",
+			HostOf:      func(c *Call, args sendArgs) string { return c.set.shells.owner(args.Shell) },
+			Request:     sendArgs.request,
+		}, sendToShell),
+		New(Spec[shellReadArgs]{
+			Name: "host_shell_read", Effect: Reads, Check: checkShellRead,
+			Description: "Wait for more of a shell's output.",
+			HostOf:      func(c *Call, args shellReadArgs) string { return c.set.shells.owner(args.Shell) },
+			Request:     func(args shellReadArgs) Request { return Request{Detail: args.Shell} },
+		}, readShell),
+		New(Spec[shellArgs]{
+			Name: "host_shell_close", Effect: Writes, Check: checkShell,
+			Description: "Close a shell and end all that it started.",
+			HostOf:      func(c *Call, args shellArgs) string { return c.set.shells.owner(args.Shell) },
+			Request:     func(args shellArgs) Request { return Request{Detail: args.Shell} },
+		}, closeShell),
 	}
 }
 
 type shellArgs struct {
-	common
 	Shell string `json:"shell" tool:"short"`
 }
 
@@ -62,10 +61,10 @@ type sendArgs struct {
 	Keys []string `json:"keys,omitempty" tool:"short" jsonschema:"enter tab escape backspace up down left right ctrl-a..ctrl-z; sudo-password answers sudo's prompt"`
 }
 
-func (a sendArgs) request() request {
-	asked := request{command: a.Text, detail: a.Shell, sudo: slices.Contains(a.Keys, sudoPasswordKey)}
+func (a sendArgs) request() Request {
+	asked := Request{Command: a.Text, Detail: a.Shell, Sudo: slices.Contains(a.Keys, sudoPasswordKey)}
 	if len(a.Keys) > 0 && len(a.Keys) <= maxKeys {
-		asked.detail += ", keys " + strings.Join(a.Keys, " ")
+		asked.Detail += ", keys " + strings.Join(a.Keys, " ")
 	}
 	return asked
 }
@@ -101,19 +100,19 @@ func (a shellReadArgs) until() (shellview.Until, error) {
 	return until, cmp.Or(err, checkSeconds("wait_seconds", a.Wait))
 }
 
-func checkShell(c *call, args shellArgs) error {
+func checkShell(c *Call, args shellArgs) error {
 	_, err := c.set.shells.find(c.host.ID, args.Shell)
 	return err
 }
 
-func checkShellRead(c *call, args shellReadArgs) error {
+func checkShellRead(c *Call, args shellReadArgs) error {
 	if _, err := args.until(); err != nil {
 		return err
 	}
 	return checkShell(c, args.shellArgs)
 }
 
-func checkSend(c *call, args sendArgs) error {
+func checkSend(c *Call, args sendArgs) error {
 	switch {
 	case args.Text == "" && len(args.Keys) == 0:
 		return ErrBadArguments.Errorf("there is nothing to type").Next("Give text or keys, or use host_shell_read")
@@ -133,7 +132,7 @@ func checkSend(c *call, args sendArgs) error {
 	return checkShellRead(c, args.shellReadArgs)
 }
 
-func openShell(ctx context.Context, c *call, _ common) (shellResult, error) {
+func openShell(ctx context.Context, c *Call, _ struct{}) (shellResult, error) {
 	s, err := c.set.shells.open(ctx, c)
 	if err != nil {
 		return shellResult{}, err
@@ -147,7 +146,7 @@ func openShell(ctx context.Context, c *call, _ common) (shellResult, error) {
 	return result, err
 }
 
-func sendToShell(ctx context.Context, c *call, args sendArgs) (shellResult, error) {
+func sendToShell(ctx context.Context, c *Call, args sendArgs) (shellResult, error) {
 	return withShell(ctx, c, args.shellReadArgs, func(s *shell, until shellview.Until) (shellResult, error) {
 		var err error
 		if until.Typed, err = s.send(ctx, c, args.Text, args.Keys, until.Limit); err != nil && !s.hasEnded() {
@@ -157,7 +156,7 @@ func sendToShell(ctx context.Context, c *call, args sendArgs) (shellResult, erro
 	})
 }
 
-func readShell(ctx context.Context, c *call, args shellReadArgs) (shellResult, error) {
+func readShell(ctx context.Context, c *Call, args shellReadArgs) (shellResult, error) {
 	return withShell(ctx, c, args, func(s *shell, until shellview.Until) (shellResult, error) {
 		// With nothing to wait for, a prompt that the agent has seen is an answer too.
 		until.OldPrompt = args.WaitFor == "" && args.Wait == 0
@@ -166,7 +165,7 @@ func readShell(ctx context.Context, c *call, args shellReadArgs) (shellResult, e
 }
 
 // withShell gives use the shell, for one call at a time.
-func withShell(ctx context.Context, c *call, args shellReadArgs, use func(*shell, shellview.Until) (shellResult, error)) (shellResult, error) {
+func withShell(ctx context.Context, c *Call, args shellReadArgs, use func(*shell, shellview.Until) (shellResult, error)) (shellResult, error) {
 	s, err := c.set.shells.find(c.host.ID, args.Shell)
 	if err != nil {
 		return shellResult{}, err
@@ -183,7 +182,7 @@ func withShell(ctx context.Context, c *call, args shellReadArgs, use func(*shell
 	}
 }
 
-func closeShell(_ context.Context, c *call, args shellArgs) (shellResult, error) {
+func closeShell(_ context.Context, c *Call, args shellArgs) (shellResult, error) {
 	s, err := c.set.shells.find(c.host.ID, args.Shell)
 	if err == nil {
 		err = c.set.shells.close(s)

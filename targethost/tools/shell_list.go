@@ -54,7 +54,7 @@ func (l *shells) reserve(host string) (release func(), err error) {
 	return func() { l.opening[host]-- }, nil
 }
 
-func (l *shells) open(ctx context.Context, c *call) (*shell, error) {
+func (l *shells) open(ctx context.Context, c *Call) (*shell, error) {
 	release, err := l.reserve(c.host.ID)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,16 @@ func (l *shells) open(ctx context.Context, c *call) (*shell, error) {
 	return s, nil
 }
 
-func startShell(ctx context.Context, c *call) (*shell, io.Closer, error) {
+// A shellOpener is a link that has terminals.
+type shellOpener interface {
+	Shell(ctx context.Context, t targethost.Terminal) (*targethost.Shell, error)
+}
+
+func startShell(ctx context.Context, c *Call) (*shell, io.Closer, error) {
+	link, err := linkAs[shellOpener](c)
+	if err != nil {
+		return nil, nil, err
+	}
 	transcript, number, err := c.transcript()
 	if err != nil {
 		return nil, nil, err
@@ -84,7 +93,7 @@ func startShell(ctx context.Context, c *call) (*shell, io.Closer, error) {
 		view: shellview.New(c.masker, shellColumns, shellRows, transcript),
 		turn: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
-	s.terminal, err = c.host.Link.Shell(ctx, targethost.Terminal{Output: s.view, Columns: shellColumns, Rows: shellRows})
+	s.terminal, err = link.Shell(ctx, targethost.Terminal{Output: s.view, Columns: shellColumns, Rows: shellRows})
 	if err != nil {
 		_, _ = s.view.Close(), transcript.Close() // err says more
 		return nil, nil, err

@@ -52,7 +52,7 @@ func (s *shell) hasEnded() bool {
 
 // send types text and presses keys, each after the transcript has it. It returns
 // what was typed last, in so far as it may be echoed.
-func (s *shell) send(ctx context.Context, c *call, text string, keys []string, limit time.Duration) (string, error) {
+func (s *shell) send(ctx context.Context, c *Call, text string, keys []string, limit time.Duration) (string, error) {
 	if s.hasEnded() {
 		return "", nil
 	}
@@ -92,7 +92,7 @@ func keystrokes(keys []string, application bool) string {
 	return strokes.String()
 }
 
-func (s *shell) typePlain(ctx context.Context, c *call, typed, text string, keys []string, limit time.Duration) error {
+func (s *shell) typePlain(ctx context.Context, c *Call, typed, text string, keys []string, limit time.Duration) error {
 	if typed == "" {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (s *shell) typePassword(ctx context.Context) error {
 
 // await waits, and returns the output. A shell that failed gives its error, and
 // keeps its last output for host_shell_close.
-func (s *shell) await(ctx context.Context, c *call, until shellview.Until) (shellResult, error) {
+func (s *shell) await(ctx context.Context, c *Call, until shellview.Until) (shellResult, error) {
 	until.AtPrompt = s.terminal.AtPrompt
 	reason, err := s.view.Wait(ctx, until)
 	if err != nil {
@@ -147,7 +147,7 @@ func (s *shell) await(ctx context.Context, c *call, until shellview.Until) (shel
 	return result, nil
 }
 
-func (s *shell) take(c *call) shellResult {
+func (s *shell) take(c *Call) shellResult {
 	text, dropped := s.view.Take()
 	c.entry.BytesOut = int64(len(text)) + dropped
 	return shellResult{Output: masked(text), Dropped: dropped}

@@ -164,7 +164,7 @@ func TestTypingAsksWheneverAnyClassDoes(t *testing.T) {
 	t.Parallel()
 	var asked []string
 	r := newRun(t, setup{config: func(c *tools.Config) {
-		c.Hosts[0].Approval = approval.Policy{Ask: approval.AskDestructive, Approver: approval.ApproverFunc(
+		c.Approval = approval.Policy{Ask: approval.AskDestructive, Approver: approval.ApproverFunc(
 			func(_ context.Context, request approval.Request) (approval.Decision, error) {
 				asked = append(asked, request.Call)
 				return approval.Decision{Allowed: !strings.Contains(request.Call, "touch")}, nil

@@ -64,7 +64,7 @@ func TestAPauseShowsTextButNoHalfOfACharacterOrASecret(t *testing.T) {
 
 func testJob(store *outputs) (*job, targethost.Command) {
 	var command targethost.Command
-	j := newJob(context.Background(), &call{set: &Set{outputs: store}, host: &Host{ID: "h"}, masker: mask.New()}, &command, time.Hour)
+	j := newJob(context.Background(), &Call{set: &Set{outputs: store}, host: &Host{ID: "h"}, masker: mask.New()}, &command, time.Hour)
 	return j, command
 }
 

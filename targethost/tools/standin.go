@@ -44,7 +44,7 @@ func (s *Set) checkStandIns() error {
 
 // screen checks text that is bound for the call's host, and logs the stand-ins
 // in it. They may stand only in a payload, and only for a host bound to them.
-func (c *call) screen(text string, payload bool) error {
+func (c *Call) screen(text string, payload bool) error {
 	for _, standIn := range c.set.config.StandIns {
 		name, bound := standIn.Secret.Name, slices.Contains(standIn.Hosts, c.host.ID)
 		times := strings.Count(text, standIn.Text())
@@ -71,7 +71,7 @@ func (c *call) screen(text string, payload bool) error {
 
 // refuseMisspelt keeps what looks like a stand-in, and is none, from becoming a
 // password itself.
-func (c *call) refuseMisspelt(text string) error {
+func (c *Call) refuseMisspelt(text string) error {
 	for {
 		_, rest, found := strings.Cut(text, standInStart)
 		if !found {
@@ -86,7 +86,7 @@ func (c *call) refuseMisspelt(text string) error {
 }
 
 // inject returns text, which has passed screen, with values for its stand-ins.
-func (c *call) inject(text string) string {
+func (c *Call) inject(text string) string {
 	var pairs []string
 	for _, standIn := range c.set.config.StandIns {
 		if slices.Contains(standIn.Hosts, c.host.ID) && strings.Contains(text, standIn.Text()) {

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -10,133 +9,177 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
 )
 
-// A spec is the one way to write a tool of a [Set]. Its author says what the
-// tool does, and bind puts that on the path that masks and records.
-//
-// A is the arguments: a struct that embeds [common], tagged as package toolargs
-// describes. R is the result: a struct that [encodeResult] masks.
-type spec[A arguments, R any] struct {
-	name, description string
-	effect            effect
-	// local marks a tool that needs no host and sends nothing.
-	local bool
-	// stages marks a tool that makes hidden files. Their prefix goes into the
-	// journal before any of them exists.
-	stages bool
-	// owner, unless nil, returns the host that the arguments imply (that of a
-	// job or a shell), or "".
-	owner func(s *Set, args A) string
-	// request, unless nil, says what the log and a person are told of the call.
-	request func(args A) request
-	// check, unless nil, refuses arguments before anyone is asked about them.
-	check func(c *call, args A) error
-	// upload, unless nil, returns a digest of the local content that the call
-	// will send. It runs only if a person must be asked, who approves that
-	// digest; run then finds it in c.approvedDigest and must send nothing else.
-	upload func(ctx context.Context, c *call, args A) (string, error)
-	// run does the work, with the stand-ins in payload fields replaced.
-	run func(ctx context.Context, c *call, args A) (R, error)
-}
-
-// An effect is what a tool can do to a server. It sets the class for approval
-// and the hints for a client.
-type effect int
-
-const (
-	destroys effect = iota // the zero value asks the most
-	writes
-	reads // a write under sudo
-	runs  // classed by the request's shape
-	types // input to a shell, which cannot be classed
-)
-
-// A request is the part of a call's log line that comes from its arguments.
-type request struct {
-	command, path, detail string
-	sudo                  bool
-	// shape is all of a command that decides its class, for a tool that runs one.
-	shape approval.Command
-}
-
-// common is the arguments that every tool takes.
-type common struct {
-	Host   string `json:"host,omitempty" tool:"unsent,short"`
-	Intent string `json:"intent,omitempty" tool:"unsent"`
-}
-
-func (c common) shared() common { return c }
-
-type arguments interface{ shared() common }
-
-// A tool is a spec of any types.
-type tool interface {
+// A Tool is what a run can be given: a built-in one, one from [New], or a
+// [Definition]. It holds no state, so many runs may share it.
+type Tool interface {
+	// summary returns the tool's name, and whether it changes nothing.
+	summary() (name string, readOnly bool)
 	bind(*Set) Definition
 }
 
-func (t spec[A, R]) bind(s *Set) Definition {
-	form := toolargs.For[A]()
-	return Definition{
-		Name: t.name, Description: t.description, InputSchema: form.Schema(),
-		ReadOnly: t.effect == reads, Destructive: t.effect != reads, Unknown: s.refuseUnknown,
-		Call: func(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
-			return s.pass(ctx, t.name, func(ctx context.Context, c *call) (json.RawMessage, error) {
-				giveBack, busy := s.takeRoom(len(raw))
-				defer giveBack()
-				if busy != nil && len(raw) > minCost { // to read it for the log would take room too
-					return nil, busy
-				}
-				args, err := t.accept(c, form, raw)
-				if err = cmp.Or(err, busy); err == nil && !t.local {
-					err = t.admit(ctx, c, form, &args)
-				}
-				if err != nil {
-					return nil, err
-				}
-				if t.stages {
-					ctx = staging.With(ctx, c.entry.Staged)
-				}
-				result, err := t.run(ctx, c, args)
-				if err != nil {
-					return nil, err
-				}
-				return encodeResult(c.masker, result)
-			})
-		},
-	}
+// A Spec describes a tool whose arguments are the struct A. Only Name is required.
+type Spec[A any] struct {
+	Name        string
+	Description string // for the model
+	Effect      Effect
+
+	// Request says what the log is told of a call, and what else decides its
+	// class. It also sees arguments that will be refused. With nil, the log gets
+	// all the arguments.
+	Request func(args A) Request
+	// Check, unless nil, refuses a call before a person is asked about it.
+	Check func(call *Call, args A) error
+	// HostOf, unless nil, returns the host that the arguments imply, such as that
+	// of a job, or "". It is asked if the agent named none.
+	HostOf func(call *Call, args A) string
+	// Digest, unless nil, identifies local content that the call will send. It runs
+	// only if a person is asked, who approves that digest. The tool then finds it
+	// in [Call.ApprovedDigest], and must send nothing else.
+	Digest func(ctx context.Context, call *Call, args A) (string, error)
+
+	// ManyHosts gives the tool the argument hosts. A call that sets it runs on
+	// each of them at once, under one approval, and equal results are folded.
+	ManyHosts bool
+	// WritesFiles has the journal name the hidden files in which content waits on
+	// its way, so that a person can find those of a run that was killed.
+	WritesFiles bool
+
+	// hostless marks a tool that sends nothing, and so meets no gate and no approval.
+	hostless bool
 }
 
-// accept reads and checks the arguments, and finds the host.
-func (t spec[A, R]) accept(c *call, form *toolargs.Form[A], raw json.RawMessage) (A, error) {
-	args, err := form.Decode(raw)
-	var asked request
-	if t.request != nil {
-		asked = t.request(args)
+// An Effect is what a tool can do to a server. It sets a call's class for
+// approval, and the hints for a client.
+type Effect int
+
+// The effects.
+const (
+	Destroys Effect = iota // the zero value asks the most
+	Writes
+	Reads // counts as a write under sudo
+	Runs  // the commands in its [Request] decide
+	Types // cannot be classed, like input to a shell, so it waits if any class does
+)
+
+// A Request is what one call asks for. The path masks it.
+type Request struct {
+	// Command, Path, Detail and Sudo go into the log.
+	Command, Path, Detail string
+	Sudo                  bool
+
+	// Commands are the agent's own lines that the call will run, and AtLeast is a
+	// class that its other arguments call for. The highest of their classes and
+	// the tool's effect is the class of the call.
+	Commands []approval.Command
+	AtLeast  approval.Class
+}
+
+// New returns a tool that works on a host. Each call of it takes the path of the
+// built-in tools, which are made the same way: run sees only calls that have been
+// checked, approved and journalled, and whatever it returns is masked, cut to
+// size and logged. A panic in it fails that call alone.
+//
+// The tool takes host and intent beside the fields of A. A field is required
+// unless its json tag has omitempty, and its jsonschema tag describes it. Stand-in
+// secrets work in a field with the tag tool:"payload", which must then never reach
+// a command line. New panics if A is not a struct that JSON can hold.
+//
+// R is any type that JSON can hold. If it is a [Renderer], that gives its text form.
+func New[A, R any](spec Spec[A], run func(ctx context.Context, call *Call, args A) (R, error)) Tool {
+	return newTool(spec, run)
+}
+
+type tool[A, R any] struct {
+	Spec[A]
+	run  func(context.Context, *Call, A) (R, error)
+	form *toolargs.Form[arguments[A]]
+}
+
+// arguments is all that an agent sends to a tool.
+type arguments[A any] struct {
+	Host   string   `json:"host,omitempty" tool:"unsent,short"`
+	Hosts  []string `json:"hosts,omitempty" tool:"unsent,short" jsonschema:"run on all of these at once; [\"*\"] is every host"`
+	Intent string   `json:"intent,omitempty" tool:"unsent"`
+	Own    A        `tool:"inline"`
+}
+
+func newTool[A, R any](spec Spec[A], run func(context.Context, *Call, A) (R, error)) tool[A, R] {
+	if spec.ManyHosts {
+		return tool[A, R]{spec, run, toolargs.For[arguments[A]]()}
 	}
-	c.describe(asked, args.shared().Intent)
-	id := args.shared().Host
-	if id == "" && t.owner != nil {
-		id = t.owner(c.set, args)
+	return tool[A, R]{spec, run, toolargs.For[arguments[A]]("Hosts")}
+}
+
+func (t tool[A, R]) summary() (string, bool) { return t.Name, t.Effect == Reads }
+
+func (t tool[A, R]) bind(s *Set) Definition {
+	return s.define(Definition{
+		Name: t.Name, Description: t.Description, InputSchema: t.form.Schema(), TextSchema: t.form.TextSchema(),
+		ReadOnly: t.Effect == Reads, Destructive: t.Effect != Reads,
+	}, t.accept)
+}
+
+// accept reads the arguments, finds the host, and returns the work that is left.
+func (t tool[A, R]) accept(c *Call, raw json.RawMessage) (Handler, error) {
+	args, err := t.form.Decode(raw)
+	c.describe(t.request(c, args.Own), args.Intent)
+	if err == nil && len(args.Hosts) > 0 {
+		return t.acceptMany(c, args, len(raw))
 	}
-	if id != "" || !t.local {
+	id := args.Host
+	if id == "" && t.HostOf != nil {
+		id = t.HostOf(c, args.Own)
+	}
+	if id != "" || !t.hostless {
 		if unknown := c.aim(id); err == nil {
 			err = unknown
 		}
 	}
-	if err == nil && t.check != nil {
-		err = t.check(c, args)
-	}
-	return args, err
+	return func(ctx context.Context, c *Call) (Result, error) {
+		value, err := t.work(ctx, c, args)
+		if err != nil {
+			return Result{}, err
+		}
+		return c.result(value)
+	}, err
 }
 
-// admit takes a call through all that stands between the agent and the server.
-// When it returns nil, the call is in the journal.
-func (t spec[A, R]) admit(ctx context.Context, c *call, form *toolargs.Form[A], args *A) error {
+func (t tool[A, R]) request(c *Call, args A) Request {
+	if t.Request != nil {
+		return t.Request(args)
+	}
+	if all, err := encode(c.masker, args); err == nil && string(all) != "{}" {
+		return Request{Detail: string(all)}
+	}
+	return Request{}
+}
+
+// work takes a call through all that stands between the agent and the server, and runs it.
+func (t tool[A, R]) work(ctx context.Context, c *Call, args arguments[A]) (none R, _ error) {
+	if t.Check != nil {
+		if err := t.Check(c, args.Own); err != nil {
+			return none, err
+		}
+	}
+	if !t.hostless {
+		if err := t.admit(ctx, c, &args); err != nil {
+			return none, err
+		}
+	}
+	if t.WritesFiles {
+		ctx = staging.With(ctx, c.entry.Staged)
+	}
+	return t.run(ctx, c, args.Own)
+}
+
+// admit returns nil once the call is in the journal, with its stand-ins replaced.
+func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) error {
 	if err := c.askGate(ctx); err != nil {
 		return err
 	}
 	if len(c.set.config.StandIns) > 0 {
 		var refusal error
-		form.Rewrite(args, func(text string, payload bool) string {
+		t.form.Rewrite(args, func(text string, payload bool) string {
 			if refusal == nil {
 				refusal = c.screen(text, payload)
 			}
@@ -150,13 +193,10 @@ func (t spec[A, R]) admit(ctx context.Context, c *call, form *toolargs.Form[A], 
 		return err
 	}
 	if len(c.entry.StandIns) > 0 {
-		form.Rewrite(args, func(text string, _ bool) string { return c.inject(text) })
+		t.form.Rewrite(args, func(text string, _ bool) string { return c.inject(text) })
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if t.stages {
+	if t.WritesFiles {
 		c.entry.Staged = staging.NewPrefix()
 	}
-	return c.set.config.Receipt.Begin(&c.entry)
+	return c.begin(ctx)
 }

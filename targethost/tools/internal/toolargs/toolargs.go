@@ -5,14 +5,15 @@
 // jsonschema tag describes it. The options of a tool tag are:
 //
 //	base64   a string that may also arrive as NAME_base64, and so hold any bytes
-//	payload  a string, or a map of strings, that reaches the server as data and
-//	         never in a command line
+//	inline   a struct whose fields count as those of the struct that holds it
+//	payload  text that reaches the server as data, and never in a command line
 //	short    a name or a path, which may take 64 KiB at most
-//	unsent   a string that never reaches the server
+//	unsent   text that never reaches the server
 package toolargs
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,76 +45,113 @@ const TwinSuffix = "_base64"
 
 // A Form is the arguments that the struct A stands for. It is immutable.
 type Form[A any] struct {
-	schema json.RawMessage
-	fields []field
-	names  []string // with the twins
+	schema, textSchema json.RawMessage
+	fields             []field
+	names              []string // with the twins
 }
 
 type field struct {
-	name, kind                             string
-	index                                  []int
-	required, twin, payload, short, unsent bool
+	name, kind            string
+	index                 []int
+	required, twin, short bool
 }
 
-// For returns the form of A. It panics unless A is a struct that JSON can hold,
-// since that is a mistake in the program.
-func For[A any]() *Form[A] {
-	schema, err := jsonschema.For[A](nil)
-	if err != nil {
-		panic(err)
-	}
+// For returns the form of A, less the fields with the Go names in without. It
+// panics unless A is a struct that JSON can hold, since that is a mistake in the program.
+func For[A any](without ...string) *Form[A] {
 	form := &Form[A]{}
-	for _, visible := range reflect.VisibleFields(reflect.TypeFor[A]()) {
-		name, _, _ := strings.Cut(visible.Tag.Get("json"), ",")
-		if name == "" {
-			name = visible.Name
-		}
-		if property := schema.Properties[name]; property != nil && !visible.Anonymous {
-			form.add(schema, name, visible)
+	schema := &jsonschema.Schema{
+		Type: "object", Properties: map[string]*jsonschema.Schema{},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+	}
+	form.addFields(schema, reflect.TypeFor[A](), nil, without)
+	form.textSchema = marshal(schema)
+	for _, field := range form.fields {
+		if field.twin {
+			schema.Properties[field.name+TwinSuffix] = &jsonschema.Schema{Type: "string"}
 		}
 	}
 	schema.PropertyOrder = form.names
-	if form.schema, err = json.Marshal(schema); err != nil {
-		panic(err)
-	}
+	form.schema = marshal(schema)
 	return form
 }
 
-func (f *Form[A]) add(schema *jsonschema.Schema, name string, from reflect.StructField) {
-	property := schema.Properties[name]
+func marshal(schema *jsonschema.Schema) json.RawMessage {
+	data, err := json.Marshal(schema)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// addFields adds the fields of the struct t, which lies at index within A.
+func (f *Form[A]) addFields(schema *jsonschema.Schema, t reflect.Type, index []int, without []string) {
+	own, err := jsonschema.ForType(t, nil)
+	if err != nil {
+		panic(err)
+	}
+	for _, visible := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(visible.Tag.Get("json"), ",")
+		name, visible.Index = cmp.Or(name, visible.Name), slices.Concat(index, visible.Index)
+		switch property := own.Properties[name]; {
+		case property == nil, visible.Anonymous, slices.Contains(without, visible.Name):
+		case hasOption(visible, "inline"):
+			f.addFields(schema, visible.Type, visible.Index, nil)
+		case schema.Properties[name] != nil:
+			panic(fmt.Sprintf("%s has a field named %s, which every tool has already", t, name))
+		default:
+			f.add(schema, name, visible, property, slices.Contains(own.Required, name))
+		}
+	}
+}
+
+func hasOption(field reflect.StructField, option string) bool {
+	return slices.Contains(strings.Split(field.Tag.Get("tool"), ","), option)
+}
+
+func (f *Form[A]) add(schema *jsonschema.Schema, name string, from reflect.StructField, property *jsonschema.Schema, required bool) {
 	if n := len(property.Types); n > 0 { // ["null", T]: some clients take one type only
 		property.Type, property.Types = property.Types[n-1], nil
 	}
-	options := strings.Split(from.Tag.Get("tool"), ",")
 	added := field{
 		name: name, kind: property.Type, index: from.Index,
-		required: slices.Contains(schema.Required, name),
-		twin:     slices.Contains(options, "base64"),
-		short:    slices.Contains(options, "short"),
-		payload:  slices.Contains(options, "payload"),
-		unsent:   slices.Contains(options, "unsent"),
+		required: required, twin: hasOption(from, "base64"), short: hasOption(from, "short"),
+	}
+	schema.Properties[name], schema.PropertyOrder = property, append(schema.PropertyOrder, name)
+	if required {
+		schema.Required = append(schema.Required, name)
 	}
 	f.fields, f.names = append(f.fields, added), append(f.names, name)
 	if added.twin {
 		f.names = append(f.names, name+TwinSuffix)
-		schema.Properties[name+TwinSuffix] = &jsonschema.Schema{Type: "string"}
-		schema.Required = slices.DeleteFunc(schema.Required, func(required string) bool { return required == name })
 	}
 }
 
-// Schema returns the JSON Schema of the arguments.
+// Schema returns the JSON Schema of the arguments. Beside a twin, a required
+// field may be empty, and [Form.Decode] takes it as given.
 func (f *Form[A]) Schema() json.RawMessage { return f.schema }
+
+// TextSchema is Schema without the twins, of which a model can make no use.
+func (f *Form[A]) TextSchema() json.RawMessage { return f.textSchema }
+
+// CheckSize refuses arguments that would take too much memory to read.
+func CheckSize(raw json.RawMessage) error {
+	if len(raw) > MaxBytes {
+		return fault.TooLarge.Errorf("the arguments take more than %d MiB", MaxBytes>>20).
+			Next("Send less at a time; a large file goes through host_put")
+	}
+	if len(raw) > maxValues && separators(raw) >= maxValues {
+		return fault.TooLarge.Errorf("the arguments hold more than %d fields and items", maxValues).Next("Send fewer at a time")
+	}
+	return nil
+}
 
 // Decode reads raw, in which nothing at all stands for no arguments. After a
 // failure it still returns the fields that were sound, so that the call can be
 // logged. An error may repeat a field's name, but never a value.
 func (f *Form[A]) Decode(raw json.RawMessage) (args A, _ error) {
-	if len(raw) > MaxBytes {
-		return args, fault.TooLarge.Errorf("the arguments take more than %d MiB", MaxBytes>>20).
-			Next("Send less at a time; a large file goes through host_put")
-	}
-	if len(raw) > maxValues && separators(raw) >= maxValues {
-		return args, fault.TooLarge.Errorf("the arguments hold more than %d fields and items", maxValues).Next("Send fewer at a time")
+	if err := CheckSize(raw); err != nil {
+		return args, err
 	}
 	if !utf8.Valid(raw) {
 		return args, fault.BadArguments.Errorf("the arguments are not UTF-8").Next("Send other bytes in a field's %s twin", TwinSuffix)
@@ -237,22 +275,4 @@ func take(given map[string]part, name string) part {
 		return nil
 	}
 	return value
-}
-
-// Rewrite replaces each string in args that may be sent, and each value in its
-// maps of strings, with what change returns.
-func (f *Form[A]) Rewrite(args *A, change func(text string, payload bool) string) {
-	for _, field := range f.fields {
-		if field.unsent {
-			continue
-		}
-		value := reflect.ValueOf(args).Elem().FieldByIndex(field.index)
-		if value.Kind() == reflect.String {
-			value.SetString(change(value.String(), field.payload))
-		} else if texts, ok := reflect.TypeAssert[map[string]string](value); ok {
-			for key, text := range texts {
-				texts[key] = change(text, field.payload)
-			}
-		}
-	}
 }

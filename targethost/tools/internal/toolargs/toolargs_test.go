@@ -25,7 +25,7 @@ type args struct {
 }
 
 func TestSchema(t *testing.T) {
-	assert.JSONEq(t, `{"type":"object","additionalProperties":false,"required":["path"],"properties":{
+	assert.JSONEq(t, `{"type":"object","additionalProperties":false,"required":["path","content"],"properties":{
 		"host":{"type":"string"}, "path":{"type":"string","description":"where"},
 		"content":{"type":"string"}, "content_base64":{"type":"string"},
 		"env":{"type":"object","additionalProperties":{"type":"string"}},

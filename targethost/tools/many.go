@@ -1,0 +1,155 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/tree"
+)
+
+// minShare is the least of a client's limit that one of many hosts may fill. Equal
+// results are folded, so most calls fit even if the shares do not add up.
+const minShare = 4 << 10
+
+// acceptMany returns the work of a call that names several hosts.
+func (t tool[A, R]) acceptMany(c *Call, args arguments[A], size int) (Handler, error) {
+	if args.Host != "" {
+		return nil, ErrBadArguments.Errorf("host and hosts are both given").Next("Leave one of them out")
+	}
+	var ids []string
+	for _, id := range args.Hosts {
+		named := []string{id}
+		if id == "*" {
+			named = c.set.HostIDs()
+		}
+		if len(named) == 0 || c.set.host(named[0]) == nil {
+			return nil, ErrUnknownHost.Errorf("this run has no host named %s", id).
+				Next("Choose from %s", strings.Join(c.set.HostIDs(), ", "))
+		}
+		ids = append(ids, slices.DeleteFunc(named, func(id string) bool { return slices.Contains(ids, id) })...)
+	}
+	if size*len(ids) > MaxArguments { // each host may need its own copy
+		return nil, ErrTooLarge.Errorf("the arguments take more than %d MiB for all the hosts together", MaxArguments>>20).
+			Next("Name fewer hosts at a time")
+	}
+	c.fansOut = true
+	return func(ctx context.Context, c *Call) (Result, error) {
+		return fold(c, t.onEach(ctx, c, ids, args)), nil
+	}, nil
+}
+
+// An outcome is what one of several hosts gave. Its result and err are masked.
+type outcome[R any] struct {
+	host   string
+	value  R // zero after a failure
+	result Result
+	err    error
+}
+
+// onEach calls the tool on all the hosts at once. Each call takes the whole path
+// by itself, to its own line in the log, except that a person is asked only once.
+func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args arguments[A]) []outcome[R] {
+	outcomes, together := make([]outcome[R], len(ids)), &group{hosts: ids}
+	var calls sync.WaitGroup
+	for i, id := range ids {
+		c := *parent
+		c.fansOut, c.group, c.notes, c.host, c.entry.Host = false, together, nil, parent.set.host(id), id
+		c.limits.Size = max(parent.maxSize()/len(ids), min(minShare, parent.maxSize()))
+		calls.Go(func() {
+			var value R
+			result, err := c.pass(ctx, func(ctx context.Context, c *Call) (_ Result, err error) {
+				if value, err = t.work(ctx, c, args); err != nil {
+					return Result{}, err
+				}
+				return c.result(value)
+			})
+			if outcomes[i] = (outcome[R]{host: id, result: result, err: err}); err == nil {
+				outcomes[i].value = value
+			}
+		})
+	}
+	calls.Wait()
+	return outcomes
+}
+
+// A group is the calls that one call to many hosts has become.
+type group struct {
+	hosts []string
+
+	mu        sync.Mutex
+	questions map[approval.Request]*jointQuestion
+}
+
+type jointQuestion struct {
+	answered chan struct{} // closed when the fields below are set
+	decision approval.Decision
+	err      error
+}
+
+// decide has the first call of a group ask for all of them. A nil group is a call alone.
+func (g *group) decide(ctx context.Context, policy approval.Policy, request approval.Request) (approval.Decision, error) {
+	if g == nil {
+		return policy.Decide(ctx, request)
+	}
+	request.Host = strings.Join(g.hosts, ",")
+	q, first := g.question(request)
+	if first {
+		q.decision, q.err = policy.Decide(ctx, request)
+		close(q.answered)
+	}
+	select {
+	case <-q.answered:
+		return q.decision, q.err
+	case <-ctx.Done():
+		return approval.Decision{}, ErrApprovalDenied.Errorf("the call was withdrawn before an answer came").Next("Call again")
+	}
+}
+
+func (g *group) question(request approval.Request) (_ *jointQuestion, first bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if q := g.questions[request]; q != nil {
+		return q, false
+	}
+	if g.questions == nil {
+		g.questions = map[approval.Request]*jointQuestion{}
+	}
+	g.questions[request] = &jointQuestion{answered: make(chan struct{})}
+	return g.questions[request], true
+}
+
+// A folded result is one that several hosts share.
+type folded struct {
+	hosts  []string
+	result Result
+}
+
+// fold returns one result for all the outcomes, with those that are equal joined.
+func fold[R any](c *Call, outcomes []outcome[R]) Result {
+	var kinds []folded
+	for _, o := range outcomes {
+		if o.err != nil {
+			o.result = failedResult(o.err)
+		}
+		i := slices.IndexFunc(kinds, func(kind folded) bool {
+			return bytes.Equal(kind.result.json, o.result.json) && kind.result.text == o.result.text
+		})
+		if i < 0 {
+			i, kinds = len(kinds), append(kinds, folded{result: o.result})
+		}
+		kinds[i].hosts = append(kinds[i].hosts, o.host)
+	}
+	var results tree.List
+	page := &Page{}
+	for _, kind := range kinds {
+		hosts := tree.Field{Name: "hosts", Value: tree.Words(kind.hosts)}
+		results = append(results, append(tree.Object{hosts}, kind.result.tree...))
+		page.parts = append(page.parts, part{status: true, text: "on " + strings.Join(kind.hosts, ", ")})
+		page.parts = append(page.parts, kind.result.parts...)
+	}
+	return c.bounded(tree.Object{{Name: "results", Value: results}}, page.parts)
+}
