@@ -2,9 +2,11 @@ package mask
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"unicode/utf8"
 	"unique"
 
@@ -53,6 +55,20 @@ func (s Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, s.String(
 
 // MarshalJSON returns the placeholder as a JSON string.
 func (s Secret) MarshalJSON() ([]byte, error) { return json.Marshal(s.String()) }
+
+// UnmarshalJSON takes a JSON string as the value, and keeps the name. It refuses a
+// placeholder, which would pass for the value that MarshalJSON left out.
+func (s *Secret) UnmarshalJSON(data []byte) error {
+	var value string
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	if strings.HasPrefix(value, "[masked:") && strings.HasSuffix(value, "]") {
+		return errors.New("a secret's placeholder stands where its value should")
+	}
+	*s = NewSecret(s.Name, value)
+	return nil
+}
 
 // LogValue returns the placeholder.
 func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }

@@ -1,8 +1,10 @@
 package receipt
 
 import (
+	"crypto"
 	"crypto/ed25519"
 	"errors"
+	"io"
 	"io/fs"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -16,13 +18,41 @@ const ErrBadKey = fault.BadKey
 const maxKeyFile = 64 << 10
 
 // LoadSigningKey reads an Ed25519 private key that has no passphrase, as
-// ssh-keygen or OpenSSL writes it.
-func LoadSigningKey(path string) (ed25519.PrivateKey, error) {
+// ssh-keygen or OpenSSL writes it. Unlike an [ed25519.PrivateKey], which signs a
+// receipt as well, the result cannot be printed.
+func LoadSigningKey(path string) (crypto.Signer, error) {
 	text, err := readKey(path)
 	if err != nil {
 		return nil, err
 	}
-	return sshkey.Ed25519(text)
+	key, err := sshkey.Ed25519(text)
+	if err != nil {
+		return nil, err
+	}
+	return unprintable(func() ed25519.PrivateKey { return key }), nil
+}
+
+// An unprintable is a key behind a function, which fmt shows as an address.
+type unprintable func() ed25519.PrivateKey
+
+func (key unprintable) Public() crypto.PublicKey { return key().Public() }
+
+func (key unprintable) Sign(random io.Reader, message []byte, opts crypto.SignerOpts) ([]byte, error) {
+	return key().Sign(random, message, opts)
+}
+
+// checkSigner returns nil for no key, and refuses any but an Ed25519 one.
+func checkSigner(key crypto.Signer) (crypto.Signer, error) {
+	plain, isPlain := key.(ed25519.PrivateKey)
+	if key == nil || isPlain && plain == nil {
+		return nil, nil
+	}
+	if !isPlain || len(plain) == ed25519.PrivateKeySize { // Public panics on a short one
+		if _, ok := key.Public().(ed25519.PublicKey); ok {
+			return key, nil
+		}
+	}
+	return nil, ErrFailed.Errorf("the signing key is of another kind or size").Next("Give an Ed25519 private key")
 }
 
 // LoadPublicKey reads the public half of such a key, for [Verify].

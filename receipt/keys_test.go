@@ -41,7 +41,7 @@ func TestKeyFiles(t *testing.T) {
 	} {
 		signing, err := receipt.LoadSigningKey(privateFile)
 		require.NoError(t, err)
-		assert.Equal(t, private, signing)
+		assert.Equal(t, public, signing.Public())
 		verifying, err := receipt.LoadPublicKey(publicFile)
 		require.NoError(t, err)
 		assert.Equal(t, public, verifying)

@@ -1,7 +1,9 @@
 package receipt
 
 import (
+	"crypto"
 	"crypto/ed25519"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +25,7 @@ const networkNote = "This run did not govern what commands did with the server's
 // A Recorder writes one run's receipt. It is safe for concurrent use.
 type Recorder struct {
 	dir  string
-	key  ed25519.PrivateKey
+	key  crypto.Signer
 	lock *flock.Flock
 
 	mu      sync.Mutex
@@ -38,7 +40,7 @@ type Recorder struct {
 // Create starts a receipt for hosts in runDir/receipts, and holds runDir until
 // Close. An earlier run's receipts move to runDir/receipts-N. The receipt is
 // signed with key, unless that is nil.
-func Create(runDir string, hosts []Host, key ed25519.PrivateKey) (*Recorder, error) {
+func Create(runDir string, hosts []Host, key crypto.Signer) (*Recorder, error) {
 	if err := checkIDs(hosts); err != nil {
 		return nil, ErrFailed.Errorf("%w", err).Next("Give each host an id of its own, of letters and digits")
 	}
@@ -73,9 +75,10 @@ func (r *Recorder) createHostLogs() error {
 
 // claim returns an empty recorder for the receipts in dir, and holds the run's
 // folder around them.
-func claim(dir string, key ed25519.PrivateKey) (*Recorder, error) {
-	if key != nil && len(key) != ed25519.PrivateKeySize {
-		return nil, ErrFailed.Errorf("the signing key has %d bytes, not %d", len(key), ed25519.PrivateKeySize).Next("Give an Ed25519 private key")
+func claim(dir string, key crypto.Signer) (*Recorder, error) {
+	key, err := checkSigner(key)
+	if err != nil {
+		return nil, err
 	}
 	held, err := lock(filepath.Join(dir, ".."))
 	if err != nil {
@@ -221,12 +224,20 @@ func (r *Recorder) log(name string) (*logFile, error) {
 func (r *Recorder) save() error {
 	data, err := encode(r.receipt, "  ")
 	if err == nil && r.receipt.SignedBy != "" {
-		err = localfile.Replace(filepath.Join(r.dir, signatureName), ed25519.Sign(r.key, data))
+		err = r.sign(data)
 	}
 	if err != nil {
 		return err
 	}
 	return localfile.Replace(filepath.Join(r.dir, receiptName), data)
+}
+
+func (r *Recorder) sign(data []byte) error {
+	signature, err := r.key.Sign(rand.Reader, data, crypto.Hash(0))
+	if err != nil {
+		return err
+	}
+	return localfile.Replace(filepath.Join(r.dir, signatureName), signature)
 }
 
 // seal writes the final receipt. The journal goes only once all else is on disk.
@@ -245,7 +256,7 @@ func (r *Recorder) seal(state State) error {
 		r.receipt.Files[name] = log.sum()
 	}
 	if r.key != nil {
-		r.receipt.PublicKey = ed25519.PublicKey(r.key[ed25519.SeedSize:])
+		r.receipt.PublicKey = r.key.Public().(ed25519.PublicKey)
 		r.receipt.SignedBy = fingerprint(r.receipt.PublicKey)
 	}
 	if err := errors.Join(r.journal.close(), r.save()); err != nil {

@@ -1,7 +1,7 @@
 package receipt
 
 import (
-	"crypto/ed25519"
+	"crypto"
 	"errors"
 	"os"
 	"path/filepath"
@@ -20,7 +20,7 @@ const cutOffNote = "The run was cut off. This receipt was completed later, from 
 //
 // dir is a run's folder, or a folder of receipts, such as one that a later run
 // has moved aside.
-func Recover(dir string, key ed25519.PrivateKey) error {
+func Recover(dir string, key crypto.Signer) error {
 	dir = locate(dir)
 	if found, _, err := load(dir); err != nil || found.State != Open {
 		return err

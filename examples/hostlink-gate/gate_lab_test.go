@@ -58,7 +58,7 @@ func TestLabObservation(t *testing.T) {
 func (s *site) approvedOverMCP() {
 	t := s.t
 	token := strings.TrimSpace(s.Shell("echo $AGENT"))
-	client, err := api.NewClient(api.Endpoint{Address: "unix:" + filepath.Join(s.Dir, api.LocalDir, api.SocketFile), Token: api.Hidden(token)})
+	client, err := api.NewClient(api.Endpoint{Address: "unix:" + filepath.Join(s.Dir, api.LocalDir, api.SocketFile), Token: mask.NewSecret("", token)})
 	require.NoError(t, err)
 	transport := &mcp.StreamableClientTransport{Endpoint: client.URL(observe.MCPPath), HTTPClient: &http.Client{Transport: client}}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)

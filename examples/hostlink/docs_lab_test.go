@@ -18,6 +18,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
 	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 
@@ -145,7 +146,7 @@ func (c *computer) gatewayPage(t *testing.T) {
 
 	started := regexp.MustCompile(`(?s)run: +(\w+).*token: +(\w+)`).FindStringSubmatch(r.Shell(r.Step("runs start")))
 	require.Len(t, started, 3)
-	client, err := api.NewClient(api.Endpoint{Address: "http://127.0.0.1:7422", Token: api.Hidden(started[2])})
+	client, err := api.NewClient(api.Endpoint{Address: "http://127.0.0.1:7422", Token: mask.NewSecret("", started[2])})
 	require.NoError(t, err)
 	agent := gatewayAgent(t, "http://127.0.0.1:7422/mcp", client)
 	assert.Equal(t, "admin\n", agent.call("host_run", toolArgs{"command": "whoami"}).Stdout)

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"crypto/ed25519"
+	"crypto"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +38,7 @@ func addSignKeyFlag(cmd *cobra.Command, path *string) {
 }
 
 // signingKey returns nil if the receipt is to stay unsigned.
-func signingKey(path string) (ed25519.PrivateKey, error) {
+func signingKey(path string) (crypto.Signer, error) {
 	if path == "" {
 		return nil, nil
 	}

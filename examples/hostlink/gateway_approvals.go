@@ -11,11 +11,11 @@ import (
 )
 
 func approvalsCommand(desk intake.Desk) *cobra.Command {
-	allow := gatewayOrder(desk, "allow ID", "Let a call go ahead, once", "POST /v1/approvals/*/allow", noSpaceFlags, "")
+	allow := gatewayOrder(desk, "allow ID", "Let a call go ahead, once", (*api.Client).Allow, "")
 	deny := &cobra.Command{Use: "deny ID", Short: "Refuse a call", Args: cobra.ExactArgs(1)}
 	reason := deny.Flags().String("reason", "", "`TEXT` for the agent")
-	atGateway(desk, deny, func(gateway remote, _ []string) error {
-		return gateway.do("POST /v1/approvals/*/deny", api.Denial{Reason: *reason}, nil)
+	atGateway(desk, deny, func(gateway *api.Client, args []string) error {
+		return gateway.Deny(deny.Context(), args[0], *reason)
 	})
 	return parent("approvals", "Decide on the calls that wait in the gateway", approvalsListCommand(desk), approvalsWatchCommand(desk), allow, deny)
 }
@@ -23,8 +23,8 @@ func approvalsCommand(desk intake.Desk) *cobra.Command {
 func approvalsListCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show the calls that wait, each in full", Args: cobra.NoArgs}
 	asJSON, space := jsonFlag(cmd), anySpaceFlags(cmd)
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
-		return printAnswer(gateway, "GET /v1/approvals"+space.Query(), nil, orJSON(*asJSON, printWaiting))
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
+		return then(orJSON(*asJSON, printWaiting))(gateway.Approvals(cmd.Context(), *space))
 	})
 }
 
@@ -43,7 +43,7 @@ func printWaiting(waiting []api.Approval) error {
 func approvalsWatchCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "watch", Short: "Show the calls that wait, and then each new one", Args: cobra.NoArgs}
 	asJSON, space := jsonFlag(cmd), anySpaceFlags(cmd)
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
 		for pending, err := range gateway.WatchApprovals(cmd.Context(), *space) {
 			if err == nil {
 				err = orJSON(*asJSON, printPending)(pending)

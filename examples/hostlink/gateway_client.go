@@ -1,9 +1,8 @@
 package main
 
 import (
-	"net/url"
+	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,31 +28,8 @@ func gatewayClient(desk intake.Desk) (*api.Client, error) {
 	return api.NewClient(endpoint)
 }
 
-// A remote is the gateway as one command calls it.
-type remote struct {
-	*api.Client
-	cmd *cobra.Command
-}
-
-// do calls a route, such as "DELETE /v1/hosts/*". The "*" stands for the command's
-// first argument, which stays one segment whatever it holds.
-func (r remote) do(route string, in, out any) error {
-	segment := strings.ReplaceAll(url.PathEscape(r.cmd.Flags().Arg(0)), ".", "%2E")
-	method, path, _ := strings.Cut(strings.Replace(route, "/*", "/"+segment, 1), " ")
-	return r.Do(r.cmd.Context(), method, path, in, out)
-}
-
-// printAnswer calls a route, and has show print what it returns.
-func printAnswer[T any](gateway remote, route string, in any, show func(T) error) error {
-	var answer T
-	if err := gateway.do(route, in, &answer); err != nil {
-		return err
-	}
-	return show(answer)
-}
-
 // atGateway makes run the work of cmd, and returns cmd.
-func atGateway(desk intake.Desk, cmd *cobra.Command, run func(gateway remote, args []string) error) *cobra.Command {
+func atGateway(desk intake.Desk, cmd *cobra.Command, run func(gateway *api.Client, args []string) error) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if slices.Contains(args, "") { // as an unset variable leaves it
 			return usageError(cmd, "an argument is empty")
@@ -63,37 +39,72 @@ func atGateway(desk intake.Desk, cmd *cobra.Command, run func(gateway remote, ar
 			return err
 		}
 		defer client.Close()
-		return run(remote{client, cmd}, args)
+		return run(client, args)
 	}
 	return cmd
 }
 
-// A spacer gives a command the flags that name a space. It is one of the three below.
-type spacer func(*cobra.Command) *api.Space
-
-// gatewayList returns a command that prints the collection at path.
-func gatewayList[T any](desk intake.Desk, use, short, path string, flags spacer, header []string, row func(T) []string) *cobra.Command {
+// gatewayList returns a command that prints what a method of the client returns.
+func gatewayList[T any](desk intake.Desk, use, short string, fetch func(*api.Client, context.Context) ([]T, error),
+	header []string, row func(T) []string,
+) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
-	asJSON, space := jsonFlag(cmd), flags(cmd)
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
-		return printAnswer(gateway, "GET "+path+space.Query(), nil, func(items []T) error { return printList(*asJSON, items, header, row) })
+	asJSON := jsonFlag(cmd)
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
+		items, err := fetch(gateway, cmd.Context())
+		if err != nil {
+			return err
+		}
+		return printList(*asJSON, items, header, row)
 	})
 }
 
-// gatewayOrder returns a command that names one thing and calls a route with no
-// body. It then prints done, unless that is empty.
-func gatewayOrder(desk intake.Desk, use, short, route string, flags spacer, done string) *cobra.Command {
+// spaceList is [gatewayList] for what flags can narrow to a space.
+func spaceList[T any](desk intake.Desk, short string, fetch func(*api.Client, context.Context, api.Space) ([]T, error),
+	header []string, row func(T) []string,
+) *cobra.Command {
+	var space *api.Space
+	inSpace := func(gateway *api.Client, ctx context.Context) ([]T, error) { return fetch(gateway, ctx, *space) }
+	cmd := gatewayList(desk, "list", short, inSpace, header, row)
+	space = anySpaceFlags(cmd)
+	return cmd
+}
+
+// gatewayOrder returns a command that passes its one argument to a method of the
+// client. It then prints done, unless that is empty.
+func gatewayOrder(desk intake.Desk, use, short string, act func(*api.Client, context.Context, string) error,
+	done string,
+) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
-	space := flags(cmd)
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
-		if err := gateway.do(route+space.Query(), nil, nil); err != nil || done == "" {
+	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
+		if err := act(gateway, cmd.Context(), args[0]); err != nil || done == "" {
 			return err
 		}
 		return say("%s", done)
 	})
 }
 
-func noSpaceFlags(*cobra.Command) *api.Space { return new(api.Space) }
+// spaceRemoval returns the command "rm" for what has a name in one space.
+func spaceRemoval(desk intake.Desk, short string,
+	remove func(*api.Client, context.Context, api.Space, string) error,
+) *cobra.Command {
+	var space *api.Space
+	cmd := gatewayOrder(desk, "rm NAME", short, func(gateway *api.Client, ctx context.Context, name string) error {
+		return remove(gateway, ctx, *space, name)
+	}, "")
+	space = oneSpaceFlags(cmd)
+	return cmd
+}
+
+// then returns a function that takes a call's results, and shows the answer if there is one.
+func then[T any](show func(T) error) func(T, error) error {
+	return func(answer T, err error) error {
+		if err != nil {
+			return err
+		}
+		return show(answer)
+	}
+}
 
 func oneSpaceFlags(cmd *cobra.Command) *api.Space { return spaceFlags(cmd, `"default"`, "test") }
 

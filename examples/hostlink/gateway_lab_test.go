@@ -78,7 +78,7 @@ func TestLabTwoAgentsShareAGateway(t *testing.T) {
 	assert.Contains(t, bob.call("host_run", on("web", "echo '"+password+"'")).Stdout, "[masked:")
 	job := ann.call("host_run", toolArgs{"host": "web", "command": "sleep 7041", "background": true}).OutputID
 	assert.Equal(t, "not_found", bob.try("host_stop", toolArgs{"host": "web", "output_id": job}).Code)
-	assert.Contains(t, operator.asHolderOf(annRun.Token).refuses(1, "runs", "show", bobRun.ID), "forbidden")
+	assert.Contains(t, operator.asHolderOf(annRun.Token.Reveal()).refuses(1, "runs", "show", bobRun.ID), "forbidden")
 
 	t.Log("network modes")
 	assert.Equal(t, "denied", ann.try("host_run", on("db", "true")).Code)
@@ -125,7 +125,7 @@ func TestLabTwoAgentsShareAGateway(t *testing.T) {
 	require.NotEmpty(t, lab.Root(t, "pgrep -fx 'sleep 7041' || true"))
 	operator.succeed("runs", "rm", annRun.ID)
 	assert.Empty(t, lab.Root(t, "pgrep -fx 'sleep 7041' || true"))
-	assert.Contains(t, operator.asHolderOf(annRun.Token).refuses(1, "runs", "list"), "unauthorized")
+	assert.Contains(t, operator.asHolderOf(annRun.Token.Reveal()).refuses(1, "runs", "list"), "unauthorized")
 	operator.succeed("receipt", "verify", annRun.Dir)
 
 	t.Log("a kill and a restart")
@@ -145,7 +145,7 @@ func TestLabTwoAgentsShareAGateway(t *testing.T) {
 	require.NoError(t, serving.cmd.Process.Signal(syscall.SIGTERM))
 	logged += serving.ends(0)
 
-	for _, value := range []string{secret, password, lab.Env(t, "LAB_PASSPHRASE"), annRun.Token, bobRun.Token} {
+	for _, value := range []string{secret, password, lab.Env(t, "LAB_PASSPHRASE"), annRun.Token.Reveal(), bobRun.Token.Reveal()} {
 		assert.NotContains(t, logged, value)
 		search := exec.Command("grep", "-rlF", "-D", "skip", "-e", value, operator.path("own"))
 		found, _ := search.Output()

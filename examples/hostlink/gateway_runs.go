@@ -2,7 +2,6 @@ package main
 
 import (
 	"math"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -12,11 +11,11 @@ import (
 )
 
 func runsCommand(desk intake.Desk) *cobra.Command {
-	list := gatewayList(desk, "list", "List the runs, the most recently used first", "/v1/runs", anySpaceFlags,
+	list := spaceList(desk, "List the runs, the most recently used first", (*api.Client).Runs,
 		[]string{"ID", "STATE", "LAST USED", "HOSTS", "SETTINGS", "SHELLS", "JOBS", "FOLDER"}, runRow)
 	remove := &cobra.Command{Use: "rm ID", Short: "End a run, revoke its token and complete its receipt", Args: cobra.ExactArgs(1)}
-	atGateway(desk, remove, func(gateway remote, _ []string) error {
-		return printAnswer(gateway, "DELETE /v1/runs/*", nil, printRemoved)
+	atGateway(desk, remove, func(gateway *api.Client, args []string) error {
+		return then(printRemoved)(gateway.RemoveRun(remove.Context(), args[0]))
 	})
 	return parent("runs", "Start and follow agents' runs in the gateway", runsStartCommand(desk), list, runsShowCommand(desk), runsNetworkCommand(desk), remove)
 }
@@ -33,25 +32,22 @@ func runsStartCommand(desk intake.Desk) *cobra.Command {
 	flags.StringVar((*string)(&settings.Mode), "network", "", "`enforce|log-only`: deny a call outside --allow (the default), or only report it")
 	ask := flags.StringArray("ask", nil, "the `[HOST=]CLASSES` of call that wait for an operator: read, write, destructive or all")
 	timeout := flags.Duration("ask-timeout", 0, "how long a call waits before it is denied; by default 5m")
-	return atGateway(desk, cmd, func(gateway remote, _ []string) (err error) {
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) (err error) {
 		if settings.Ask, settings.AskByHost, err = approval.ParseAsk(*ask); err != nil {
 			return err
 		}
 		settings.Space, settings.AskSeconds = *space, int(math.Ceil(timeout.Seconds()))
-		return printAnswer(gateway, "POST /v1/runs", settings, orJSON(*asJSON, printStarted))
+		return then(orJSON(*asJSON, printStarted))(gateway.StartRun(cmd.Context(), settings))
 	})
 }
 
-func limitFlag(cmd *cobra.Command) (query func() string) {
-	limit := cmd.Flags().Int("limit", 100, "show the latest `N`")
-	return func() string { return "?limit=" + strconv.Itoa(*limit) }
-}
+func limitFlag(cmd *cobra.Command) *int { return cmd.Flags().Int("limit", 100, "show the latest `N`") }
 
 func runsShowCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "show ID", Short: "Show all of a run's settings, and its latest calls", Args: cobra.ExactArgs(1)}
 	asJSON, limit := jsonFlag(cmd), limitFlag(cmd)
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
-		return printAnswer(gateway, "GET /v1/runs/*"+limit(), nil, orJSON(*asJSON, printRun))
+	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
+		return then(orJSON(*asJSON, printRun))(gateway.Run(cmd.Context(), args[0], *limit))
 	})
 }
 
@@ -63,11 +59,11 @@ func runsNetworkCommand(desk intake.Desk) *cobra.Command {
 	asJSON, limit := jsonFlag(cmd), limitFlag(cmd)
 	cmd.Flags().StringSliceVar(&change.Allow, "allow", nil, "add this `HOST` to the list; repeatable")
 	cmd.Flags().StringSliceVar(&change.Deny, "deny", nil, "take this `HOST` off the list; repeatable")
-	return atGateway(desk, cmd, func(gateway remote, args []string) error {
-		path, show := "/v1/runs/*/network"+limit(), orJSON(*asJSON, printNetwork)
+	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
+		show := then(orJSON(*asJSON, printNetwork))
 		if change.Mode = api.Mode(cmd.Flags().Arg(1)); len(args) > 1 || len(change.Allow)+len(change.Deny) > 0 {
-			return printAnswer(gateway, "PATCH "+path, change, show)
+			return show(gateway.ChangeNetwork(cmd.Context(), args[0], change, *limit))
 		}
-		return printAnswer(gateway, "GET "+path, nil, show)
+		return show(gateway.Network(cmd.Context(), args[0], *limit))
 	})
 }

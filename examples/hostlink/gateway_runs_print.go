@@ -22,7 +22,7 @@ func runRow(r api.Run) []string {
 }
 
 func printStarted(run api.StartedRun) error {
-	return printFields(field{"run", run.ID}, field{"hosts", commaList(run.Hosts)}, field{"folder", run.Dir}, field{"token", run.Token})
+	return printFields(field{"run", run.ID}, field{"hosts", commaList(run.Hosts)}, field{"folder", run.Dir}, field{"token", run.Token.Reveal()})
 }
 
 func printRemoved(run api.Run) error {

@@ -88,9 +88,9 @@ func (f *signInFlags) load(ctx context.Context) (api.SignIn, error) {
 		return api.SignIn{}, err
 	}
 	loaded, err := answers[0].Link.SignIn.Load(ctx)
-	signIn := api.SignIn{Password: api.Hidden(loaded.Password.Reveal()), SudoPassword: api.Hidden(loaded.SudoPassword.Reveal())}
+	signIn := api.SignIn{Password: loaded.Password, SudoPassword: loaded.SudoPassword}
 	for _, key := range loaded.Keys { // one at most
-		signIn.Key, signIn.Passphrase, signIn.Certificate = api.Hidden(key.PEM.Reveal()), api.Hidden(key.Passphrase.Reveal()), string(key.Certificate)
+		signIn.Key, signIn.Passphrase, signIn.Certificate = key.PEM, key.Passphrase, string(key.Certificate)
 	}
 	return signIn, err
 }

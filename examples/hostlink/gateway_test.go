@@ -57,7 +57,7 @@ func (s *stage) startRun(address string, flags ...string) (api.StartedRun, *mcpA
 	s.t.Helper()
 	var run api.StartedRun
 	require.NoError(s.t, json.Unmarshal([]byte(s.succeed(append([]string{"runs", "start", "--json"}, flags...)...)), &run))
-	client, err := api.NewClient(api.Endpoint{Address: address, Token: api.Hidden(run.Token)})
+	client, err := api.NewClient(api.Endpoint{Address: address, Token: run.Token})
 	require.NoError(s.t, err)
 	return run, gatewayAgent(s.t, client.URL(api.MCPPath), client)
 }
@@ -140,7 +140,7 @@ func TestOperatorFollowsARunAndSeesWhatItsAgentWrote(t *testing.T) {
 	waiting := agent.meanwhile(toolArgs{"command": `echo "$P" '` + hostile + `'`, "intent": hostile, "env": toolArgs{"P": "[secret:db]"}})
 	id := watching.expect(`\nserver: tester@box.test:22 in default/test\nuntil:.*\n` + pendingID)
 	shown := []string{s.succeed("approvals", "list"), s.succeed("approvals", "list", "--json")}
-	assert.Contains(t, s.asHolderOf(run.Token).refuses(1, "approvals", "allow", id), "forbidden")
+	assert.Contains(t, s.asHolderOf(run.Token.Reveal()).refuses(1, "approvals", "allow", id), "forbidden")
 	s.asHolderOf(s.succeed("tokens", "add", "ann", "--operator")).succeed("approvals", "allow", id)
 	assert.Contains(t, <-waiting, "[masked:db]")
 	require.NoError(t, watching.cmd.Process.Signal(syscall.SIGINT))

@@ -11,7 +11,7 @@ import (
 )
 
 func tokensCommand(desk intake.Desk) *cobra.Command {
-	list := gatewayList(desk, "list", "List operators' and members' tokens", "/v1/tokens", noSpaceFlags,
+	list := gatewayList(desk, "list", "List operators' and members' tokens", (*api.Client).Tokens,
 		[]string{"NAME", "ROLE", "WORKSPACE", "SCOPES"},
 		func(t api.Token) []string {
 			role := string(t.Role)
@@ -21,7 +21,7 @@ func tokensCommand(desk intake.Desk) *cobra.Command {
 			return []string{t.Name, role, cmp.Or(t.Workspace, "all"), commaList(t.Scopes)}
 		})
 	return parent("tokens", "Give out and revoke the gateway's tokens", tokensAddCommand(desk), list,
-		gatewayOrder(desk, "rm NAME", "Revoke a token", "DELETE /v1/tokens/*", noSpaceFlags, ""))
+		gatewayOrder(desk, "rm NAME", "Revoke a token", (*api.Client).RevokeToken, ""))
 }
 
 func tokensAddCommand(desk intake.Desk) *cobra.Command {
@@ -35,13 +35,17 @@ func tokensAddCommand(desk intake.Desk) *cobra.Command {
 	cmd.Flags().StringVar(&token.Workspace, "workspace", "", "a member's workspace, by `NAME`; by default \"default\"")
 	cmd.Flags().BoolVar(&token.Person, "person", false, "the member is a person, not a program")
 	cmd.MarkFlagsOneRequired("operator", "scope")
-	return atGateway(desk, cmd, func(gateway remote, args []string) error {
+	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
 		if token.Name = args[0]; *operator {
 			token.Role = api.Operator
 		}
 		for _, scope := range *scopes {
 			token.Scopes = append(token.Scopes, observe.Scope(scope))
 		}
-		return printAnswer(gateway, "POST /v1/tokens", token, func(issued api.IssuedToken) error { return sayEach(issued.Value) })
+		issued, err := gateway.IssueToken(cmd.Context(), token)
+		if err != nil {
+			return err
+		}
+		return sayEach(issued.Value.Reveal())
 	})
 }

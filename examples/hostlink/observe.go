@@ -9,22 +9,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
 func observeCommand(desk intake.Desk) *cobra.Command {
 	cmd := parent("observe", "Collect evidence from production servers, with no shell",
-		gatewayOrder(desk, "enable WORKSPACE", "Turn observation on (an operator)", "PUT /v1/observe/projects/*", noSpaceFlags, "Observation is on."),
-		gatewayOrder(desk, "disable WORKSPACE", "Turn observation off (an operator)", "DELETE /v1/observe/projects/*", noSpaceFlags, "Observation is off."),
+		gatewayOrder(desk, "enable WORKSPACE", "Turn observation on (an operator)",
+			(*api.Client).EnableObservation, "Observation is on."),
+		gatewayOrder(desk, "disable WORKSPACE", "Turn observation off (an operator)",
+			(*api.Client).DisableObservation, "Observation is off."),
 		connectorsCommand(desk), targetsCommand(desk), operationsCommand(desk), policyCommand(desk), auditCommand(desk),
 		actionCommand(desk, "fingerprint", "Show the signing key's fingerprint", observe.ShowFingerprint),
 		previewCommand(desk), requestCommand(desk), requestsCommand(desk), pollCommand(desk),
-		endingCommand(desk, "cancel", "Cancel a request of your own"),
+		endingCommand(desk, "cancel ID", "Cancel a request of your own", (*api.Client).CancelRequest),
 		actionCommand(desk, "approve ID", "Approve another's request", observe.Approve),
-		endingCommand(desk, "deny", "Deny a request that awaits approval"),
+		endingCommand(desk, "deny ID", "Deny a request that awaits approval", (*api.Client).DenyRequest),
 		parent("transcript", "The unmasked output of a request",
 			actionCommand(desk, "show ID", "Show it", observe.ShowTranscript),
-			gatewayOrder(desk, "rm ID", "Delete it, and keep the audit", "DELETE /v1/observe/transcripts/*", noSpaceFlags, "The transcript is deleted.")))
+			gatewayOrder(desk, "rm ID", "Delete it, and keep the audit",
+				(*api.Client).DeleteTranscript, "The transcript is deleted.")))
 	cmd.Long = cmd.Short + `.
 
 Except for enable and disable, set HOSTLINK_GATEWAY_TOKEN to a member's token from
@@ -34,25 +38,29 @@ Except for enable and disable, set HOSTLINK_GATEWAY_TOKEN to a member's token fr
 
 func connectorsCommand(desk intake.Desk) *cobra.Command {
 	invite := &cobra.Command{Use: "invite NAME", Short: "Print a token to enrol or rotate a connector, once", Args: cobra.ExactArgs(1)}
-	atGateway(desk, invite, func(gateway remote, _ []string) error {
-		return printAnswer(gateway, "POST /v1/observe/connectors/*/invitation", nil, func(i observe.Invitation) error { return sayEach(i.Token) })
+	atGateway(desk, invite, func(gateway *api.Client, args []string) error {
+		invitation, err := gateway.InviteConnector(invite.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return sayEach(invitation.Token.Reveal())
 	})
-	list := gatewayList(desk, "list", "List the connectors", "/v1/observe/connectors", noSpaceFlags, []string{"NAME", "STATE", "ONLINE"},
+	list := gatewayList(desk, "list", "List the connectors", (*api.Client).Connectors, []string{"NAME", "STATE", "ONLINE"},
 		func(c observe.Connector) []string { return []string{c.Name, c.State, fmt.Sprint(c.Online)} })
 	return parent("connectors", "The programs that carry grants into private networks", invite, list,
-		gatewayOrder(desk, "revoke NAME", "Stop a connector and all its targets at once", "DELETE /v1/observe/connectors/*", noSpaceFlags,
+		gatewayOrder(desk, "revoke NAME", "Stop a connector and all its targets at once", (*api.Client).RevokeConnector,
 			"The connector and its targets are revoked."))
 }
 
 func targetsCommand(desk intake.Desk) *cobra.Command {
 	add := &cobra.Command{Use: "add NAME CONNECTOR", Short: "Start a target's enrolment", Args: cobra.ExactArgs(2)}
-	atGateway(desk, add, func(gateway remote, args []string) error {
-		if err := gateway.do("PUT /v1/observe/targets/*", observe.Placement{Connector: args[1]}, nil); err != nil {
+	atGateway(desk, add, func(gateway *api.Client, args []string) error {
+		if err := gateway.AddTarget(add.Context(), args[0], args[1]); err != nil {
 			return err
 		}
 		return say("The target is added. It is enabled by its connector's doctor and a person's confirmation of its host key.")
 	})
-	list := gatewayList(desk, "list", "List the targets", "/v1/observe/targets", noSpaceFlags,
+	list := gatewayList(desk, "list", "List the targets", (*api.Client).Targets,
 		[]string{"NAME", "STATE", "CONNECTOR", "ONLINE", "PROBED", "CONFIRMED", "AUTHORITY"},
 		func(t observe.Target) []string {
 			return []string{t.Name, t.State, t.Connector, fmt.Sprint(t.Online), fmt.Sprint(t.Probed), fmt.Sprint(t.Confirmed), fmt.Sprint(t.Authority)}
@@ -60,11 +68,12 @@ func targetsCommand(desk intake.Desk) *cobra.Command {
 	return parent("targets", "The servers that can be observed", add, list,
 		actionCommand(desk, "confirm NAME SHA256:...", "Confirm a target's host key, as read on the server", observe.Confirm),
 		actionCommand(desk, "authority NAME", "Print the signed authority for hostlink-gate apply", observe.ShowAuthority),
-		gatewayOrder(desk, "revoke NAME", "Stop all work on a target at once", "DELETE /v1/observe/targets/*", noSpaceFlags, "The target is revoked."))
+		gatewayOrder(desk, "revoke NAME", "Stop all work on a target at once",
+			(*api.Client).RevokeTarget, "The target is revoked."))
 }
 
 func operationsCommand(desk intake.Desk) *cobra.Command {
-	return gatewayList(desk, "operations", "List the operations; --json has their schemas", "/v1/observe/operations", noSpaceFlags,
+	return gatewayList(desk, "operations", "List the operations; --json has their schemas", (*api.Client).Operations,
 		[]string{"NAME", "ALLOWED", "NEEDS APPROVAL", "DESCRIPTION"},
 		func(o observe.Operation) []string {
 			return []string{o.Name, fmt.Sprint(o.Allowed), fmt.Sprint(o.NeedsApproval), o.Description}
@@ -79,27 +88,22 @@ func policyCommand(desk intake.Desk) *cobra.Command {
 	seconds := flags.Int("seconds", 0, "the time that an operation may take")
 	bytes := flags.Int("bytes", 0, "the output that an operation may give")
 	keepDays := flags.Int("keep-days", 0, "how long requests and transcripts are kept; 0 is for ever")
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
-		const path = "/v1/observe/policy"
-		var policy observe.Policy
-		err := gateway.do("GET "+path, nil, &policy)
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
+		policy, err := gateway.Policy(cmd.Context())
 		if err == nil && flags.NFlag() > 0 {
 			setIf(flags.Changed("allow"), &policy.Operations, *allow)
 			setIf(flags.Changed("unattended"), &policy.Unattended, *unattended)
 			setIf(flags.Changed("seconds"), &policy.Limits.Seconds, *seconds)
 			setIf(flags.Changed("bytes"), &policy.Limits.Bytes, *bytes)
 			setIf(flags.Changed("keep-days"), &policy.KeepDays, *keepDays)
-			err = gateway.do("PUT "+path, policy, &policy)
-		}
-		if errors.Is(err, observe.ErrCodeNeeded) {
-			if _, err = perform(gateway, observe.Action{Kind: observe.ChangePolicy, Policy: policy}); err == nil {
-				err = gateway.do("GET "+path, nil, &policy)
+			if _, err = gateway.SetPolicy(cmd.Context(), policy); errors.Is(err, observe.ErrCodeNeeded) {
+				_, err = perform(cmd, gateway, observe.Action{Kind: observe.ChangePolicy, Policy: policy})
+			}
+			if err == nil {
+				policy, err = gateway.Policy(cmd.Context())
 			}
 		}
-		if err != nil {
-			return err
-		}
-		return printJSON(policy)
+		return then(printJSON[observe.Policy])(policy, err)
 	})
 }
 
@@ -112,7 +116,7 @@ func setIf[T any](given bool, field *T, value T) {
 func auditCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "audit [--after N]", Short: "List the audit's events", Args: cobra.NoArgs}
 	asJSON, after := jsonFlag(cmd), cmd.Flags().Uint64("after", 0, "start after the event with this `NUMBER`")
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
 		events, err := gateway.Audit(cmd.Context(), *after)
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/intake/tty"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
@@ -16,8 +17,8 @@ import (
 // words of use after the first are its subject and its host key.
 func actionCommand(desk intake.Desk, use, short string, kind observe.ActionKind) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short + " (a person, with a code)", Args: cobra.ExactArgs(strings.Count(use, " "))}
-	return atGateway(desk, cmd, func(gateway remote, _ []string) error {
-		outcome, err := perform(gateway, observe.Action{Kind: kind, Subject: cmd.Flags().Arg(0), HostKey: cmd.Flags().Arg(1)})
+	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
+		outcome, err := perform(cmd, gateway, observe.Action{Kind: kind, Subject: cmd.Flags().Arg(0), HostKey: cmd.Flags().Arg(1)})
 		if err != nil {
 			return err
 		}
@@ -26,15 +27,15 @@ func actionCommand(desk intake.Desk, use, short string, kind observe.ActionKind)
 }
 
 // perform has a code sent, asks for it, and carries the action out.
-func perform(gateway remote, action observe.Action) (outcome observe.Outcome, err error) {
-	if err := gateway.do("POST /v1/observe/codes", action, nil); err != nil {
+func perform(cmd *cobra.Command, gateway *api.Client, action observe.Action) (outcome observe.Outcome, err error) {
+	if err := gateway.SendCode(cmd.Context(), action); err != nil {
 		return outcome, err
 	}
 	warn("the gateway's notifier has sent you a code; check that it names what you mean to do")
-	if action.Code, err = askHidden(gateway.cmd, "Code"); err == nil {
-		err = gateway.do("POST /v1/observe/actions", action, &outcome)
+	if action.Code, err = askHidden(cmd, "Code"); err != nil {
+		return outcome, err
 	}
-	return outcome, err
+	return gateway.Perform(cmd.Context(), action)
 }
 
 // askHidden reads one line that must not be shown: at a hidden prompt, or from

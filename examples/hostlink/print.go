@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/intake/tty"
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 
 // warn tells the person something, apart from the command's output.
@@ -51,7 +52,7 @@ func printFields(fields ...field) error {
 }
 
 func printJSON[T any](value T) error {
-	text, err := tty.PrintableJSON(value)
+	text, err := tty.PrintableJSON(api.Reveal(value)) // a token that is given once is for the person to see
 	if err == nil {
 		_, err = fmt.Print(text)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/intake/tty"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
@@ -111,7 +112,8 @@ func (o *options) run() error {
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	if o.handoff.From != "" {
-		o.handoff.Group, o.handoff.Token, o.handoff.Log = o.group, api.Hidden(intake.Desk{}.Secret("HOSTLINK_TOKEN")), log
+		o.handoff.Group, o.handoff.Log = o.group, log
+		o.handoff.Token = mask.NewSecret("token", intake.Desk{}.Secret("HOSTLINK_TOKEN"))
 		return gateway.ServeHandoff(ctx, o.handoff)
 	}
 	o.gateway.Log = log

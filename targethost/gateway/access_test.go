@@ -27,18 +27,18 @@ func TestTokensAreHashedAndRevokedAtOnce(t *testing.T) {
 	s := savedSite(t, "web")
 	issued := ask[api.IssuedToken](s, "POST", "/v1/tokens", api.Token{Name: "ann", Role: api.Operator})
 	s.restart()
-	s.leavesNo(issued.Value)
+	s.leavesNo(issued.Value.Reveal())
 	s.start(api.RunSettings{Ask: approval.AskAll}).begin("web", "true")
 	var ended error
-	for _, ended = range s.client(issued.Value).WatchApprovals(t.Context(), api.Space{}) {
+	for _, ended = range s.client(issued.Value.Reveal()).WatchApprovals(t.Context(), api.Space{}) {
 		if ended == nil {
 			require.NoError(t, s.try("DELETE", "/v1/tokens/ann", nil))
 		}
 	}
 	require.ErrorIs(t, ended, api.ErrNoGateway, "its open stream ends too")
-	require.ErrorIs(t, s.client(issued.Value).Do(t.Context(), "GET", "/v1/hosts", nil, nil), api.ErrUnauthorized)
+	require.ErrorIs(t, s.client(issued.Value.Reveal()).Do(t.Context(), "GET", "/v1/hosts", nil, nil), api.ErrUnauthorized)
 	s.restart()
-	require.ErrorIs(t, s.client(issued.Value).Do(t.Context(), "GET", "/v1/hosts", nil, nil), api.ErrUnauthorized)
+	require.ErrorIs(t, s.client(issued.Value.Reveal()).Do(t.Context(), "GET", "/v1/hosts", nil, nil), api.ErrUnauthorized)
 }
 
 func TestTokenThatWouldMisleadIsNotIssued(t *testing.T) {

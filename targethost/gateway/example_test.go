@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -43,16 +44,18 @@ func Example() {
 
 	token, err := os.ReadFile(filepath.Join(dir, api.TokenFile))
 	check(err)
-	operator, err := api.NewClient(api.Endpoint{Address: listener.Address(), Token: api.Hidden(bytes.TrimSpace(token))})
+	secret := mask.NewSecret("token", string(bytes.TrimSpace(token)))
+	operator, err := api.NewClient(api.Endpoint{Address: listener.Address(), Token: secret})
 	check(err)
-	check(operator.Do(ctx, "POST", "/v1/hosts", api.NewHost{
+	_, err = operator.AddHost(ctx, api.NewHost{
 		Name: "web", Address: web.Address.String(), Fingerprint: web.HostKeys.Pin,
-		SignIn: api.SignIn{Password: api.Hidden(server.SignIn().Password.Reveal())},
-	}, nil))
-	var run api.StartedRun
-	check(operator.Do(ctx, "POST", "/v1/runs", api.RunSettings{}, &run))
+		SignIn: api.SignIn{Password: server.SignIn().Password},
+	})
+	check(err)
+	run, err := operator.StartRun(ctx, api.RunSettings{})
+	check(err)
 
-	agent, err := api.NewClient(api.Endpoint{Address: listener.Address(), Token: api.Hidden(run.Token)})
+	agent, err := api.NewClient(api.Endpoint{Address: listener.Address(), Token: run.Token})
 	check(err)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(ctx,
 		&mcp.StreamableClientTransport{Endpoint: agent.URL(api.MCPPath), HTTPClient: &http.Client{Transport: agent}}, nil)
@@ -61,7 +64,8 @@ func Example() {
 	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "host_run", Arguments: map[string]string{"command": "echo hello"}})
 	check(err)
 	fmt.Print(result.StructuredContent.(map[string]any)["stdout"])
-	fmt.Println(agent.Do(ctx, "GET", "/v1/hosts", nil, nil))
+	_, err = agent.Hosts(ctx, api.Space{})
+	fmt.Println(err)
 	// Output:
 	// hello
 	// forbidden: this route is for the role operator, and the token has the role agent. Ask an operator.

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -108,7 +109,7 @@ func (s *site) operatorToken() string {
 }
 
 func (s *site) client(token string) *api.Client {
-	client, err := api.NewClient(api.Endpoint{Address: s.address, Token: api.Hidden(token)})
+	client, err := api.NewClient(api.Endpoint{Address: s.address, Token: mask.NewSecret("", token)})
 	require.NoError(s.t, err)
 	s.t.Cleanup(client.Close)
 	return client
@@ -134,7 +135,7 @@ func (s *site) newHost(name string) api.NewHost {
 	server := s.servers[name]
 	return api.NewHost{
 		Name: name, Address: server.Config().Address.String(), Fingerprint: s.fingerprint(name),
-		SignIn: api.SignIn{Key: api.Hidden(server.SignIn().Keys[0].PEM.Reveal()), SudoPassword: api.Hidden(s.password(name))},
+		SignIn: api.SignIn{Key: server.SignIn().Keys[0].PEM, SudoPassword: mask.NewSecret("", s.password(name))},
 	}
 }
 
@@ -189,7 +190,7 @@ type visitor struct {
 func (s *site) start(settings api.RunSettings) *visitor {
 	s.t.Helper()
 	v := &visitor{t: s.t, StartedRun: ask[api.StartedRun](s, "POST", "/v1/runs", settings)}
-	v.connect(s.client(v.Token))
+	v.connect(s.client(v.Token.Reveal()))
 	return v
 }
 

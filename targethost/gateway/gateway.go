@@ -3,7 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
+	"crypto"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +36,7 @@ type Config struct {
 	// Dial connects to a host's checked address. Nil means a [net.Dialer].
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// SigningKey signs the runs' receipts. With nil they are unsigned.
-	SigningKey ed25519.PrivateKey
+	SigningKey crypto.Signer
 	// Notifier brings people the one-use codes of observation. With nil, all
 	// that needs a person is refused.
 	Notifier broker.Notifier

@@ -3,7 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
+	"crypto"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake/handoff"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
@@ -33,9 +34,9 @@ type Handoff struct {
 	Group *int
 	// Token must come with each request as a bearer token. With none, the
 	// socket's mode alone says who the agent is.
-	Token api.Hidden
+	Token mask.Secret
 	// SigningKey signs the receipt. With nil it is unsigned.
-	SigningKey ed25519.PrivateKey
+	SigningKey crypto.Signer
 	// Log hears when the socket is ready, and of warnings. Nil logs nothing.
 	Log *slog.Logger
 }
@@ -71,10 +72,10 @@ func ServeHandoff(ctx context.Context, config Handoff) (err error) {
 	defer agent.close()
 	defer func() { err = errors.Join(err, started.Close()) }()
 	mux := http.NewServeMux()
-	if config.Token == "" {
+	if config.Token.Reveal() == "" {
 		mux.Handle(api.MCPPath, agent)
 	} else {
-		mux.Handle(api.MCPPath, mcpserver.RequireToken(string(config.Token), agent))
+		mux.Handle(api.MCPPath, mcpserver.RequireToken(config.Token.Reveal(), agent))
 	}
 	log.Info("listening", "address", listener.Address())
 	return serve(ctx, mux, log, []*Listener{listener})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/intake/handoff"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -34,7 +35,7 @@ func TestHandoffServesOneRunBehindItsToken(t *testing.T) {
 	require.NoError(t, err)
 	lines, log := io.Pipe()
 	config := gateway.Handoff{
-		From: filepath.Join(dir, "handoff"), RunDir: dir, Socket: filepath.Join(dir, "s"), Token: "the token",
+		From: filepath.Join(dir, "handoff"), RunDir: dir, Socket: filepath.Join(dir, "s"), Token: mask.NewSecret("token", "the token"),
 		SigningKey: private, Log: slog.New(slog.NewTextHandler(log, nil)),
 	}
 	written, err := handoff.Write(t.Context(), config.From, intake.Answers{{ID: "web", Link: link}}, nil)

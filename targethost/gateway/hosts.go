@@ -139,7 +139,7 @@ func (g *Gateway) newRecord(given api.NewHost) (hostRecord, error) {
 	case given.Fingerprint == "":
 		return hostRecord{}, fault.HostKeyUnknown.Errorf("no host key was given for %s", given.Name).
 			Next("Check the server's fingerprint with its owner, and give it")
-	case given.SignIn.Key == "" && given.SignIn.Password == "":
+	case given.SignIn.Key.Reveal() == "" && given.SignIn.Password.Reveal() == "":
 		return hostRecord{}, fault.SignInMissing.Errorf("%s has no key and no password", given.Name).Next("Give one of them")
 	}
 	record := hostRecord{Host: api.Host{

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -26,11 +27,11 @@ func TestSavedSignInWorksAndCannotBeReadBack(t *testing.T) {
 	keyLine := strings.Split(s.servers["web"].SignIn().Keys[0].PEM.Reveal(), "\n")[3]
 	for _, path := range []string{"/v1/hosts", "/v1/hosts/web", "/v1/runs", agent.path(), agent.path() + "/network", "/v1/tokens"} {
 		answer := string(ask[json.RawMessage](s, "GET", path, nil))
-		for _, secret := range []string{keyLine, s.password("web"), agent.Token, s.operatorToken(), "sign_in"} {
+		for _, secret := range []string{keyLine, s.password("web"), agent.Token.Reveal(), s.operatorToken(), "sign_in"} {
 			assert.NotContains(t, answer, secret, path)
 		}
 	}
-	s.leavesNo(keyLine, s.password("web"), agent.Token)
+	s.leavesNo(keyLine, s.password("web"), agent.Token.Reveal())
 }
 
 func TestHostThatCannotWorkIsNotSaved(t *testing.T) {
@@ -43,8 +44,8 @@ func TestHostThatCannotWorkIsNotSaved(t *testing.T) {
 		"another key":         {func(h *api.NewHost) { h.Fingerprint = s.fingerprint("db") }, fault.HostKeyChanged},
 		"no fingerprint":      {func(h *api.NewHost) { h.Fingerprint = "yes" }, fault.BadArguments},
 		"no sign-in":          {func(h *api.NewHost) { h.SignIn = api.SignIn{} }, fault.SignInMissing},
-		"wrong password":      {func(h *api.NewHost) { h.SignIn = api.SignIn{Password: "hunter2hunter2"} }, fault.SignInFailed},
-		"no key file":         {func(h *api.NewHost) { h.SignIn.Key = "hunter2hunter2" }, fault.BadKey},
+		"wrong password":      {func(h *api.NewHost) { h.SignIn = api.SignIn{Password: mask.NewSecret("", "hunter2hunter2")} }, fault.SignInFailed},
+		"no key file":         {func(h *api.NewHost) { h.SignIn.Key = mask.NewSecret("", "hunter2hunter2") }, fault.BadKey},
 		"this computer":       {func(h *api.NewHost) { h.Address = "ann@127.0.0.1" }, fault.AddressRefused},
 		"no account":          {func(h *api.NewHost) { h.Address = "web.test" }, fault.BadAddress},
 		"password in address": {func(h *api.NewHost) { h.Address = "ann:hunter2hunter2@web.test" }, fault.BadAddress},
@@ -124,7 +125,7 @@ func TestChangedKeyStopsEveryRunUntilItIsPinned(t *testing.T) {
 	assert.Equal(t, "approval_denied", (<-waiting).Code)
 	assert.True(t, ask[api.Host](s, "GET", "/v1/hosts/web", nil).KeyChanged)
 	require.ErrorIs(t, s.try("PATCH", "/v1/hosts/web", api.HostChange{Fingerprint: old}), fault.HostKeyChanged)
-	require.ErrorIs(t, s.try("PATCH", "/v1/hosts/web", api.HostChange{SignIn: api.SignIn{Password: "another one"}}), fault.HostKeyChanged)
+	require.ErrorIs(t, s.try("PATCH", "/v1/hosts/web", api.HostChange{SignIn: api.SignIn{Password: mask.NewSecret("", "another one")}}), fault.HostKeyChanged)
 	assert.Equal(t, signIns, s.servers["web"].Counts().SignIns)
 
 	assert.False(t, ask[api.Host](s, "PATCH", "/v1/hosts/web", api.HostChange{Fingerprint: s.fingerprint("web")}).KeyChanged)
@@ -183,7 +184,7 @@ func TestRemovedHostAndReplacedSignInLeaveTheOpenRuns(t *testing.T) {
 	require.Empty(t, agent.run("web", "true").Code)
 	require.NoError(t, s.try("DELETE", "/v1/hosts/web", nil))
 	s.save(api.Space{}, "web")
-	require.NoError(t, s.try("PATCH", "/v1/hosts/db", api.HostChange{SignIn: api.SignIn{Password: api.Hidden(s.password("db"))}}))
+	require.NoError(t, s.try("PATCH", "/v1/hosts/db", api.HostChange{SignIn: api.SignIn{Password: mask.NewSecret("", s.password("db"))}}))
 	next := s.start(api.RunSettings{})
 	for _, name := range []string{"web", "db"} {
 		assert.Equal(t, "unknown_host", agent.run(name, "true").Code)

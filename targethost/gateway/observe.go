@@ -140,7 +140,7 @@ func ends(pattern, summary string, method func(broker.Caller, string) (observe.R
 
 func (g *Gateway) inviteConnector(r *request, _ nothing) (observe.Invitation, error) {
 	token, err := g.broker.InviteConnector(r.member(), r.PathValue("name"))
-	return observe.Invitation{Token: token.Reveal()}, err
+	return observe.Invitation{Token: token}, err
 }
 
 func (g *Gateway) addTarget(r *request, placement observe.Placement) (nothing, error) {

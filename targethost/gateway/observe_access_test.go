@@ -68,7 +68,7 @@ func TestARevokeThatFailsShutsTheTokenOutAndCanBeRepeated(t *testing.T) {
 	require.NoError(t, g.broker.Close())
 	_, err = g.revokeToken(revoke, nothing{})
 	require.ErrorIs(t, err, observe.ErrControl)
-	assert.Nil(t, g.keyring.find(&http.Request{Header: http.Header{"Authorization": {"Bearer " + issued.Value}}}))
+	assert.Nil(t, g.keyring.find(&http.Request{Header: http.Header{"Authorization": {"Bearer " + issued.Value.Reveal()}}}))
 
 	require.NoError(t, g.openBroker(t.Context()))
 	_, err = g.revokeToken(revoke, nothing{})

@@ -26,7 +26,7 @@ import (
 
 func (s *site) member(token api.Token) *api.Client {
 	token.Role = api.Member
-	return s.client(ask[api.IssuedToken](s, "POST", "/v1/tokens", token).Value)
+	return s.client(ask[api.IssuedToken](s, "POST", "/v1/tokens", token).Value.Reveal())
 }
 
 func observerSession(t *testing.T, client *api.Client) (*mcp.ClientSession, error) {
@@ -73,7 +73,7 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	s, codes := savedSite(t, "db"), make(inbox, 1)
 	s.config.Notifier = codes
 	s.restart()
-	require.NoError(t, s.try("POST", "/v1/secrets", api.NewSecret{Name: "dsn", Value: "a canary", Hosts: []string{"db"}}))
+	require.NoError(t, s.try("POST", "/v1/secrets", api.NewSecret{Name: "dsn", Value: mask.NewSecret("", "a canary"), Hosts: []string{"db"}}))
 	require.NoError(t, s.try("PUT", "/v1/observe/projects/default", nil))
 	output := base64.StdEncoding.EncodeToString([]byte("a canary, " + s.password("db")))
 	server, err := hosttest.Start(hosttest.Options{ForcedCommand: mockGate, Env: []string{"OUTPUT=" + output}})
@@ -96,7 +96,7 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	carrier := connector.Connector{
 		Broker: s.client(""), IdentityFile: filepath.Join(t.TempDir(), "identity"), Targets: map[string]targethost.Config{"web": server.Config()},
 	}
-	require.NoError(t, carrier.Enrol(t.Context(), mask.NewSecret("", invitation.Token)))
+	require.NoError(t, carrier.Enrol(t.Context(), invitation.Token))
 	perform(observe.Action{Kind: observe.Confirm, Subject: "web", HostKey: server.Config().HostKeys.Pin})
 	findings, err := carrier.Doctor(t.Context())
 	require.NoError(t, err)
@@ -122,5 +122,5 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	require.NoError(t, s.try("DELETE", "/v1/tokens/bot", nil))
 	do(owner, "GET", "requests/"+request.ID, nil, &request)
 	assert.Equal(t, observe.Failed, request.State, "a request outlived its requester's token")
-	s.leavesNo("a canary", s.password("db"), output, invitation.Token, server.Config().Address.Host)
+	s.leavesNo("a canary", s.password("db"), output, invitation.Token.Reveal(), server.Config().Address.Host)
 }

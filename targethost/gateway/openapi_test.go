@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -43,7 +44,7 @@ func (d *description) schema(of reflect.Type) any {
 	text := func(values ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: values} }
 	schema, err := jsonschema.ForType(of, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[approval.Classes]():     {Type: "string", Description: "read, write and destructive, joined by commas; or all, or none"},
-		reflect.TypeFor[api.Hidden]():           {Type: "string", WriteOnly: true},
+		reflect.TypeFor[mask.Secret]():          {Type: "string", Format: "password"},
 		reflect.TypeFor[api.Environment]():      text(api.Live, api.Test),
 		reflect.TypeFor[targethost.ShellKind](): text(targethost.ShellPOSIX, targethost.ShellRaw, targethost.ShellSFTP),
 		reflect.TypeFor[api.Mode]():             text(api.Enforce, api.LogOnly),

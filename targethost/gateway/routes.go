@@ -50,7 +50,7 @@ func endpoint[In, Out any](pattern string, role api.Role, summary string, handle
 			case bodyType[Out]() == nil:
 				w.WriteHeader(http.StatusNoContent)
 			default:
-				writeJSON(w, http.StatusOK, out)
+				writeJSON(w, http.StatusOK, api.Reveal(out))
 			}
 			return nil
 		},

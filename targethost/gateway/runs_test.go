@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -89,7 +90,7 @@ func TestRestartCompletesEveryReceipt(t *testing.T) {
 		completed, err := receipt.Verify(shown.Dir, nil)
 		require.NoError(t, err)
 		assert.Equal(t, want, completed.State)
-		require.ErrorIs(t, s.client(agent.Token).Do(t.Context(), "POST", api.MCPPath, nil, nil), api.ErrUnauthorized)
+		require.ErrorIs(t, s.client(agent.Token.Reveal()).Do(t.Context(), "POST", api.MCPPath, nil, nil), api.ErrUnauthorized)
 		require.ErrorIs(t, s.try("PATCH", agent.path()+"/network", api.NetworkChange{Mode: api.LogOnly}), api.ErrConflict)
 		assert.Equal(t, "hi\n", s.start(api.RunSettings{}).run("web", "echo hi").Stdout)
 		require.NoError(t, s.try("DELETE", agent.path(), nil))
@@ -167,7 +168,7 @@ func TestEmptyListIsNotEveryHost(t *testing.T) {
 func TestStandInSecrets(t *testing.T) {
 	const value = "s3cret-of-the-database"
 	s := savedSite(t, "web", "db")
-	secret := ask[api.Secret](s, "POST", "/v1/secrets", api.NewSecret{Name: "dbpass", Value: value, Hosts: []string{"db"}})
+	secret := ask[api.Secret](s, "POST", "/v1/secrets", api.NewSecret{Name: "dbpass", Value: mask.NewSecret("", value), Hosts: []string{"db"}})
 	s.restart()
 	agent := s.start(api.RunSettings{})
 	use := func(v *visitor, host string) outcome {
@@ -195,7 +196,7 @@ func TestStandInSecrets(t *testing.T) {
 func TestSecretThatCannotBeKeptIsRefused(t *testing.T) {
 	s := newSite(t, "web", "db").save(api.Space{}, "web")
 	add := func(name, value string, hosts ...string) error {
-		return s.try("POST", "/v1/secrets", api.NewSecret{Name: name, Value: api.Hidden(value), Hosts: hosts})
+		return s.try("POST", "/v1/secrets", api.NewSecret{Name: name, Value: mask.NewSecret("", value), Hosts: hosts})
 	}
 	require.ErrorIs(t, add("a", "short", "web"), api.ErrBadArguments)
 	require.ErrorIs(t, add("a", "Latin-1 \xe9", "web"), api.ErrBadArguments)

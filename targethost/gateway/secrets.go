@@ -54,20 +54,20 @@ func (g *Gateway) listSecrets(r *request, _ nothing) ([]api.Secret, error) {
 }
 
 func (g *Gateway) addSecret(_ *request, given api.NewSecret) (api.Secret, error) {
-	standIn := tools.StandIn{Secret: mask.NewSecret(given.Name, string(given.Value))}
-	switch err := cmp.Or(settle(&given.Space), names.Check("secret", given.Name), checkText(given.Value)); {
+	standIn := tools.StandIn{Secret: mask.NewSecret(given.Name, given.Value.Reveal())}
+	switch err := cmp.Or(settle(&given.Space), names.Check("secret", given.Name), checkText(given.Value.Reveal())); {
 	case err != nil:
 		return api.Secret{}, err
 	case !standIn.Secret.Maskable():
 		return api.Secret{}, fault.BadArguments.Errorf("the secret is too short to mask").Next("Use a value of 6 characters or more")
-	case len(given.Value) > maxSecretBytes:
+	case len(given.Value.Reveal()) > maxSecretBytes:
 		return api.Secret{}, fault.TooLarge.Errorf("the secret is longer than %d bytes", maxSecretBytes).Next("Use a shorter one")
 	case len(given.Hosts) == 0:
 		return api.Secret{}, fault.BadArguments.Errorf("the secret is bound to no host").Next("Name the hosts that may receive it")
 	}
 	record := secretRecord{Secret: api.Secret{Space: given.Space, Name: given.Name, StandIn: standIn.Text(), Hosts: names.Set(given.Hosts)}}
 	var err error
-	if record.Value, err = g.db.Seal(record.sealScope(), []byte(given.Value)); err != nil {
+	if record.Value, err = g.db.Seal(record.sealScope(), []byte(given.Value.Reveal())); err != nil {
 		return api.Secret{}, err
 	}
 	g.changing.Lock()

@@ -31,20 +31,20 @@ type signInRecord struct {
 func (h hostRecord) sealScope() string { return "host " + h.key() + " " + h.Address }
 
 // checkText refuses a secret in which JSON has replaced bytes that were not UTF-8.
-func checkText(secret api.Hidden) error {
-	if strings.ContainsRune(string(secret), utf8.RuneError) {
+func checkText(secret string) error {
+	if strings.ContainsRune(secret, utf8.RuneError) {
 		return fault.BadArguments.Errorf("a secret is not UTF-8 text, so it did not arrive as it was").Next("Give it as UTF-8")
 	}
 	return nil
 }
 
 func (g *Gateway) sealSignIn(record *hostRecord, signIn api.SignIn) error {
-	if err := checkText(signIn.Passphrase + signIn.Password + signIn.SudoPassword); err != nil {
-		return err
-	}
 	saved := signInRecord{
-		Key: string(signIn.Key), Certificate: signIn.Certificate, Passphrase: string(signIn.Passphrase),
-		Password: string(signIn.Password), SudoPassword: string(signIn.SudoPassword),
+		Key: signIn.Key.Reveal(), Certificate: signIn.Certificate, Passphrase: signIn.Passphrase.Reveal(),
+		Password: signIn.Password.Reveal(), SudoPassword: signIn.SudoPassword.Reveal(),
+	}
+	if err := checkText(saved.Passphrase + saved.Password + saved.SudoPassword); err != nil {
+		return err
 	}
 	if saved.Passphrase != "" {
 		saved.Unlocked = sshkey.Unlock(saved.Key, saved.Passphrase)
@@ -118,8 +118,7 @@ func (g *Gateway) try(ctx context.Context, record hostRecord) (knownhosts.Trust,
 	if err != nil {
 		// What a server says in refusing may quote the password that it was given.
 		signIn, _ := config.SignIn.Load(ctx) // it is in memory
-		failure := fault.From(err)
-		return knownhosts.Trust{}, fault.CodeOf(err).Errorf("%s", mask.New(signIn.Secrets(record.Name)...).String(failure.Message()))
+		return knownhosts.Trust{}, fault.From(err).Rewrite(mask.New(signIn.Secrets(record.Name)...).String)
 	}
 	defer link.Close()
 	return link.Info().HostKey, nil

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
@@ -35,7 +36,7 @@ func TestSpacesWithTheSameNamesShareNothing(t *testing.T) {
 		host := s.newHost(server)
 		host.Name, host.Space = "box", space
 		require.NoError(t, s.try("POST", "/v1/hosts", host))
-		require.NoError(t, s.try("POST", "/v1/secrets", api.NewSecret{Space: space, Name: "pw", Value: api.Hidden("secret-" + server), Hosts: []string{"box"}}))
+		require.NoError(t, s.try("POST", "/v1/secrets", api.NewSecret{Space: space, Name: "pw", Value: mask.NewSecret("", "secret-"+server), Hosts: []string{"box"}}))
 		agent, done := s.start(api.RunSettings{Space: space, Ask: approval.AskAll}), make(chan outcome, 1)
 		go func() { done <- agent.call("host_run", fields{"command": "cut -c8-; pwd", "stdin": "[secret:pw]\n"}) }()
 		for pending, err := range s.operator.WatchApprovals(t.Context(), space) {

@@ -15,6 +15,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -53,7 +54,7 @@ func (g *Gateway) startRun(request *request, settings api.RunSettings) (api.Star
 	// The masker is built now, to spare the first call, and under no lock, as locked
 	// keys make that slow. If it fails, each call tries again and is refused.
 	_, _ = r.runner.Tools().Masker(request.Context())
-	return api.StartedRun{Run: r.describe(), Token: token}, nil
+	return api.StartedRun{Run: r.describe(), Token: mask.NewSecret("token", token)}, nil
 }
 
 func (g *Gateway) addRun(ctx context.Context, settings api.RunSettings) (_ *run, token string, _ error) {

@@ -87,7 +87,7 @@ func TestALockedKeyIsUnlockedOnceAndMaskedInBothForms(t *testing.T) {
 	block, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("open sesame"))
 	require.NoError(t, err)
 	g, host := openBare(t), hostRecord{}
-	require.NoError(t, g.sealSignIn(&host, api.SignIn{Key: api.Hidden(pem.EncodeToMemory(block)), Passphrase: "open sesame", SudoPassword: "sudo word"}))
+	require.NoError(t, g.sealSignIn(&host, api.SignIn{Key: mask.NewSecret("", string(pem.EncodeToMemory(block))), Passphrase: mask.NewSecret("", "open sesame"), SudoPassword: mask.NewSecret("", "sudo word")}))
 	saved, err := g.unsealSignIn(host)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, saved.signIn().Secrets("web"), saved.secrets("web"))

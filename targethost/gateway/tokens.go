@@ -9,6 +9,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/localfile"
 	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/internal/service/store"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
@@ -84,7 +85,7 @@ func (g *Gateway) issueToken(_ *request, token api.Token) (api.IssuedToken, erro
 		return api.IssuedToken{}, err
 	}
 	g.keyring.add(g.life, hash, token, nil)
-	return api.IssuedToken{Token: token, Value: value}, nil
+	return api.IssuedToken{Token: token, Value: mask.NewSecret("token", value)}, nil
 }
 
 func settleToken(token *api.Token) error {

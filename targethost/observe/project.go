@@ -3,6 +3,7 @@ package observe
 import (
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 )
 
@@ -57,7 +58,7 @@ type Connector struct {
 
 // An Invitation has a connector's enrolment token, which is given this once.
 type Invitation struct {
-	Token string `json:"token"`
+	Token mask.Secret `json:"token"`
 }
 
 // An Event is one line of a project's audit. It holds aliases and codes, and no

@@ -1,7 +1,7 @@
 package runner
 
 import (
-	"crypto/ed25519"
+	"crypto"
 	"fmt"
 	"io"
 	"maps"
@@ -38,7 +38,7 @@ type Config struct {
 	// Lazy makes every link connect at its first use. Otherwise each answer says.
 	Lazy bool
 	// SigningKey signs the receipt. With nil it is unsigned.
-	SigningKey ed25519.PrivateKey
+	SigningKey crypto.Signer
 
 	// Tools are all that the agent can call. Nil means [tools.All].
 	Tools []tools.Tool

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
@@ -24,20 +25,20 @@ func (s *scene) gatewayAgents(count int) []agent {
 
 	var operator *api.Client
 	s.await(func() {
-		token := api.Hidden(strings.TrimSpace(read(filepath.Join(dir, api.TokenFile))))
+		token := mask.NewSecret("", strings.TrimSpace(read(filepath.Join(dir, api.TokenFile))))
 		operator = must(api.NewClient(api.Endpoint{Address: "http://" + address, Token: token}))
 		check(operator.Do(s.ctx, http.MethodGet, "/v1/runs", nil, nil))
 	})
 	s.cleanup(operator.Close)
 	check(operator.Do(s.ctx, http.MethodPost, "/v1/hosts", api.NewHost{
 		Name: "server", Address: route{}.flags().Server[0], Fingerprint: os.Getenv("LAB_FINGERPRINT"),
-		SignIn: api.SignIn{Key: api.Hidden(read(keyFile())), SudoPassword: api.Hidden(password())},
+		SignIn: api.SignIn{Key: mask.NewSecret("", read(keyFile())), SudoPassword: mask.NewSecret("", password())},
 	}, nil))
 	agents := make([]agent, count)
 	together(count, 8, func(i int) {
 		var run api.StartedRun
 		check(operator.Do(s.ctx, http.MethodPost, "/v1/runs", api.RunSettings{}, &run))
-		agents[i] = agent{dir: run.Dir, send: s.sender(s.overHTTP(operator.URL(api.MCPPath), run.Token))}
+		agents[i] = agent{dir: run.Dir, send: s.sender(s.overHTTP(operator.URL(api.MCPPath), run.Token.Reveal()))}
 		agents[i].expectMasking()
 	})
 	return agents

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"net"
 	"net/http"
 	"net/netip"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/visible"
+	"github.com/hostlink-sdk/hostlink/mask"
 )
 
 const (
@@ -59,8 +59,8 @@ func NewClient(endpoint Endpoint) (*Client, error) {
 	return c, nil
 }
 
-// Do sends in as JSON, unless it is nil, and reads the answer into out, unless
-// that is nil. It waits for two minutes at most.
+// Do calls any route of openapi.json. It sends in as JSON, unless it is nil, and reads
+// the answer into out, unless that is nil. It waits for two minutes at most.
 func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestLimit)
 	defer cancel()
@@ -83,43 +83,23 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 // sends no token, as the signature says who the connector is.
 func (c *Client) Exchange(ctx context.Context, message string) (reply json.RawMessage, err error) {
 	anonymous := *c
-	anonymous.endpoint.Token = ""
+	anonymous.endpoint.Token = mask.Secret{}
 	err = anonymous.Do(ctx, http.MethodPost, "/v1/observe/connector", message, &reply)
 	return reply, err
 }
 
-// WatchApprovals yields the calls that wait for approval and then each new one,
-// until ctx ends. Any other end of the stream is yielded as an error. What space
-// leaves empty, it does not narrow.
-func (c *Client) WatchApprovals(ctx context.Context, space Space) iter.Seq2[Approval, error] {
-	return func(yield func(Approval, error) bool) {
-		if err := c.watch(ctx, space, yield); err != nil && ctx.Err() == nil {
-			yield(Approval{}, err)
-		}
-	}
+func call[Out any](ctx context.Context, c *Client, method, path string, in any) (out Out, err error) {
+	err = c.Do(ctx, method, path, in, &out)
+	return out, err
 }
 
-func (c *Client) watch(ctx context.Context, space Space, yield func(Approval, error) bool) error {
-	body, err := c.open(ctx, http.MethodGet, "/v1/approvals/watch"+space.Query(), nil)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	for lines := json.NewDecoder(body); ; {
-		var pending Approval
-		if err := lines.Decode(&pending); err != nil {
-			return c.unanswered(err)
-		}
-		if !yield(pending, nil) {
-			return nil
-		}
-	}
-}
+// segment returns a slash and then name, as one segment of a path whatever it holds.
+func segment(name string) string { return "/" + strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
 
 func (c *Client) open(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
 	var body bytes.Buffer
 	if in != nil {
-		if err := json.NewEncoder(&body).Encode(revealed(in)); err != nil {
+		if err := json.NewEncoder(&body).Encode(Reveal(in)); err != nil {
 			return nil, ErrBadArguments.Errorf("the request cannot be written as JSON: %w", err)
 		}
 	}
@@ -167,9 +147,9 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil, ErrBadArguments.Errorf("%s is not this client's gateway", request.URL.Host).Next("Take the URL from Client.URL")
 	}
-	if c.endpoint.Token != "" {
+	if c.endpoint.Token.Reveal() != "" {
 		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+string(c.endpoint.Token))
+		request.Header.Set("Authorization", "Bearer "+c.endpoint.Token.Reveal())
 	}
 	return c.transport.RoundTrip(request)
 }

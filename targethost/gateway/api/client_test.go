@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
 
@@ -21,7 +22,7 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *api.Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	client, err := api.NewClient(api.Endpoint{Address: server.URL + "/", Token: "hunter2"})
+	client, err := api.NewClient(api.Endpoint{Address: server.URL + "/", Token: mask.NewSecret("", "hunter2")})
 	require.NoError(t, err)
 	return client
 }
@@ -31,14 +32,14 @@ func TestSecretsAreSentAndNeverPrinted(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		_, _ = fmt.Fprint(w, bytes.Count(body, []byte("hunter2")))
 	})
-	signIn := api.SignIn{Key: "hunter2", Passphrase: "hunter2", Password: "hunter2", SudoPassword: "hunter2"}
+	signIn := api.SignIn{Key: mask.NewSecret("", "hunter2"), Passphrase: mask.NewSecret("", "hunter2"), Password: mask.NewSecret("", "hunter2"), SudoPassword: mask.NewSecret("", "hunter2")}
 	var printed bytes.Buffer
 	for _, c := range []struct {
 		holder any
 		sent   int
 	}{
-		{api.NewHost{SignIn: signIn}, 4}, {&api.HostChange{SignIn: signIn}, 4}, {api.NewSecret{Value: "hunter2"}, 1},
-		{api.Endpoint{Token: "hunter2"}, 0}, {client, 0},
+		{api.NewHost{SignIn: signIn}, 4}, {&api.HostChange{SignIn: signIn}, 4}, {api.NewSecret{Value: mask.NewSecret("", "hunter2")}, 1},
+		{api.Endpoint{Token: mask.NewSecret("", "hunter2")}, 0}, {client, 0},
 	} {
 		var sent int
 		require.NoError(t, client.Do(t.Context(), "POST", "/", c.holder, &sent))
@@ -101,12 +102,12 @@ func TestTokenFileIsForTheSocketBesideIt(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, api.TokenFile), []byte("\uFEFFtoken\r\n"), 0o600))
 	endpoint, err := api.Locate(home)
 	require.NoError(t, err)
-	assert.Equal(t, api.Endpoint{Address: "unix:" + filepath.Join(dir, api.SocketFile), Token: "token"}, endpoint)
+	assert.Equal(t, api.Endpoint{Address: "unix:" + filepath.Join(dir, api.SocketFile), Token: mask.NewSecret("token", "token")}, endpoint)
 
 	t.Setenv("HOSTLINK_GATEWAY", "https://gateway.test")
 	endpoint, err = api.Locate(home)
 	require.NoError(t, err)
-	assert.Equal(t, api.Endpoint{Address: "https://gateway.test"}, endpoint)
+	assert.Equal(t, api.Endpoint{Address: "https://gateway.test", Token: mask.Secret{Name: "token"}}, endpoint)
 
 	t.Setenv("HOSTLINK_GATEWAY_CA", filepath.Join(dir, api.TokenFile))
 	_, err = api.Locate(home)

@@ -5,9 +5,8 @@
 //		return err
 //	}
 //	defer client.Close()
-//	var started api.StartedRun
-//	err = client.Do(ctx, "POST", "/v1/runs", api.RunSettings{Allow: []string{"web"}}, &started)
+//	started, err := client.StartRun(ctx, api.RunSettings{Allow: []string{"web"}})
 //
-// The routes are in the gateway's openapi.json. A failure keeps its code on the
+// Each route in the gateway's openapi.json has a method. A failure keeps its code on the
 // way, so [errors.Is] finds the errors of this and the other packages in it.
 package api

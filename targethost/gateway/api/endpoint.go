@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/localfile"
+	"github.com/hostlink-sdk/hostlink/mask"
 )
 
 // Where a gateway is found.
@@ -26,7 +27,7 @@ type Endpoint struct {
 	// Address is unix:PATH, https://HOST[:PORT], or http:// on loopback.
 	Address string
 	// Token is sent as a bearer token. Empty sends none.
-	Token Hidden
+	Token mask.Secret
 	// Roots are the authorities to trust for https. Nil means the system's.
 	Roots *x509.CertPool
 }
@@ -41,7 +42,7 @@ type Endpoint struct {
 func Locate(home string) (Endpoint, error) {
 	endpoint := Endpoint{
 		Address: strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY")),
-		Token:   Hidden(strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY_TOKEN"))),
+		Token:   mask.NewSecret("token", strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY_TOKEN"))),
 	}
 	if path := os.Getenv("HOSTLINK_GATEWAY_CA"); path != "" {
 		text, err := localfile.ReadText(path, 1<<20)
@@ -54,7 +55,7 @@ func Locate(home string) (Endpoint, error) {
 	}
 	dir := filepath.Join(home, LocalDir)
 	endpoint.Address = "unix:" + filepath.Join(dir, SocketFile)
-	if endpoint.Token != "" {
+	if endpoint.Token.Reveal() != "" {
 		return endpoint, nil
 	}
 	if _, set := os.LookupEnv("HOSTLINK_GATEWAY_TOKEN"); set { // from a member's token that is missing, say
@@ -65,6 +66,6 @@ func Locate(home string) (Endpoint, error) {
 		return Endpoint{}, ErrNoGateway.Errorf("there is no operator's token: %w", err).
 			Next("Start hostlinkd, or set HOSTLINK_GATEWAY and HOSTLINK_GATEWAY_TOKEN")
 	}
-	endpoint.Token = Hidden(strings.TrimSpace(string(text)))
+	endpoint.Token = mask.NewSecret("token", strings.TrimSpace(string(text)))
 	return endpoint, nil
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
@@ -32,13 +33,15 @@ func Example() {
 	token, err := os.ReadFile(filepath.Join(dir, api.TokenFile))
 	check(err)
 
-	client, err := api.NewClient(api.Endpoint{Address: server.URL, Token: api.Hidden(strings.TrimSpace(string(token)))})
+	secret := mask.NewSecret("token", strings.TrimSpace(string(token)))
+	client, err := api.NewClient(api.Endpoint{Address: server.URL, Token: secret})
 	check(err)
 	defer client.Close()
-	var issued api.IssuedToken
-	check(client.Do(ctx, "POST", "/v1/tokens", api.Token{Name: "night-shift", Role: api.Operator}, &issued))
+	issued, err := client.IssueToken(ctx, api.Token{Name: "night-shift", Role: api.Operator})
+	check(err)
 	fmt.Println(issued.Name, issued.Role)
-	fmt.Println(client.Do(ctx, "DELETE", "/v1/runs/none", nil, nil))
+	_, err = client.RemoveRun(ctx, "none")
+	fmt.Println(err)
 	// Output:
 	// night-shift operator
 	// not_found: no run has that id. List them with hostlink runs list.

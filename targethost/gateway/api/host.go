@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
@@ -79,11 +80,11 @@ type HostChange struct {
 
 // A SignIn is every secret for one server. It needs a Key or a Password.
 type SignIn struct {
-	Key          Hidden `json:"key,omitempty"`         // the content of a private key file
-	Certificate  string `json:"certificate,omitempty"` // the content of its -cert.pub file
-	Passphrase   Hidden `json:"passphrase,omitempty"`
-	Password     Hidden `json:"password,omitempty"`
-	SudoPassword Hidden `json:"sudo_password,omitempty"`
+	Key          mask.Secret `json:"key,omitzero"`          // the content of a private key file
+	Certificate  string      `json:"certificate,omitempty"` // the content of its -cert.pub file
+	Passphrase   mask.Secret `json:"passphrase,omitzero"`
+	Password     mask.Secret `json:"password,omitzero"`
+	SudoPassword mask.Secret `json:"sudo_password,omitzero"`
 }
 
 // A Secret is a value that an agent can use on some hosts, and cannot see.
@@ -97,7 +98,7 @@ type Secret struct {
 // A NewSecret binds a value to saved hosts of its space.
 type NewSecret struct {
 	Space
-	Name  string   `json:"name"`
-	Value Hidden   `json:"value"`
-	Hosts []string `json:"hosts"`
+	Name  string      `json:"name"`
+	Value mask.Secret `json:"value"`
+	Hosts []string    `json:"hosts"`
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
@@ -59,7 +60,7 @@ type Run struct {
 // A StartedRun has the agent's token, which is given this once.
 type StartedRun struct {
 	Run
-	Token string `json:"token"`
+	Token mask.Secret `json:"token"`
 }
 
 // A Call is a line of a run's call logs, and where that call was bound.

@@ -1,6 +1,9 @@
 package api
 
-import "github.com/hostlink-sdk/hostlink/targethost/observe"
+import (
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/observe"
+)
 
 // A Token says who holds a bearer token. The gateway keeps only its value's hash.
 type Token struct {
@@ -26,5 +29,5 @@ const (
 // An IssuedToken has the token's value, which is given this once.
 type IssuedToken struct {
 	Token
-	Value string `json:"value"`
+	Value mask.Secret `json:"value"`
 }
