@@ -16,10 +16,14 @@ const maxTries = 3
 type keeping int
 
 const (
-	mayKeep  keeping = iota // a run: the person decides
-	mustKeep                // a schedule: an entry that is there will do
-	replace                 // a new entry, whatever is there
+	mayKeep     keeping = iota // a run: the person decides
+	mustKeep                   // a schedule: an entry that is there will do
+	replace                    // a new entry, whatever is there
+	keepSecrets                // runs that another program starts: only what no flag can say
 )
+
+// hasAgent reports whether the runs that use the sign-in can reach the ssh-agent.
+func (k keeping) hasAgent() bool { return k == mayKeep || k == keepSecrets }
 
 // interviewAll returns the last hop of each host that was answered.
 func (d Desk) interviewAll(ctx context.Context, hosts []request) ([]*hop, error) {
@@ -71,8 +75,8 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 // too, as its runs have no person and no ssh-agent.
 func (h *hop) signInJumps(ctx context.Context, host request) error {
 	wish := request{direct: host.direct && host.keep == mayKeep}
-	if host.keep == mustKeep {
-		wish.keep = mustKeep
+	if host.keep == mustKeep || host.keep == keepSecrets {
+		wish.keep = host.keep
 	}
 	for _, jump := range h.before.path() {
 		if err := jump.signIn(ctx, wish, false); err != nil {
@@ -128,8 +132,10 @@ func (h *hop) findSignIn(ctx context.Context, wish request, asked bool) error {
 	}
 	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
 	if wish.keep != mayKeep {
-		if err := h.try(ctx, signIn); err != nil {
-			return err
+		if h.trial == nil { // or the guess has just been tried
+			if err := h.try(ctx, signIn); err != nil {
+				return err
+			}
 		}
 		return h.complete(ctx, wish, named, signIn)
 	}
@@ -143,11 +149,11 @@ func (h *hop) findSignIn(ctx context.Context, wish request, asked bool) error {
 // guess returns the user's own keys. Where a person could give a password
 // instead, it first sees whether the server takes them, as ssh would.
 func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targethost.SignIn, error) {
-	if h.desk.Prompter != nil && wish.keep != mayKeep {
+	if h.desk.Prompter != nil && !wish.keep.hasAgent() {
 		return targethost.SignIn{}, h.missing()
 	}
-	signIn, err := h.ownKeys(ctx, named.passphrase, wish.keep == mayKeep)
-	if err != nil || h.desk.Prompter == nil || h.desk.Lazy {
+	signIn, err := h.ownKeys(ctx, named.passphrase, wish.keep.hasAgent())
+	if err != nil || h.desk.Prompter == nil || h.desk.Lazy && wish.keep == mayKeep {
 		return signIn, err
 	}
 	if h.guessRefused != nil {
@@ -210,6 +216,9 @@ func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, sig
 		return err
 	}
 	h.link.SignIn = signIn
+	if wish.keep == keepSecrets {
+		return h.saveSecrets(ctx, named, signIn)
+	}
 	if wish.keep != mayKeep {
 		return h.save(ctx, signIn)
 	}

@@ -86,7 +86,7 @@ func (h *hop) askSignInAfter(
 
 func (h *hop) askSignIn(ctx context.Context, wish request, named namedSignIn) (signIn targethost.SignIn, err error) {
 	methods := []string{methodKeyFile, methodPassword}
-	ownKeys, err := h.ownKeys(ctx, named.passphrase, wish.keep == mayKeep)
+	ownKeys, err := h.ownKeys(ctx, named.passphrase, wish.keep.hasAgent())
 	if err == nil {
 		methods = append(methods, methodOwnKeys)
 	}

@@ -33,6 +33,7 @@ type hop struct {
 	guessRefused error      // how they were refused, once they have been
 	trial        *trialLink // the last connection on which a sign-in worked
 	triedSudo    bool       // a command has run there
+	unsaved      Settings   // what flags must still say of its sign-in, after [Desk.Prepare]
 	ownEntry     string     // the keychain's entry, for a schedule that cannot share the account's
 }
 

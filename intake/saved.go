@@ -17,6 +17,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
@@ -150,6 +151,11 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 		return targethost.SignIn{}, err
 	}
 	signIn := stored.Unpack(sourceKeychain)
+	if stored.OwnKeys() {
+		own, err := h.ownKeys(ctx, mask.Secret{}, h.host.keep.hasAgent())
+		own.SudoPassword, own.Source = signIn.SudoPassword, sourceKeychain
+		return own, err
+	}
 	for i, saved := range signIn.Keys {
 		if signIn.Keys[i], _, err = h.readKey(saved.Path); err != nil {
 			return targethost.SignIn{}, fault.SignInMissing.Errorf("the saved sign-in for %s needs %s, which is gone or no longer a key", name, saved.Path).
@@ -181,7 +187,11 @@ func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
 		stored.Keys[i].PEM, stored.Keys[i].Certificate = nil, nil
 		listed.KeyFiles = append(listed.KeyFiles, key.Path)
 	}
-	data, err := envelope.Encode(envelope.V1, stored)
+	version := envelope.V1
+	if stored.OwnKeys() {
+		version = envelope.V2
+	}
+	data, err := envelope.Encode(version, stored)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type Version int
 // The versions.
 const (
 	V1 Version = 1
-	V2 Version = 2 // adds a host's shell, and a schedule's own entry in the keychain
+	V2 Version = 2 // adds a host's shell, a schedule's own entry, and an entry with only a sudo password
 
 	newest = V2
 )

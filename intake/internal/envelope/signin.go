@@ -20,6 +20,9 @@ type packedKey struct {
 	Certificate []byte `json:"certificate,omitempty"`
 }
 
+// OwnKeys reports whether the sign-in leaves getting in to the user's own keys.
+func (s SignIn) OwnKeys() bool { return len(s.Keys) == 0 && len(s.Password) == 0 }
+
 // Pack returns the secrets of signIn, to be written down.
 func Pack(signIn targethost.SignIn) SignIn {
 	stored := SignIn{Password: []byte(signIn.Password.Reveal()), SudoPassword: []byte(signIn.SudoPassword.Reveal())}
