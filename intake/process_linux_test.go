@@ -108,3 +108,19 @@ func TestKeychainThatIsAbsentOrSilent(t *testing.T) {
 		require.NotErrorIs(t, err, intake.ErrNotFound)
 	}
 }
+
+func TestNoSessionBusIsLaunched(t *testing.T) {
+	if !inChild() {
+		passes(t, child(t))
+		return
+	}
+	if _, err := os.Stat(fmt.Sprintf("/run/user/%d", os.Getuid())); err == nil {
+		t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+t.TempDir()) // which keeps us from this user's own
+	}
+	bin := t.TempDir()
+	require.NoError(t, os.WriteFile(bin+"/dbus-launch", []byte("#!/bin/sh\n: >\"$0.ran\"\n"), 0o700))
+	t.Setenv("PATH", bin)
+	_, err := keychain.System{}.Get(t.Context(), "admin@box:22")
+	require.ErrorIs(t, err, intake.ErrKeychainUnavailable)
+	assert.NoFileExists(t, bin+"/dbus-launch.ran")
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/connector"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
@@ -97,7 +99,10 @@ func openConnector(cmd *cobra.Command, desk intake.Desk) (connector.Connector, e
 func openWithTargets(cmd *cobra.Command, desk intake.Desk) (connector.Connector, error) {
 	c, err := openConnector(cmd, desk)
 	if err == nil {
-		c.Targets, err = connector.LoadTargets(cmd.Context(), desk, filepath.Join(filepath.Dir(c.IdentityFile), "targets"))
+		c.Reload = func(ctx context.Context) (map[string]targethost.Config, error) {
+			return connector.LoadTargets(ctx, desk, filepath.Join(filepath.Dir(c.IdentityFile), "targets"))
+		}
+		c.Targets, err = c.Reload(cmd.Context())
 	}
 	return c, err
 }

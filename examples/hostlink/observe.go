@@ -19,6 +19,8 @@ func observeCommand(desk intake.Desk) *cobra.Command {
 			(*api.Client).EnableObservation, "Observation is on."),
 		gatewayOrder(desk, "disable WORKSPACE", "Turn observation off (an operator)",
 			(*api.Client).DisableObservation, "Observation is off."),
+		gatewayList(desk, "projects", "List where it is on, or was (an operator)", (*api.Client).Projects,
+			[]string{"WORKSPACE", "ENABLED"}, func(p observe.Project) []string { return []string{p.Name, fmt.Sprint(p.Enabled)} }),
 		connectorsCommand(desk), targetsCommand(desk), operationsCommand(desk), policyCommand(desk), auditCommand(desk),
 		actionCommand(desk, "fingerprint", "Show the signing key's fingerprint", observe.ShowFingerprint),
 		previewCommand(desk), requestCommand(desk), requestsCommand(desk), pollCommand(desk),
@@ -31,7 +33,7 @@ func observeCommand(desk intake.Desk) *cobra.Command {
 				(*api.Client).DeleteTranscript, "The transcript is deleted.")))
 	cmd.Long = cmd.Short + `.
 
-Except for enable and disable, set HOSTLINK_GATEWAY_TOKEN to a member's token from
+Except for enable, disable and projects, set HOSTLINK_GATEWAY_TOKEN to a member's token from
 "hostlink tokens add". The token decides the workspace.`
 	return cmd
 }

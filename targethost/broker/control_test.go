@@ -197,5 +197,44 @@ func TestVersion1StillOpens(t *testing.T) {
 	require.NoError(t, w.Close())
 	_, err = Open(t.Context(), w.config)
 	require.ErrorIs(t, err, fault.NewerFormat)
-	assert.ErrorContains(t, err, "the broker's store has version 2")
+	assert.ErrorContains(t, err, "the broker's store has version 3")
+}
+
+func widened(t *testing.T) *world {
+	t.Helper()
+	w := readyWorld(t)
+	w.editPolicy(func(p *observe.Policy) { p.Operations = []string{"host.load"} })
+	w.perform(observe.Action{Kind: observe.ShowAuthority, Subject: "web"})
+	w.editPolicy(func(p *observe.Policy) { p.Operations, p.Limits.Seconds = []string{"host.load", "host.memory"}, 30 })
+	return w
+}
+
+func TestAPolicyWiderThanTheAuthorityLeavesWhatThatCovers(t *testing.T) {
+	check := func(w *world) {
+		preview, err := w.Preview(w.agent, observe.Query{Target: "web", Operation: "host.load"})
+		require.NoError(t, err)
+		assert.Equal(t, firstPolicy().Limits, preview.Limits)
+		_, err = w.Preview(w.agent, observe.Query{Target: "web", Operation: "host.memory"})
+		require.ErrorIs(t, err, grant.ErrAuthority)
+	}
+	w := widened(t)
+	check(w)
+
+	require.NoError(t, w.Close())
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v2"))) // which holds the same
+	require.NoError(t, os.Chmod(dir+"/observation.db.key", 0o600))
+	w.open(Config{Dir: dir, Notifier: w})
+	check(w)
+
+	w.perform(observe.Action{Kind: observe.ShowAuthority, Subject: "web"})
+	w.create("host.memory")
+}
+
+func TestProjectsAreListed(t *testing.T) {
+	w := newWorld(t)
+	require.NoError(t, errors.Join(w.Enable("shpo"), w.Disable("shpo")))
+	listed, err := w.Projects()
+	require.NoError(t, err)
+	assert.Equal(t, []observe.Project{{Name: "shop", Enabled: true}, {Name: "shpo"}}, listed)
 }

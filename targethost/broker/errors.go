@@ -59,7 +59,7 @@ func (b *Broker) safe(err error) error {
 	own := []fault.Code{
 		observe.ErrBadArguments, observe.ErrNotFound, observe.ErrRemediation, observe.ErrOff,
 		observe.ErrForbidden, observe.ErrConflict, observe.ErrBadCode, observe.ErrCodeNeeded,
-		observe.ErrBusy, observe.ErrTargetDisabled,
+		observe.ErrBusy, observe.ErrTargetDisabled, grant.ErrAuthority,
 		observe.ErrConnectorOffline, observe.ErrConnectorRefused, fault.HostKeyChanged,
 	}
 	if coded := fault.From(err); slices.Contains(own, fault.CodeOf(err)) {

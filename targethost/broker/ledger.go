@@ -8,7 +8,7 @@ import (
 )
 
 // storeVersion covers every record below.
-const storeVersion = 1
+const storeVersion = 2 // adds what a target's authority covers; records of version 1 need no change
 
 // What the store holds. Keys start with the project's name and a slash, but for
 // those of projects and credentials.

@@ -76,17 +76,27 @@ func (l *ledger) plan(caller Caller, action observe.Action) (plan, error) {
 			return signed.Signer(key), nil
 		}), nil
 	case observe.ShowAuthority:
-		t, err := l.usable(action.Subject)
-		policy := l.project.Policy
-		authority := grant.Authority{Route: l.route(t), Number: t.Authority, Policy: policy.Revision, Operations: policy.Operations, Limits: policy.Limits}
-		words := fmt.Sprintf("show authority %d of the target %s, under policy revision %d", t.Authority, t.Name, policy.Revision)
-		return l.planReveal("authority.shown", t.event(), words, authority.Sign), err
+		return l.planAuthority(action.Subject)
 	case observe.ChangePolicy:
 		return l.planPolicy(action.Policy)
 	case observe.ShowTranscript:
 		return l.planReading(action.Subject)
 	}
 	return plan{}, observe.ErrBadArguments.Errorf("there is no such action").Next("Give approve, confirm, fingerprint, authority, transcript or policy")
+}
+
+func (l *ledger) planAuthority(name string) (plan, error) {
+	t, err := l.usable(name)
+	policy := l.project.Policy
+	authority := grant.Authority{
+		Route: l.route(t), Number: t.Authority, Policy: policy.Revision, Operations: policy.Operations, Limits: policy.Limits,
+	}
+	words := fmt.Sprintf("show authority %d of the target %s, under policy revision %d", t.Authority, t.Name, policy.Revision)
+	return l.planReveal("authority.shown", t.event(), words, func(key ed25519.PrivateKey) (string, error) {
+		t.Covers = &coverage{authority.Operations, authority.Limits}
+		document, err := authority.Sign(key)
+		return document, errors.Join(err, targets.Put(l.tx, l.key(t.Name), t))
+	}), err
 }
 
 func (l *ledger) planApproval(id string) (plan, error) {

@@ -51,7 +51,10 @@ func (v visit) probe(rep *relay.Report) (relay.Reply, error) {
 		if err == nil {
 			t, err = v.target(l, t.Name)
 		}
-		return relay.Reply{Enabled: t.State == enabled, State: t.State, Authority: t.Authority}, err
+		return relay.Reply{
+			Enabled: t.State == enabled, State: t.State, Authority: t.Authority,
+			Uncovered: t.uncovered(l.project.Policy.Operations...),
+		}, err
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/internal/service/signed"
+	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
@@ -53,6 +54,20 @@ func (b *Broker) Disable(name string) error {
 		l.project.Enabled = false
 		return errors.Join(l.saveProject("project.disabled"), l.void(observe.ErrOff, every))
 	})
+}
+
+// Projects lists those that observation was ever enabled for. Only the host
+// program's operator should reach this method.
+func (b *Broker) Projects() ([]observe.Project, error) {
+	listed := []observe.Project{}
+	err := b.db.View(func(tx *store.Tx) error {
+		stored, err := projects.List(tx, "")
+		for _, p := range stored {
+			listed = append(listed, observe.Project{Name: p.Name, Enabled: p.Enabled})
+		}
+		return err
+	})
+	return listed, b.safe(err)
 }
 
 func (l *ledger) saveProject(event string) error {

@@ -78,6 +78,9 @@ func (b *Broker) admit(l *ledger, query observe.Query) (observe.Preview, target,
 	if err != nil {
 		return observe.Preview{}, t, err
 	}
+	if len(t.uncovered(query.Operation)) > 0 {
+		return observe.Preview{}, t, explain(grant.ErrAuthority)
+	}
 	if !b.online(l.key(t.Connector)) {
 		return observe.Preview{}, t, explain(observe.ErrConnectorOffline)
 	}
@@ -90,7 +93,10 @@ func (b *Broker) admit(l *ledger, query observe.Query) (observe.Preview, target,
 	if own >= maxPerRequester || inProject >= maxPerProject {
 		err = observe.ErrBusy.Errorf("too many requests are unfinished").Next("Wait for some, or cancel them")
 	}
-	return observe.Preview{NeedsApproval: !slices.Contains(policy.Unattended, query.Operation), Policy: policy.Revision, Limits: policy.Limits}, t, err
+	return observe.Preview{
+		NeedsApproval: !slices.Contains(policy.Unattended, query.Operation),
+		Policy:        policy.Revision, Limits: t.narrow(policy.Limits),
+	}, t, err
 }
 
 func checkQuery(p observe.Policy, query observe.Query) error {

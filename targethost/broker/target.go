@@ -26,8 +26,32 @@ type target struct {
 	Probed    string `json:"probed"`    // the host key's fingerprint as the connector met it
 	Confirmed string `json:"confirmed"` // and as an owner gave it
 
+	// Covers is what the authority that was last fetched allows. Nil means that it is not known.
+	Covers *coverage `json:"covers,omitempty"`
+
 	Challenge  string    `json:"challenge"` // the ID of the verification grant that is out
 	Challenged time.Time `json:"challenged"`
+}
+
+type coverage struct {
+	Operations []string     `json:"operations"`
+	Limits     grant.Limits `json:"limits"`
+}
+
+// uncovered returns those of the operations that the target's gate would refuse.
+func (t target) uncovered(operations ...string) []string {
+	if t.Covers == nil {
+		return nil
+	}
+	return names.Without(operations, t.Covers.Operations...)
+}
+
+// narrow returns as much of limits as the target's gate allows.
+func (t target) narrow(limits grant.Limits) grant.Limits {
+	if t.Covers == nil {
+		return limits
+	}
+	return grant.Limits{Seconds: min(limits.Seconds, t.Covers.Limits.Seconds), Bytes: min(limits.Bytes, t.Covers.Limits.Bytes)}
 }
 
 // Targets returns the project's targets.
@@ -91,7 +115,9 @@ func (l *ledger) revoke(t target) error {
 // disable forgets all that enabled t, and ends its requests with code.
 func (l *ledger) disable(t target, state string, code fault.Code) error {
 	return errors.Join(
-		l.saveTarget("target."+state, target{Name: t.Name, State: state, Connector: t.Connector, Authority: t.Authority}),
+		l.saveTarget("target."+state, target{
+			Name: t.Name, State: state, Connector: t.Connector, Authority: t.Authority, Covers: t.Covers,
+		}),
 		l.void(code, func(r record) bool { return r.Target == t.Name }),
 	)
 }

@@ -48,8 +48,15 @@ func (c Connector) carry(ctx context.Context, j relay.Job) (*relay.Report, uint6
 // connect opens a link for one job, so each grant meets a host key check of its own.
 func (c Connector) connect(ctx context.Context, j relay.Job) (*targethost.Link, error) {
 	config, ok := c.Targets[j.Target]
+	if outdated := !ok || cmp.Or(config.HostKeys.Pin, j.HostKey) != j.HostKey; outdated && c.Reload != nil {
+		targets, err := c.Reload(ctx)
+		if err != nil {
+			return nil, err
+		}
+		config, ok = targets[j.Target]
+	}
 	if !ok {
-		return nil, observe.ErrNotFound.Errorf("the connector has no target %q", j.Target).Next("Add it to the connector's targets, and start the connector again")
+		return nil, observe.ErrNotFound.Errorf("the connector has no target %q", j.Target).Next("Add it to the connector's targets")
 	}
 	config.Lazy, config.HostKeys.Ask = false, nil
 	config.HostKeys.Pin = cmp.Or(config.HostKeys.Pin, j.HostKey)

@@ -35,6 +35,9 @@ type Connector struct {
 	// Targets says how to reach each target, by its name in the project. Each
 	// must pin or know its host key. Nil reaches none.
 	Targets map[string]targethost.Config
+	// Reload, unless nil, reads the targets again, for a job whose target is not
+	// in Targets or is pinned there to another key than the one confirmed.
+	Reload func(context.Context) (map[string]targethost.Config, error)
 	// Log gets the failures, with the detail that the broker is not told.
 	// Nil discards them.
 	Log *slog.Logger

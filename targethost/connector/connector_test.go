@@ -20,6 +20,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
+	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
@@ -130,4 +131,13 @@ func TestLoadTargets(t *testing.T) {
 	assert.Equal(t, []string{"web"}, found)
 	_, err = load("web.yaml", settings)
 	require.ErrorContains(t, err, "two files")
+}
+
+func TestARunningConnectorReadsItsTargetsAgainForAnotherConfirmedKey(t *testing.T) {
+	r := newRig(t)
+	current := r.connector.Targets
+	r.reach(hosttest.Options{}) // what it read at its start
+	r.connector.Reload = func(context.Context) (map[string]targethost.Config, error) { return current, nil }
+	request, _ := r.ask()
+	assert.Equal(t, observe.Succeeded, request.State)
 }

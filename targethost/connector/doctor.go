@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
@@ -29,32 +30,36 @@ func (c Connector) Doctor(ctx context.Context) ([]Finding, error) {
 	findings := []Finding{}
 	for _, name := range slices.Sorted(maps.Keys(c.Targets)) {
 		finding := Finding{Target: name, Ready: true, Message: "The gate answers and holds the current authority."}
-		if err := c.probe(ctx, name); err != nil {
+		if uncovered, err := c.probe(ctx, name); err != nil {
 			finding = Finding{Target: name, Message: fault.From(err).Error()}
+		} else if len(uncovered) > 0 {
+			finding.Message = "The gate answers, but its authority lacks " + strings.Join(uncovered, ", ") +
+				". Have an owner fetch a new one, and root apply it."
 		}
 		findings = append(findings, finding)
 	}
 	return findings, nil
 }
 
-func (c Connector) probe(ctx context.Context, name string) error {
+// probe returns the operations that the policy allows and the gate does not.
+func (c Connector) probe(ctx context.Context, name string) (uncovered []string, err error) {
 	answer, err := c.send(ctx, relay.Message{Verb: relay.Verify, Target: name})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if answer.Job == nil {
-		return errNoGrant()
+		return nil, errNoGrant()
 	}
 	rep, held, failed := c.carry(ctx, *answer.Job)
 	answer, err = c.send(ctx, relay.Message{Verb: relay.Probe, Report: rep})
 	switch {
 	case failed != nil || err != nil:
-		return cmp.Or(failed, err)
+		return nil, cmp.Or(failed, err)
 	case !answer.Enabled:
-		return observe.ErrTargetDisabled.Errorf("the gate answers, but the target's state is %s", answer.State).
+		return nil, observe.ErrTargetDisabled.Errorf("the gate answers, but the target's state is %s", answer.State).
 			Next("Have an owner confirm the host key, as read on the server, and run the doctor again")
 	case held != answer.Authority:
-		return grant.ErrAuthority.Errorf("the gate does not hold the target's current authority").Next("Have an owner fetch it, and root apply it")
+		return nil, grant.ErrAuthority.Errorf("the gate does not hold the target's current authority").Next("Have an owner fetch it, and root apply it")
 	}
-	return nil
+	return answer.Uncovered, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/internal/strictjson"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -74,7 +75,7 @@ func statusOf(code fault.Code) int {
 		return http.StatusForbidden
 	case fault.NotFound:
 		return http.StatusNotFound
-	case api.ErrConflict, observe.ErrTargetDisabled:
+	case api.ErrConflict, observe.ErrTargetDisabled, grant.ErrAuthority:
 		return http.StatusConflict
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge

@@ -52,6 +52,8 @@ func (r *request) member() broker.Caller {
 func (g *Gateway) observeRoutes() []route {
 	b := g.broker
 	return []route{
+		endpoint("GET /v1/observe/projects", api.Operator, "List the workspaces that observation was enabled for",
+			func(*request, nothing) ([]observe.Project, error) { return b.Projects() }),
 		switchRoute("PUT /v1/observe/projects/{name}", "Enable observation for a workspace", b.Enable),
 		switchRoute("DELETE /v1/observe/projects/{name}", "Disable observation for a workspace", b.Disable),
 

@@ -56,6 +56,12 @@ type Connector struct {
 	Online bool   `json:"online"`
 }
 
+// A Project is a workspace that observation has been enabled for.
+type Project struct {
+	Name    string `json:"name"`
+	Enabled bool   `json:"enabled"` // false once it has been turned off again
+}
+
 // An Invitation has a connector's enrolment token, which is given this once.
 type Invitation struct {
 	Token mask.Secret `json:"token"`

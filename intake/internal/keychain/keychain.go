@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os/exec"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/zalando/go-keyring"
@@ -46,13 +49,15 @@ func (k System) Delete(ctx context.Context, name string) error {
 // call bounds the wait for do. go-keyring cannot be interrupted, so a call that
 // is given up keeps its goroutine until the keychain answers or goes away.
 func (k System) call(ctx context.Context, do func() (string, error)) (string, error) {
-	const next = "Start and unlock a keychain, or give each run its server and sign-in"
 	type result struct {
 		value string
 		err   error
 	}
 	if err := ctx.Err(); err != nil {
 		return "", fault.From(err)
+	}
+	if !hasSession() {
+		return "", unavailable("there is no desktop session here, and so no keychain")
 	}
 	done := make(chan result, 1)
 	go func() {
@@ -64,18 +69,36 @@ func (k System) call(ctx context.Context, do func() (string, error)) (string, er
 	case <-ctx.Done():
 		return "", fault.From(ctx.Err())
 	case <-time.After(limit):
-		return "", fault.KeychainUnavailable.Errorf("the system keychain gave no answer in %s", limit).Next(next).Suggest(hostlink.SetSignIn, "")
+		return "", unavailable("the system keychain gave no answer in %s", limit)
 	case r := <-done:
 		switch {
 		case r.err == nil:
 			return r.value, nil
 		case errors.Is(r.err, keyring.ErrNotFound):
 			return "", fault.NotFound.Errorf("the system keychain has no such entry")
-		case errors.Is(r.err, exec.ErrNotFound): // of dbus-launch, the last resort in the search for a bus
-			return "", fault.KeychainUnavailable.Errorf("there is no desktop session here, and so no keychain").Next(next).Suggest(hostlink.SetSignIn, "")
 		case errors.Is(r.err, keyring.ErrSetDataTooBig):
 			return "", fault.TooLarge.Errorf("the sign-in is larger than the system keychain allows").Next("Use a shorter path or secret")
 		}
-		return "", fault.KeychainUnavailable.Errorf("the system keychain cannot be used: %w", r.err).Next(next).Suggest(hostlink.SetSignIn, "")
+		return "", unavailable("the system keychain cannot be used: %w", r.err)
 	}
+}
+
+func unavailable(format string, args ...any) error {
+	return fault.KeychainUnavailable.Errorf(format, args...).
+		Next("Start and unlock a keychain, or give each run its server and sign-in").Suggest(hostlink.SetSignIn, "")
+}
+
+// hasSession looks for a session bus where the D-Bus library will. Finding none,
+// that would run dbus-launch, which leaves a bus and an empty keychain running.
+func hasSession() bool {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return true
+	}
+	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); address != "" && address != "autolaunch:" {
+		return true
+	}
+	return slices.ContainsFunc([]string{"bus", "dbus-session"}, func(name string) bool {
+		_, err := os.Stat(fmt.Sprintf("/run/user/%d/%s", os.Getuid(), name))
+		return err == nil
+	})
 }

@@ -68,8 +68,9 @@ type Report struct {
 
 // A Reply is the broker's answer to a message that it takes.
 type Reply struct {
-	Job       *Job   `json:"job,omitempty"`
-	Enabled   bool   `json:"enabled,omitempty"`   // Probe: whether the target now is
-	State     string `json:"state,omitempty"`     // Probe: its state, in words
-	Authority uint64 `json:"authority,omitempty"` // Probe: its authority's number
+	Job       *Job     `json:"job,omitempty"`
+	Enabled   bool     `json:"enabled,omitempty"`   // Probe: whether the target now is
+	State     string   `json:"state,omitempty"`     // Probe: its state, in words
+	Authority uint64   `json:"authority,omitempty"` // Probe: its authority's number
+	Uncovered []string `json:"uncovered,omitempty"` // Probe: what the policy allows and that authority does not
 }

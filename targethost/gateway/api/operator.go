@@ -6,6 +6,8 @@ import (
 	"iter"
 	"net/http"
 	"strconv"
+
+	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
 // The calls in this file take an operator's token.
@@ -141,6 +143,11 @@ func (c *Client) IssueToken(ctx context.Context, token Token) (IssuedToken, erro
 // RevokeToken shuts a token out, and ends its requests.
 func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	return c.Do(ctx, http.MethodDelete, "/v1/tokens"+segment(name), nil, nil)
+}
+
+// Projects lists the workspaces that observation has been enabled for.
+func (c *Client) Projects(ctx context.Context) ([]observe.Project, error) {
+	return call[[]observe.Project](ctx, c, http.MethodGet, "/v1/observe/projects", nil)
 }
 
 // EnableObservation turns observation on for a workspace.
