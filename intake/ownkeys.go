@@ -3,12 +3,10 @@ package intake
 import (
 	"cmp"
 	"context"
-	"net"
 	"slices"
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
@@ -36,11 +34,11 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 		case passphrase.Reveal() == "":
 			problem = cmp.Or(problem, h.locked(path))
 		default:
-			if _, err := sshkey.Signers(key.PEM.Reveal(), passphrase.Reveal(), nil); err != nil {
+			key.Passphrase = passphrase
+			if key, err = key.Unlock(); err != nil {
 				problem = cmp.Or[error](problem, fault.From(err).About(path))
 				break
 			}
-			key.Passphrase = passphrase
 			signIn.Keys = append(signIn.Keys, key)
 		}
 		// An agent may hold a key of which only the public half is here.
@@ -83,15 +81,10 @@ func agentKeys(ctx context.Context, socket string) []ssh.PublicKey {
 	}
 	ctx, cancel := context.WithTimeout(ctx, agentLimit)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
-		return nil
-	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	listed, _ := agent.NewClient(conn).List()
+	listed, _ := sshkey.AgentSigners(ctx, socket)
 	var keys []ssh.PublicKey
 	for _, entry := range listed {
-		keys = append(keys, sshkey.Bare(entry))
+		keys = append(keys, sshkey.Bare(entry.PublicKey()))
 	}
 	return keys
 }

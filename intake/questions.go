@@ -144,7 +144,7 @@ func (h *hop) askKey(ctx context.Context, passphrase mask.Secret) ([]targethost.
 func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost.Key, error) {
 	err := h.desk.insist(func() (err error) {
 		if key.Passphrase, err = h.askSecret(ctx, TopicPassphrase, "Passphrase for "+key.Path+":"); err == nil {
-			_, err = sshkey.Signers(key.PEM.Reveal(), key.Passphrase.Reveal(), nil)
+			key, err = key.Unlock()
 		}
 		return err
 	}, sshkey.ErrPassphrase)

@@ -26,6 +26,26 @@ type Key struct {
 	Passphrase  mask.Secret // empty for a key that has none
 	Certificate []byte      // the content of its -cert.pub file, if any
 	Path        string      // where it was read, for messages
+	Unlocked    mask.Secret // PEM without its passphrase, from [Key.Unlock]; if empty, each link works that out
+}
+
+// Unlock checks the passphrase and returns k with Unlocked set, so that this step,
+// which is slow by design, is taken once.
+func (k Key) Unlock() (Key, error) {
+	text := k.unlocked()
+	if _, err := sshkey.Signers(text, k.Passphrase.Reveal(), nil); err != nil {
+		return k, err
+	}
+	k.Unlocked = mask.NewSecret(k.PEM.Name, text)
+	return k, nil
+}
+
+// unlocked returns the key's text, without its passphrase if that fits.
+func (k Key) unlocked() string {
+	if text := k.Unlocked.Reveal(); text != "" {
+		return text
+	}
+	return sshkey.Unlock(k.PEM.Reveal(), k.Passphrase.Reveal())
 }
 
 // A SignInSource gives a link its sign-in when the link first needs it. Once
@@ -42,11 +62,10 @@ func (s SignIn) Load(context.Context) (SignIn, error) { return s, nil }
 // unlocked, since a server may hold either. Unlocking is slow by design.
 func (s SignIn) Secrets(id string) []mask.Secret { return s.secrets(id, s.unlockedKeys()) }
 
-// unlockedKeys returns the text of each key, without its passphrase if that fits.
 func (s SignIn) unlockedKeys() []string {
 	texts := make([]string, len(s.Keys))
 	for i, key := range s.Keys {
-		texts[i] = sshkey.Unlock(key.PEM.Reveal(), key.Passphrase.Reveal())
+		texts[i] = key.unlocked()
 	}
 	return texts
 }

@@ -96,9 +96,7 @@ func TestNoServerOrAgentDrivesTheTerminal(t *testing.T) {
 	t.Parallel()
 	const hostile = "\r\nhostlink: forged\x1b]0;title\a\u009b2J\u202e"
 	s := newStage(t, t.TempDir())
-	asking, err := hosttest.Start(hosttest.Options{Name: "asking.test", Banner: hostile, Prompts: []string{hostile}})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, asking.Close()) })
+	asking := hosttest.Serve(t, hosttest.Options{Name: "asking.test", Banner: hostile, Prompts: []string{hostile}})
 	require.NoError(t, os.WriteFile(s.servers["box"].Dir()+"/"+hostile, []byte(hostile), 0o600))
 	require.NoError(t, unix.Mkfifo(s.servers["box"].Dir()+"/pipe"+hostile, 0o600))
 	quoted := strings.NewReplacer(`\x1b`, `\u001b`, `\a`, `\u0007`).Replace(strconv.Quote(hostile))

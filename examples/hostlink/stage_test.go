@@ -52,9 +52,7 @@ func newStage(t *testing.T, dir string) *stage {
 	s := emptyStage(t, "hostlink", dir)
 	var routes []string
 	for _, name := range []string{"box", "db"} {
-		server, err := hosttest.Start(hosttest.Options{Name: name + ".test"})
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, server.Close()) })
+		server := hosttest.Serve(t, hosttest.Options{Name: name + ".test"})
 		s.servers[name] = server
 		routes = append(routes, fmt.Sprintf("%s.test,%s,%s", name, server.Addr(), relay(t, server)))
 		prefix, key := strings.ToUpper(name), s.path(name+".key")

@@ -75,9 +75,7 @@ func meanwhile[T any](do func() (T, error)) func() (T, error) {
 }
 
 func TestAnIntakeAtATerminal(t *testing.T) {
-	srv, err := hosttest.Start(hosttest.Options{})
-	require.NoError(t, err)
-	defer srv.Close()
+	srv := hosttest.Serve(t, hosttest.Options{})
 	s, server, password := newScreen(t), srv.Config().Address.String(), srv.SignIn().Password.Reveal()
 	desk := intake.Desk{Home: t.TempDir(), UserHome: t.TempDir(), Prompter: s.terminal, Policy: netpolicy.Policy{Resolver: srv}, Dial: srv.DialContext}
 

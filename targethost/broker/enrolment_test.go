@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
@@ -68,14 +69,14 @@ func TestEnrolmentTokens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		replaced, token, late := w.invite("dc2"), w.invite("dc2"), w.invite("dc3")
-		require.ErrorIs(t, only(w.enrolAs(nil, replaced)), observe.ErrConnectorRefused)
-		require.NoError(t, only(w.enrolAs(nil, token)))
-		require.ErrorIs(t, only(w.enrolAs(nil, token)), observe.ErrConnectorRefused)
+		require.ErrorIs(t, testkit.ErrorOf(w.enrolAs(nil, replaced)), observe.ErrConnectorRefused)
+		require.NoError(t, testkit.ErrorOf(w.enrolAs(nil, token)))
+		require.ErrorIs(t, testkit.ErrorOf(w.enrolAs(nil, token)), observe.ErrConnectorRefused)
 		time.Sleep(tokenLifetime + time.Second)
-		require.ErrorIs(t, only(w.enrolAs(nil, late)), observe.ErrConnectorRefused)
+		require.ErrorIs(t, testkit.ErrorOf(w.enrolAs(nil, late)), observe.ErrConnectorRefused)
 
 		token = w.invite("dc1")
-		require.ErrorIs(t, only(w.enrolAs(nil, token)), observe.ErrConnectorRefused, "a token alone replaces no identity")
+		require.ErrorIs(t, testkit.ErrorOf(w.enrolAs(nil, token)), observe.ErrConnectorRefused, "a token alone replaces no identity")
 		old := w.connector
 		require.NoError(t, w.rotate())
 		w.send(relay.Message{Verb: relay.Hello})
@@ -90,7 +91,7 @@ func TestAConnectorGetsNothingFromAProjectThatIsOff(t *testing.T) {
 	token := w.invite("dc2")
 	require.ErrorIs(t, w.Disable("shpo"), observe.ErrNotFound)
 	require.NoError(t, w.Disable("shop"))
-	require.ErrorIs(t, only(w.enrolAs(nil, token)), observe.ErrOff)
+	require.ErrorIs(t, testkit.ErrorOf(w.enrolAs(nil, token)), observe.ErrOff)
 	for _, verb := range []relay.Verb{relay.Hello, relay.Work, relay.Grant, relay.Result, relay.Verify, relay.Probe} {
 		_, err := w.sendAs(w.connector, relay.Message{Verb: verb, Target: "web", Request: rep.Request, Report: rep})
 		require.ErrorIs(t, err, observe.ErrOff, verb)

@@ -104,8 +104,6 @@ func (w *world) rotate() (err error) {
 	return err
 }
 
-func only[T any](_ T, err error) error { return err }
-
 func (w *world) send(m relay.Message) relay.Reply {
 	answer, err := w.sendAs(w.connector, m)
 	require.NoError(w.t, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
@@ -60,7 +61,7 @@ func TestATokenAloneCannotLetAnOperationPastApproval(t *testing.T) {
 	set := func(unattended ...string) (observe.Policy, error) {
 		policy := firstPolicy()
 		policy.Revision, policy.Unattended = 0, unattended
-		return policy, only(w.SetPolicy(w.owner, policy))
+		return policy, testkit.ErrorOf(w.SetPolicy(w.owner, policy))
 	}
 	wider, err := set("host.load", "host.memory")
 	require.ErrorIs(t, err, observe.ErrCodeNeeded)
@@ -76,13 +77,13 @@ func TestATokenAloneCannotLetAnOperationPastApproval(t *testing.T) {
 	} {
 		swapped := shown
 		swap(&swapped.Policy)
-		require.ErrorIs(t, only(w.try(w.owner, swapped, w.code(shown))), observe.ErrBadCode, name)
+		require.ErrorIs(t, testkit.ErrorOf(w.try(w.owner, swapped, w.code(shown))), observe.ErrBadCode, name)
 	}
 	w.perform(shown)
 	assert.Equal(t, observe.Queued, w.create("host.memory").State)
 
-	require.NoError(t, only(set("host.memory")), "narrowing needs no code")
-	require.ErrorIs(t, only(set("host.load")), observe.ErrCodeNeeded, "and cannot be undone without one")
+	require.NoError(t, testkit.ErrorOf(set("host.memory")), "narrowing needs no code")
+	require.ErrorIs(t, testkit.ErrorOf(set("host.load")), observe.ErrCodeNeeded, "and cannot be undone without one")
 }
 
 func TestNeverTheRequester(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
@@ -81,9 +82,9 @@ func TestCallersAreKeptApart(t *testing.T) {
 	require.ErrorIs(t, err, observe.ErrNotFound)
 
 	for i, err := range []error{
-		only(w.Targets(Caller{})), only(w.Preview(reader, observe.Query{})), only(w.Create(reader, observe.Submission{})), only(w.Cancel(reader, id)),
-		only(w.SetPolicy(w.agent, observe.Policy{})), only(w.Audit(w.agent, 0)), only(w.Deny(w.agent, id)), only(w.Connectors(w.agent)),
-		only(w.InviteConnector(w.agent, "dc2")), w.RevokeConnector(w.agent, "dc1"), w.AddTarget(w.agent, "db", "dc1"),
+		testkit.ErrorOf(w.Targets(Caller{})), testkit.ErrorOf(w.Preview(reader, observe.Query{})), testkit.ErrorOf(w.Create(reader, observe.Submission{})), testkit.ErrorOf(w.Cancel(reader, id)),
+		testkit.ErrorOf(w.SetPolicy(w.agent, observe.Policy{})), testkit.ErrorOf(w.Audit(w.agent, 0)), testkit.ErrorOf(w.Deny(w.agent, id)), testkit.ErrorOf(w.Connectors(w.agent)),
+		testkit.ErrorOf(w.InviteConnector(w.agent, "dc2")), w.RevokeConnector(w.agent, "dc1"), w.AddTarget(w.agent, "db", "dc1"),
 		w.RevokeTarget(w.agent, "web"), w.DeleteTranscript(w.agent, id), w.SendCode(t.Context(), w.agent, observe.Action{}),
 	} {
 		require.ErrorIs(t, err, observe.ErrForbidden, "call %d", i)

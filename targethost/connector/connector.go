@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
+	"github.com/hostlink-sdk/hostlink/internal/wait"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 )
@@ -57,7 +58,7 @@ func (c Connector) Run(ctx context.Context) error {
 			for ctx.Err() == nil {
 				if err := c.serveOne(ctx, log); err != nil && ctx.Err() == nil {
 					log.Warn("the exchange with the gateway failed", "error", err)
-					pause(ctx, retryAfter)
+					wait.For(ctx, retryAfter)
 				}
 			}
 		})
@@ -79,7 +80,7 @@ func (c Connector) serveOne(ctx context.Context, log *slog.Logger) error {
 	reporting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*grant.Lifetime)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		pause(reporting, lastWord)
+		wait.For(reporting, lastWord)
 		cancel()
 	})()
 	_, err = c.deliver(reporting, relay.Message{Verb: relay.Result, Report: rep})

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/targethost/grant"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -126,22 +127,6 @@ func TestAFaultAtEachExchangeRunsNothingTwice(t *testing.T) {
 	r.atEachExchange("the reply is lost", func(pass func()) error { pass(); return errCut })
 }
 
-// A tripwire calls trip before each write, and after each read, of a connection.
-type tripwire struct {
-	net.Conn
-	trip func(net.Conn)
-}
-
-func (w tripwire) Write(p []byte) (int, error) {
-	w.trip(w.Conn)
-	return w.Conn.Write(p)
-}
-
-func (w tripwire) Read(p []byte) (int, error) {
-	defer w.trip(w.Conn)
-	return w.Conn.Read(p)
-}
-
 // A mortal passes messages on until its connector is killed.
 type mortal struct {
 	Broker
@@ -208,7 +193,7 @@ func (r *rig) askWithFault(name string, step int32) (_ observe.Request, met bool
 	config := r.server.Config()
 	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := r.server.DialContext(ctx, network, address)
-		return tripwire{conn, trip}, err
+		return testkit.Tripwire{Conn: conn, Trip: func() { trip(conn) }}, err
 	}
 	r.connector.Targets["web"], r.connector.Broker = config, mortal{r.world, &killed}
 	request, _ := r.askUntil(ctx)

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -81,14 +79,7 @@ func readIdentity(path string) (identity, error) {
 
 func (id identity) write(path string) error {
 	id.Version = identityVersion
-	data, err := json.Marshal(id)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
-	if err == nil {
-		err = localfile.Replace(path, append(data, '\n'))
-	}
-	if err != nil {
+	if err := localfile.SaveJSON(path, id); err != nil {
 		return fault.Failed.Errorf("cannot save the connector's identity: %w", err).Next("Make its folder writable, and enrol again")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/service/relay"
 	"github.com/hostlink-sdk/hostlink/internal/service/signed"
+	"github.com/hostlink-sdk/hostlink/internal/wait"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
@@ -24,21 +25,11 @@ const (
 // deliver sends a message that is safe to repeat until the broker takes or
 // refuses it, or ctx ends.
 func (c Connector) deliver(ctx context.Context, m relay.Message) (relay.Reply, error) {
-	for wait := 50 * time.Millisecond; ; wait = min(2*wait, retryAfter) {
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, retryAfter) {
 		answer, err := c.send(ctx, m)
-		if err == nil || !mayPass(err) || !pause(ctx, wait) {
+		if err == nil || !mayPass(err) || !wait.For(ctx, delay) {
 			return answer, err
 		}
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -26,9 +26,7 @@ import (
 // gets only a call that sends nothing. The lab has the whole way.
 func TestHandoffServesOneRunBehindItsToken(t *testing.T) {
 	dir := shortDir(t)
-	server, err := hosttest.Start(hosttest.Options{})
-	require.NoError(t, err)
-	defer server.Close()
+	server := hosttest.Serve(t, hosttest.Options{})
 	link := server.Config()
 	link.Lazy = true
 	public, private, err := ed25519.GenerateKey(nil)

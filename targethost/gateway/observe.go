@@ -35,8 +35,8 @@ func (g *Gateway) secretsOf(_ context.Context, workspace string) (all []mask.Sec
 	secrets, secretsErr := list(g.db, secretRecords, workspace+"/")
 	err = cmp.Or(hostsErr, secretsErr)
 	for _, record := range hosts {
-		signIn, unsealErr := g.unsealSignIn(record)
-		all, err = append(all, signIn.secrets("host")...), cmp.Or(err, unsealErr)
+		saved, unsealErr := g.unsealSignIn(record)
+		all, err = append(all, saved.signIn().Secrets("host")...), cmp.Or(err, unsealErr)
 	}
 	for _, record := range secrets {
 		standIn, unsealErr := g.standIn(record)

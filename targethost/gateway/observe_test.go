@@ -76,9 +76,7 @@ func TestEvidenceHasNoSecretOfTheWorkspace(t *testing.T) {
 	require.NoError(t, s.try("POST", "/v1/secrets", api.NewSecret{Name: "dsn", Value: mask.NewSecret("", "a canary"), Hosts: []string{"db"}}))
 	require.NoError(t, s.try("PUT", "/v1/observe/projects/default", nil))
 	output := base64.StdEncoding.EncodeToString([]byte("a canary, " + s.password("db")))
-	server, err := hosttest.Start(hosttest.Options{ForcedCommand: mockGate, Env: []string{"OUTPUT=" + output}})
-	require.NoError(t, err)
-	defer server.Close()
+	server := hosttest.Serve(t, hosttest.Options{ForcedCommand: mockGate, Env: []string{"OUTPUT=" + output}})
 
 	owner := s.member(api.Token{Name: "alice", Person: true, Scopes: []observe.Scope{"manage"}})
 	agent := s.member(api.Token{Name: "bot", Scopes: []observe.Scope{"request"}})

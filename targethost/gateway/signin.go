@@ -64,23 +64,16 @@ func (g *Gateway) unsealSignIn(record hostRecord) (saved signInRecord, err error
 	return saved, err
 }
 
-// secrets is [targethost.SignIn.Secrets], with no key left to unlock.
-func (saved signInRecord) secrets(id string) []mask.Secret {
-	var known []mask.Secret
-	if saved.Unlocked != "" {
-		known = []mask.Secret{mask.NewSecret(id+".key", saved.Unlocked), mask.NewSecret(id+".passphrase", saved.Passphrase)}
-		saved.Passphrase = ""
-	}
-	return append(saved.signIn().Secrets(id), known...)
-}
-
 func (saved signInRecord) signIn() targethost.SignIn {
-	secret := func(name, value string) mask.Secret { return mask.NewSecret(name, value) }
+	secret := mask.NewSecret
 	signIn := targethost.SignIn{
 		Password: secret("password", saved.Password), SudoPassword: secret("sudo_password", saved.SudoPassword), Source: "saved host",
 	}
 	if saved.Key != "" {
-		key := targethost.Key{PEM: secret("key", saved.Key), Passphrase: secret("passphrase", saved.Passphrase)}
+		key := targethost.Key{
+			PEM: secret("key", saved.Key), Unlocked: secret("key", saved.Unlocked),
+			Passphrase: secret("passphrase", saved.Passphrase),
+		}
 		if saved.Certificate != "" {
 			key.Certificate = []byte(saved.Certificate)
 		}
@@ -128,11 +121,11 @@ func (g *Gateway) try(ctx context.Context, record hostRecord) (knownhosts.Trust,
 func (g *Gateway) checkApart(hosts []hostRecord, secrets []secretRecord) error {
 	var signIns []mask.Secret
 	for _, host := range hosts {
-		signIn, err := g.unsealSignIn(host)
+		saved, err := g.unsealSignIn(host)
 		if err != nil {
 			return err
 		}
-		for _, secret := range signIn.secrets(host.Name) {
+		for _, secret := range saved.signIn().Secrets(host.Name) {
 			signIns = append(signIns, secret, mask.NewSecret(secret.Name, strings.TrimSpace(secret.Reveal())))
 		}
 	}

@@ -90,12 +90,14 @@ func TestALockedKeyIsUnlockedOnceAndMaskedInBothForms(t *testing.T) {
 	require.NoError(t, g.sealSignIn(&host, api.SignIn{Key: mask.NewSecret("", string(pem.EncodeToMemory(block))), Passphrase: mask.NewSecret("", "open sesame"), SudoPassword: mask.NewSecret("", "sudo word")}))
 	saved, err := g.unsealSignIn(host)
 	require.NoError(t, err)
-	assert.ElementsMatch(t, saved.signIn().Secrets("web"), saved.secrets("web"))
+	anew := saved
+	anew.Unlocked = ""
+	assert.Equal(t, anew.signIn().Secrets("web"), saved.signIn().Secrets("web"))
 
 	saved.Passphrase = "of no use"
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(t, err)
-	assert.NotEmpty(t, mask.New(saved.secrets("web")...).Find(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})))
+	assert.NotEmpty(t, mask.New(saved.signIn().Secrets("web")...).Find(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})))
 }
 
 func TestConnectionsPastTheLimitAreDropped(t *testing.T) {

@@ -31,9 +31,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func serve(t *testing.T, id string, options hosttest.Options) (*hosttest.Server, intake.Answer) {
 	t.Helper()
-	server, err := hosttest.Start(options)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = server.Close() })
+	server := hosttest.Serve(t, options)
 	return server, intake.Answer{ID: id, Link: server.Config()}
 }
 

@@ -90,14 +90,7 @@ func LoadAll[T any](dir string) ([]T, error) {
 
 // Save replaces the file whole, and makes its folder if need be.
 func Save[T any](path string, version Version, value T) error {
-	data, err := Encode(version, value)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
-	if err == nil {
-		err = localfile.Replace(path, append(data, '\n'))
-	}
-	return Failed(err)
+	return Failed(localfile.SaveJSON(path, envelope[T]{version, value}))
 }
 
 // Failed gives a file system's error the code [ErrStorage]. It returns nil for nil.

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -183,22 +184,6 @@ func atEveryStep(t *testing.T, errands []errand, stride int, try func(t *testing
 	}
 }
 
-// A tripwire is a connection that says when it has read or written.
-type tripwire struct {
-	net.Conn
-	moved func()
-}
-
-func (w tripwire) Read(p []byte) (int, error) {
-	defer w.moved()
-	return w.Conn.Read(p)
-}
-
-func (w tripwire) Write(p []byte) (int, error) {
-	defer w.moved()
-	return w.Conn.Write(p)
-}
-
 // rig returns link with a fault after that many reads and writes. The errand of
 // commands covers the handshake, so the others count from its end.
 func (e errand) rig(link targethost.Config, step int, fault func(net.Conn)) (_ targethost.Config, reached func() bool) {
@@ -213,7 +198,7 @@ func (e errand) rig(link targethost.Config, step int, fault func(net.Conn)) (_ t
 		if err != nil {
 			return nil, err
 		}
-		return tripwire{conn, func() {
+		return testkit.Tripwire{Conn: conn, Trip: func() {
 			if counting.Load() && steps.Add(1) == int64(step) {
 				once.Do(func() { fault(conn) })
 			}

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
@@ -138,12 +136,7 @@ func (o *offers) nextKey() (keyOffer, bool) {
 }
 
 func (o *offers) loadAgent() error {
-	conn, err := new(net.Dialer).DialContext(o.ctx, "unix", o.AgentSocket)
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(o.ctx, func() { _ = conn.Close() }) // the context ends with the handshake
-	signers, err := agent.NewClient(conn).Signers()
+	signers, err := sshkey.AgentSigners(o.ctx, o.AgentSocket) // the context ends with the handshake
 	slices.SortStableFunc(signers, func(a, b ssh.Signer) int { return o.rank(a.PublicKey()) - o.rank(b.PublicKey()) })
 	for _, signer := range signers {
 		if len(o.AgentKeys) == 0 || o.rank(signer.PublicKey()) >= 0 {

@@ -3,13 +3,18 @@ package sshkey
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 )
 
 // Bare returns the key that a certificate is for, or else key itself.
 func Bare(key ssh.PublicKey) ssh.PublicKey {
-	parsed, _ := ssh.ParsePublicKey(key.Marshal()) // an ssh-agent's own type hides what a key is
+	parsed := key
+	if held, ok := key.(*agent.Key); ok && strings.Contains(held.Format, "-cert-") { // whose type hides what it is
+		parsed, _ = ssh.ParsePublicKey(held.Blob)
+	}
 	if cert, ok := parsed.(*ssh.Certificate); ok {
 		return cert.Key
 	}

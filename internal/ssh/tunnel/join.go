@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/wait"
 )
 
 // Join carries each connection that listener accepts to one from dial, until
@@ -26,7 +28,7 @@ func Join(ctx context.Context, listener net.Listener, dial func(context.Context)
 		case err == nil:
 			carriers.Go(func() { carry(ctx, near, dial) })
 		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-			pause(ctx, 100*time.Millisecond) // a burst of clients must not end the forward
+			wait.For(ctx, 100*time.Millisecond) // a burst of clients must not end the forward
 		case ctx.Err() == nil:
 			return err
 		}
@@ -94,11 +96,4 @@ func abort(conn net.Conn) {
 		_ = tcp.SetLinger(0)
 	}
 	_ = conn.Close()
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

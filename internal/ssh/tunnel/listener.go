@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/wait"
 )
 
 const (
@@ -83,8 +85,8 @@ func (l *listener) serve(current net.Listener) {
 // reopen returns nil when the listener's life is over. A refusal is tried
 // again: the server holds the port until it learns that the old link is dead.
 func (l *listener) reopen(source Source) net.Listener {
-	for wait := firstRetry; ; wait = min(2*wait, lastRetry) {
-		if pause(l.life, wait); l.life.Err() != nil {
+	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
+		if !wait.For(l.life, delay) {
 			return nil
 		}
 		next, err := source.Open(l.life)
