@@ -31,7 +31,7 @@ func TestLabSudoThroughMCP(t *testing.T) {
 				return result
 			}
 
-			assert.Equal(t, object{"hosts": []any{object{"id": "box", "sudo": true}}}, succeed("host_list", nil))
+			assert.Equal(t, []any{object{"id": "box", "sudo": true}}, succeed("host_list", nil)["hosts"])
 			assert.Equal(t, object{"exit_status": 0.0, "stdout": "root\n[masked:box.sudo_password]", "stderr": ""},
 				succeed("host_run", object{"command": "id -un; cat", "stdin": lab.Env(t, "LAB_PASSWORD"), "sudo": true}))
 

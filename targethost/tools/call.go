@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -36,6 +37,9 @@ type Call struct {
 
 	fansOut bool   // it stands for one call to each of several hosts
 	group   *group // nil unless it is one of those
+
+	holders *sync.WaitGroup // work that holds its arguments, perhaps past its answer
+	onBegin func()          // unless nil, hears that it is in the journal
 
 	approvedDigest string
 	approvedMode   fs.FileMode // of that file or folder

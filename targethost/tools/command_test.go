@@ -57,7 +57,10 @@ func TestHostRun(t *testing.T) {
 	}, logged)
 
 	assert.Equal(t, object{"exit_status": 0.0, "stdout_base64": "/wAK", "stderr": ""}, r.call("host_run", object{"command": "cat", "stdin_base64": "/wAK"}))
-	assert.Equal(t, object{"hosts": []any{object{"id": "server", "sudo": r.server.SignIn().SudoPassword.Reveal() != ""}}}, r.call("host_list", nil))
+	assert.Equal(t, object{
+		"hosts":   []any{object{"id": "server", "sudo": r.server.SignIn().SudoPassword.Reveal() != ""}},
+		"scratch": r.Scratch(), "jobs": []any{}, "shells": []any{},
+	}, r.call("host_list", nil))
 }
 
 func TestHostRunMasksBeforeItEncodes(t *testing.T) {

@@ -5,15 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/detach"
 )
 
-// maxOutput is how much one command may print, on both streams together,
-// before it is stopped.
-const maxOutput = 512 << 20
+const (
+	// maxOutput is how much one command may print, on both streams together, before it is stopped.
+	maxOutput = 512 << 20
+	// killedStatus is the exit status of a command that hostlink ended.
+	killedStatus = -1
+	// maxTitle is how much of a job's line host_list shows.
+	maxTitle = 120
+)
 
 // A stopReason says why hostlink ended a command. It is the cause with which the
 // command's context ends.
@@ -28,80 +39,166 @@ const (
 
 func (r stopReason) Error() string { return string(r) }
 
-// A job is one command and its output, in the foreground or the background.
+// A job is work on one host and its output: a command, a detached one, or a call that took long. It
+// starts as a part of its call, and can then leave it and go on until the run ends.
 type job struct {
 	host           string
+	title          masked
+	id             string // empty until it is kept
 	stdout, stderr *spool
-	ctx            context.Context // the command's life
-	stop           context.CancelCauseFunc
-	deadline       *time.Timer
+	stderrShown    atomic.Int64     // how far the agent has seen stderr
+	follower       *detach.Follower // nil unless it is detached
 
-	done    chan struct{} // closed once the fields below are set and the spools are whole
-	status  int
-	stopped stopReason
-	err     error
+	ctx      context.Context // the work's life
+	stop     context.CancelCauseFunc
+	unbind   func() bool // keeps the end of its call from stopping it
+	started  chan struct{}
+	leftCall chan struct{}
+
+	mu    sync.Mutex
+	notes []string
+
+	finished sync.Once
+	done     chan struct{} // closed once the fields below are set and the spools are whole
+	status   int
+	stopped  stopReason
+	err      error
+	parts    []part // the result of a call that took long, in the text form
 }
 
-// newJob returns a job that takes command's output and ends with ctx or after timeout.
-func newJob(ctx context.Context, c *Call, command *targethost.Command, timeout time.Duration) *job {
+// newJob returns a job that ends with ctx until it leaves its call.
+func newJob(ctx context.Context, c *Call, masker *mask.Masker) *job {
 	j := &job{
-		host: c.host.ID, done: make(chan struct{}),
-		stdout: newSpool(c.set.outputs, c.masker, command.Supervised),
-		stderr: newSpool(c.set.outputs, c.masker, command.Supervised),
+		host: c.host.ID, stdout: newSpool(c.set.outputs, masker), stderr: newSpool(c.set.outputs, masker),
+		started: make(chan struct{}), leftCall: make(chan struct{}), done: make(chan struct{}),
 	}
-	j.ctx, j.stop = context.WithCancelCause(ctx)
-	j.deadline = time.AfterFunc(timeout, func() { j.stop(timedOut) })
-	report := progress(ctx)
-	command.Stdout, command.Stderr = meter{j, j.stdout, report}, meter{j, j.stderr, report}
+	j.ctx, j.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	j.unbind = context.AfterFunc(ctx, func() { j.stop(cancelled) })
 	return j
 }
 
-// A meter holds a stream to its job's limit.
-type meter struct {
-	job    *job
-	spool  *spool
-	report func(Progress)
+// startCommand returns a job that starts command, and gives it timeout from then on.
+func startCommand(ctx context.Context, c *Call, command targethost.Command, timeout time.Duration) *job {
+	j, link := newJob(ctx, c, c.masker), c.host.Link
+	command.Stdout, command.Stderr = j.meters(progress(ctx))
+	command.SuperviseOn = j.leftCall
+	command.OnNote = func(note targethost.Note) { j.note(string(note)) }
+	c.set.jobs.Go(func() {
+		status, err := j.runOn(link, command, timeout)
+		if err == nil {
+			j.explain(command, status)
+		}
+		j.finish(status, err)
+	})
+	return j
 }
 
-// Write counts masked bytes, since the true size would tell a secret's length. It
-// cuts nothing, since a cut could fall inside a secret.
+func (j *job) runOn(link Link, command targethost.Command, timeout time.Duration) (status int, err error) {
+	defer contain(&err)
+	process, err := link.Start(j.ctx, command)
+	if err != nil {
+		return killedStatus, err
+	}
+	close(j.started)
+	defer time.AfterFunc(timeout, func() { j.stop(timedOut) }).Stop()
+	return process.Wait()
+}
+
+// explain notes the likely cause of a status, where that is the way in which commands are run.
+func (j *job) explain(command targethost.Command, status int) {
+	const sudoRefused, notFound = 1, 127
+	switch {
+	case status == notFound:
+		j.note("As with ssh CMD, no profile is read. If one puts the program on PATH, use bash -lic or a shell.")
+	case status == sudoRefused && !command.Sudo && command.User == "" && approval.Command{Line: command.Line}.Calls("sudo"):
+		j.note("A sudo in the line cannot ask for a password. If it failed for that, leave it out and set sudo or user.")
+	}
+}
+
+func (j *job) note(note string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !slices.Contains(j.notes, note) {
+		j.notes = append(j.notes, note)
+	}
+}
+
+// keep gives the job an output_id.
+func (j *job) keep(c *Call) {
+	j.title = masked(shortTitle(cmp.Or(c.entry.Command, c.entry.Tool+" "+c.entry.Path)))
+	j.id = c.group.outputID(c.set.outputs.newID)
+	c.entry.OutputID = c.set.outputs.keep(j).id
+}
+
+// leaveCall lets the job go on without its call. It must have taken a place, which it frees at its end.
+func (j *job) leaveCall(c *Call) {
+	s := c.set
+	j.unbind()
+	close(j.leftCall)
+	j.stdout.goLive()
+	j.stderr.goLive()
+	j.keep(c)
+	s.jobs.Go(func() {
+		defer context.AfterFunc(s.life, func() { j.stop(cancelled) })()
+		<-j.done
+		s.outputs.freePlace(j.host)
+		// No caller is left to tell of a failure, and the next call will meet it too.
+		_ = s.config.Receipt.Event(j.host, receipt.JobEnded, fmt.Sprintf("%s: %s, %d B out", j.id, j.outcome(), j.size()))
+	})
+}
+
+// A meter holds a stream to its job's limit, and tells how much both have had.
+type meter struct {
+	job     *job
+	spool   *spool
+	printed *atomic.Int64
+	report  func(Progress)
+}
+
+func (j *job) meters(report func(Progress)) (stdout, stderr meter) {
+	var printed atomic.Int64
+	return meter{j, j.stdout, &printed, report}, meter{j, j.stderr, &printed, report}
+}
+
+// Write cuts nothing, since a cut could fall inside a secret.
 func (m meter) Write(p []byte) (int, error) {
 	n, err := m.spool.Write(p)
-	size := m.job.size()
-	if err == nil && size > maxOutput {
+	if err == nil && m.job.size() > maxOutput {
 		err = outputLimit
 	}
 	if err != nil {
 		m.job.stop(err)
 	}
-	m.report(Progress{Done: size})
+	m.report(Progress{Done: m.printed.Add(int64(n))})
 	return n, err
 }
 
-// finish records how the command ended.
+// finish records how the work ended. Only the first time counts.
 func (j *job) finish(status int, err error) {
-	defer close(j.done)
-	j.deadline.Stop()
-	cause := context.Cause(j.ctx)
-	j.stop(nil)
-	unsaved := errors.Join(j.stdout.end(err == nil), j.stderr.end(err == nil))
-	j.status = killedStatus
-	switch {
-	case err != nil && !confirmsStop(err) && !errors.Is(unsaved, err):
-		j.err = err
-	case errors.Is(unsaved, outputLimit):
-		j.stopped = outputLimit
-	case unsaved != nil:
-		j.err = ErrFailed.Errorf("the command was started, but its output cannot be kept: %w", unsaved).
-			Next("Free some space in the run's folder, or send the output to a file on the server")
-	case err == nil:
-		j.status = status
-	case cause == nil: // a limit of the link's own ran out
-		j.err = err
-	default:
-		reason, _ := errors.AsType[stopReason](cause)
-		j.stopped = cmp.Or(reason, cancelled)
-	}
+	j.finished.Do(func() {
+		defer close(j.done)
+		j.unbind()
+		cause := context.Cause(j.ctx)
+		j.stop(nil)
+		unsaved := errors.Join(j.stdout.end(err == nil), j.stderr.end(err == nil))
+		j.status = killedStatus
+		reason, ours := errors.AsType[stopReason](cmp.Or(cause, err))
+		switch {
+		case err != nil && !confirmsStop(err) && !errors.Is(unsaved, err):
+			j.err = err
+		case errors.Is(unsaved, outputLimit):
+			j.stopped = outputLimit
+		case unsaved != nil:
+			j.err = ErrFailed.Errorf("the command was started, but its output cannot be kept: %w", unsaved).
+				Next("Free some space in the run's folder, or send the output to a file on the server")
+		case err == nil:
+			j.status = status
+		case ours:
+			j.stopped = reason
+		default: // a limit of the link's own ran out
+			j.err = err
+		}
+	})
 }
 
 // confirmsStop reports whether the link ended a command for the reason that it
@@ -111,18 +208,19 @@ func confirmsStop(err error) bool {
 	return ours || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
-func (j *job) running() bool {
+func isClosed(channel <-chan struct{}) bool {
 	select {
-	case <-j.done:
-		return false
-	default:
+	case <-channel:
 		return true
+	default:
+		return false
 	}
 }
 
-func (j *job) size() int64 { return j.stdout.len() + j.stderr.len() }
+func (j *job) running() bool    { return !isClosed(j.done) }
+func (j *job) hasStarted() bool { return isClosed(j.started) }
+func (j *job) size() int64      { return j.stdout.len() + j.stderr.len() }
 
-// discard frees the output of a job that has finished.
 func (j *job) discard() {
 	j.stdout.discard()
 	j.stderr.discard()
@@ -138,69 +236,15 @@ func (j *job) outcome() string {
 	return fmt.Sprintf("exit %d", j.status)
 }
 
-// result returns what a finished job did, and logs it.
-func (j *job) result(c *Call) (runResult, error) {
-	c.entry.BytesOut = j.size()
-	j.logEnd(c)
-	stdout, outErr := j.stdout.ends()
-	stderr, errErr := j.stderr.ends()
-	return runResult{
-		ExitStatus: &j.status, Stdout: stdout, Stderr: stderr,
-		TimedOut: j.stopped == timedOut, Stopped: masked(j.stopped),
-		Truncated: max(j.stdout.len(), j.stderr.len()) > maxText,
-	}, cmp.Or(j.err, outErr, errErr)
-}
-
-func (j *job) logEnd(c *Call) {
+// reportEnd gives the log how a finished job ended, and the result its notes.
+func (j *job) reportEnd(c *Call) {
 	c.entry.Stopped = string(j.stopped)
 	if j.stopped == "" && j.err == nil {
 		c.entry.ExitStatus = &j.status
 	}
-}
-
-// startJob starts a command that outlives its call, though not the run.
-func startJob(ctx context.Context, c *Call, command targethost.Command, timeout time.Duration) (runResult, error) {
-	s := c.set
-	if s.outputs.running.Add(1) > maxJobs {
-		s.outputs.running.Add(-1)
-		return runResult{}, ErrTooLarge.Errorf("%d background jobs are running already", maxJobs).Next("End one with host_stop")
-	}
-	j := newJob(s.life, c, &command, timeout)
-	detach := context.AfterFunc(ctx, func() { j.stop(cancelled) })
-	process, err := c.host.Link.Start(j.ctx, command)
-	detach()
-	if err != nil {
-		j.finish(0, err)
-		j.discard()
-		s.outputs.running.Add(-1)
-		return runResult{}, err
-	}
-	id := s.outputs.keep(j)
-	c.entry.OutputID = id
-	s.jobs.Go(func() {
-		status, err := process.Wait()
-		s.outputs.running.Add(-1)
-		j.finish(status, err)
-		// No caller is left to tell of a failure, and the next call will meet it too.
-		_ = s.config.Receipt.Event(j.host, receipt.JobEnded, fmt.Sprintf("%s: %s, %d B out", id, j.outcome(), j.size()))
-	})
-	return runResult{Running: true, ID: masked(id)}, nil
-}
-
-type stopArgs struct {
-	ID string `json:"output_id" tool:"short"`
-}
-
-func stopJob(ctx context.Context, c *Call, args stopArgs) (runResult, error) {
-	j, err := c.set.outputs.find(c.host.ID, args.ID)
-	if err != nil {
-		return runResult{}, err
-	}
-	j.stop(toldToStop)
-	select {
-	case <-j.done:
-		return j.result(c)
-	case <-ctx.Done():
-		return runResult{}, ctx.Err()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, note := range j.notes {
+		c.Note("%s", note)
 	}
 }

@@ -61,7 +61,7 @@ func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args
 		c.limits.Size = max(parent.maxSize()/len(ids), min(minShare, parent.maxSize()))
 		calls.Go(func() {
 			var value R
-			result, err := c.pass(ctx, func(ctx context.Context, c *Call) (_ Result, err error) {
+			result, err := c.passInTime(ctx, func(ctx context.Context, c *Call) (_ Result, err error) {
 				if value, err = t.work(ctx, c, args); err != nil {
 					return Result{}, err
 				}
@@ -79,6 +79,7 @@ func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args
 // A group is the calls that one call to many hosts has become.
 type group struct {
 	hosts []string
+	jobs  groupJobs
 
 	mu        sync.Mutex
 	questions map[approval.Request]*jointQuestion

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -60,14 +61,21 @@ func (s *Set) serve(ctx context.Context, c *Call, raw json.RawMessage, accept ac
 		c.entry.Host = s.config.Hosts[0].ID
 	}
 	giveBack, busy := s.takeRoom(len(raw))
-	defer giveBack()
+	c.holders = new(sync.WaitGroup)
+	defer func() {
+		if c.limits.Wait == 0 {
+			giveBack()
+		} else {
+			s.jobs.Go(func() { c.holders.Wait(); giveBack() })
+		}
+	}()
 	work, refusal := c.accept(ctx, raw, accept, busy)
 	if refusal != nil {
 		work = func(context.Context, *Call) (Result, error) { return Result{}, refusal }
 	} else if c.fansOut { // each host's call passes by itself
 		return c.attempt(ctx, work)
 	}
-	return c.pass(ctx, work)
+	return c.passInTime(ctx, work)
 }
 
 // enter counts a call in, unless the set has closed.
@@ -139,7 +147,11 @@ func (c *Call) begin(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return c.set.config.Receipt.Begin(&c.entry)
+	err := c.set.config.Receipt.Begin(&c.entry)
+	if err == nil && c.onBegin != nil {
+		c.onBegin()
+	}
+	return err
 }
 
 // finish logs a call's outcome, and returns what the agent may see of it.

@@ -118,7 +118,7 @@ func NewSet(config Config) (*Set, error) {
 	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns()); err != nil {
 		return nil, err
 	}
-	s.outputs = &outputs{dir: config.Dir, maxOnDisk: maxOnDisk}
+	s.outputs = &outputs{dir: config.Dir, hosts: len(config.Hosts), maxOnDisk: maxOnDisk}
 	scratch := filepath.Join(config.Dir, "scratch")
 	err := os.MkdirAll(scratch, 0o700)
 	if err == nil {

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -15,8 +14,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
 )
 
-// The masker holds back the end of a stream until it is flushed. For a background
-// job that happens after a pause, or at the end of a line if the job never pauses.
+// The masker holds back the end of a stream until it is flushed. For a job that has left its
+// call, that happens after a pause, or at the end of a line if the job never pauses.
 // It never happens when the agent reads, which could be in the middle of a secret.
 const (
 	pause    = 50 * time.Millisecond
@@ -26,23 +25,25 @@ const (
 // A spool keeps one stream of a command, masked: in memory while it fits in a
 // result, and from then on in a file.
 type spool struct {
-	store *outputs
-	live  bool // it is read while it is written
-	size  atomic.Int64
+	store   *outputs
+	secrets *mask.Masker
+	size    atomic.Int64
 
-	mu      sync.Mutex
-	masker  *mask.Writer // nil once closed
-	timer   *time.Timer
-	written time.Time
-	flushed time.Time
-	memory  []byte
-	file    *os.File      // takes the place of memory
-	changed chan struct{} // closed at the next growth; nil if nobody waits
-	gone    bool
+	mu        sync.Mutex
+	masker    *mask.Writer // nil once closed
+	timer     *time.Timer  // nil unless it is read while it is written
+	atLineEnd bool         // of what was last written
+	unsafe    int          // how many more masked bytes may hold the rest of a secret that a gap has cut
+	written   time.Time
+	flushed   time.Time
+	memory    []byte
+	file      *os.File      // takes the place of memory
+	changed   chan struct{} // closed at the next growth; nil if nobody waits
+	gone      bool
 }
 
-func newSpool(store *outputs, masker *mask.Masker, live bool) *spool {
-	s := &spool{store: store, live: live}
+func newSpool(store *outputs, masker *mask.Masker) *spool {
+	s := &spool{store: store, secrets: masker}
 	s.masker = masker.Writer((*spoolSink)(s))
 	return s
 }
@@ -56,18 +57,54 @@ func (s *spool) Write(p []byte) (int, error) {
 		return 0, os.ErrClosed
 	}
 	n, err := s.masker.Write(p)
-	if !s.live || err != nil {
+	s.written, s.atLineEnd = time.Now(), bytes.HasSuffix(p, []byte("\n"))
+	if s.timer == nil || err != nil {
 		return n, err
 	}
-	s.written = time.Now()
-	if s.timer == nil {
-		s.timer, s.flushed = time.AfterFunc(pause, s.paused), s.written
-	}
 	s.timer.Reset(pause)
-	if bytes.HasSuffix(p, []byte("\n")) && s.written.Sub(s.flushed) > maxStale {
+	if s.atLineEnd && s.written.Sub(s.flushed) > maxStale {
 		s.flushed, err = s.written, s.masker.Flush()
 	}
 	return n, err
+}
+
+// goLive says that the spool is read while it is written, from now on.
+func (s *spool) goLive() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.masker == nil {
+		return
+	}
+	s.timer, s.flushed = time.AfterFunc(pause, s.paused), time.Now()
+	if s.atLineEnd || time.Since(s.written) >= pause {
+		_ = s.masker.Flush() // the masker keeps its failure for end
+	}
+}
+
+// flush says that the stream has paused.
+func (s *spool) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.masker != nil {
+		_ = s.masker.Flush() // the masker keeps its failure for end
+	}
+}
+
+// skip marks a gap in the stream. Either edge may lie inside a secret, so what could be one's start is left
+// out as at a pause, and as much behind the gap as a secret can reach.
+func (s *spool) skip(size int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.masker == nil {
+		return nil
+	}
+	if err := s.masker.Flush(); err != nil {
+		return err
+	}
+	s.unsafe = 0
+	_, err := fmt.Fprintf((*spoolSink)(s), "\n[about %d bytes are no longer on the server]\n", size)
+	s.masker, s.unsafe = s.secrets.Writer((*spoolSink)(s)), s.secrets.Reach()
+	return err
 }
 
 func (s *spool) paused() {
@@ -84,6 +121,9 @@ func (s *spool) paused() {
 func (s *spool) end(whole bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.masker == nil { // it was discarded
+		return nil
+	}
 	if s.timer != nil {
 		s.timer.Stop()
 	}
@@ -99,11 +139,13 @@ func (s *spool) end(whole bool) error {
 type spoolSink spool
 
 func (s *spoolSink) Write(p []byte) (int, error) {
-	if err := s.keep(p); err != nil {
+	safe := p[min(s.unsafe, len(p)):]
+	s.unsafe -= len(p) - len(safe)
+	if err := s.keep(safe); err != nil {
 		return 0, err
 	}
-	s.size.Add(int64(len(p)))
-	if s.changed != nil && len(p) > 0 {
+	s.size.Add(int64(len(safe)))
+	if s.changed != nil && len(safe) > 0 {
 		close(s.changed)
 		s.changed = nil
 	}
@@ -138,15 +180,17 @@ func (s *spoolSink) keep(p []byte) (err error) {
 
 func (s *spool) len() int64 { return s.size.Load() }
 
-// grown returns a channel that is closed once the spool holds more than size bytes.
-func (s *spool) grown(size int64) <-chan struct{} {
+// closed reports whether the stream has all that it will ever have.
+func (s *spool) closed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.len() > size {
-		already := make(chan struct{})
-		close(already)
-		return already
-	}
+	return s.masker == nil
+}
+
+// grown returns a channel that is closed when the spool next grows.
+func (s *spool) grown() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.changed == nil {
 		s.changed = make(chan struct{})
 	}
@@ -188,22 +232,7 @@ func (s *spool) read(from, to int64) ([]byte, error) {
 	return window, err
 }
 
-// ends returns a closed spool whole if it fits in a result, and otherwise its
-// start and its end around a line that says how to get the rest.
-func (s *spool) ends() (masked, error) {
-	const half = (maxText - 128) / 2 // leaves room for that line
-	size := s.len()
-	if size <= maxText {
-		text, _, err := s.page(0, maxText)
-		return text, err
-	}
-	head, next, headErr := s.page(0, half)
-	tail, _, tailErr := s.page(size-half, half)
-	gap := fmt.Sprintf("\n[%d bytes left out: host_output has them from offset %d]\n", size-next-int64(len(tail)), next)
-	return head + masked(gap) + tail, cmp.Or(headErr, tailErr)
-}
-
-// discard frees a closed spool.
+// discard closes the spool, and frees it.
 func (s *spool) discard() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -211,5 +240,5 @@ func (s *spool) discard() {
 		_ = s.file.Close() // nothing in it is wanted
 		s.store.onDisk.Add(-s.len())
 	}
-	s.file, s.memory, s.gone = nil, nil, true
+	s.masker, s.file, s.memory, s.gone = nil, nil, nil, true
 }

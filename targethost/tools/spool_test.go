@@ -16,7 +16,6 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/seeded"
 	"github.com/hostlink-sdk/hostlink/mask"
-	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
 func TestMain(m *testing.M) { seeded.Main(m) }
@@ -31,7 +30,7 @@ func TestPagesAddUpToTheStream(t *testing.T) {
 			pieces = append(pieces, "\xff", "\x80", "\xe6\x97", "\xf0")
 		}
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "text"), "")
-		s := newSpool(store, masker, false)
+		s := newSpool(store, masker)
 		_, err := s.Write([]byte(text))
 		require.NoError(t, err)
 		require.NoError(t, s.end(true))
@@ -49,7 +48,8 @@ func TestPagesAddUpToTheStream(t *testing.T) {
 
 func TestAPauseShowsTextButNoHalfOfACharacterOrASecret(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSpool(&outputs{maxOnDisk: maxOnDisk}, hunter(), true)
+		s := newSpool(&outputs{maxOnDisk: maxOnDisk}, hunter())
+		s.goLive()
 		defer func() { assert.NoError(t, s.end(true)) }()
 		for _, step := range [][2]string{{"> \xe6\x97", "> "}, {"\xa5 hunter2-", "> 日 "}, {"hunter3 ", "> 日 [masked:pw] "}} {
 			_, err := s.Write([]byte(step[0]))
@@ -62,15 +62,15 @@ func TestAPauseShowsTextButNoHalfOfACharacterOrASecret(t *testing.T) {
 	})
 }
 
-func testJob(store *outputs) (*job, targethost.Command) {
-	var command targethost.Command
-	j := newJob(context.Background(), &Call{set: &Set{outputs: store}, host: &Host{ID: "h"}, masker: mask.New()}, &command, time.Hour)
-	return j, command
+func testJob(store *outputs) *job {
+	j := newJob(context.Background(), &Call{set: &Set{outputs: store}, host: &Host{ID: "h"}}, mask.New())
+	j.id = store.newID()
+	return j
 }
 
 func TestACommandThatMayStillRunIsNotCalledStopped(t *testing.T) {
 	for _, reason := range []stopReason{timedOut, cancelled, toldToStop, outputLimit} {
-		j, _ := testJob(&outputs{})
+		j := testJob(&outputs{})
 		j.stop(reason)
 		unstopped := ErrFailed.Errorf("it may still be running")
 		j.finish(-1, unstopped)
@@ -81,10 +81,11 @@ func TestACommandThatMayStillRunIsNotCalledStopped(t *testing.T) {
 
 // printing returns a finished job that printed size bytes.
 func printing(store *outputs, size int) *job {
-	j, command := testJob(store)
+	j := testJob(store)
+	stdout, _ := j.meters(func(Progress) {})
 	var err error
 	for ; size > 0 && err == nil; size -= 1024 {
-		_, err = command.Stdout.Write(make([]byte, 1024))
+		_, err = stdout.Write(make([]byte, 1024))
 	}
 	j.finish(0, err)
 	return j
@@ -97,12 +98,11 @@ func TestKeptOutputIsBounded(t *testing.T) {
 			favourite := store.keep(printing(store, 40<<10))
 			for range maxKept + 20 {
 				store.keep(printing(store, 40<<10))
-				require.NotNil(t, store.use(favourite), "what is being read stays")
+				require.NotNil(t, store.use("h", favourite.id), "what is being read stays")
 			}
 			assert.Len(t, store.kept, min(room, maxKept))
 			assert.EqualValues(t, len(store.kept)*40<<10, store.onDisk.Load())
-			_, err := store.find("h", "out-2")
-			require.ErrorIs(t, err, ErrNotFound)
+			assert.Nil(t, store.use("h", "out-2"))
 			store.discard()
 			assert.Zero(t, store.onDisk.Load())
 		})
@@ -119,11 +119,39 @@ func BenchmarkSpool(b *testing.B) {
 	chunk := bytes.Repeat([]byte("a line of a log, of 32 letters.\n"), 1024)
 	b.SetBytes(256 << 20)
 	for b.Loop() {
-		s := newSpool(store, masker, false)
+		s := newSpool(store, masker)
 		for range (256 << 20) / len(chunk) {
 			_, _ = s.Write(chunk) // end reports a failure
 		}
 		require.NoError(b, s.end(true))
 		s.discard()
 	}
+}
+
+func TestAGapShowsNoPieceOfASecret(t *testing.T) {
+	const secret = "hunter2-hunter3"
+	for cut := 1; cut < len(secret); cut++ {
+		masker := hunter()
+		s := newSpool(&outputs{maxOnDisk: maxOnDisk}, masker)
+		_, _ = s.Write([]byte("before " + secret[:len(secret)-1])) // end reports a failure
+		require.NoError(t, s.skip(100))
+		_, _ = s.Write([]byte(secret[cut:] + strings.Repeat(".", masker.Reach()) + "after"))
+		require.NoError(t, s.end(true))
+		text, _, err := s.page(0, maxText)
+		require.NoError(t, err)
+		assert.Regexp(t, `^before \n\[about 100 bytes are no longer on the server\]\n\.*after$`, text)
+	}
+}
+
+func TestAnExcerptAccountsForEveryByte(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "\n", "😀", "é"}), 0, 400).Draw(t, "text"), "")
+		s := newSpool(&outputs{maxOnDisk: maxOnDisk}, mask.New())
+		_, _ = s.Write([]byte(text)) // end reports a failure
+		require.NoError(t, s.end(true))
+		e, err := ends(s, 0, rapid.Int64Range(1, 600).Draw(t, "limit"), rapid.Bool().Draw(t, "lines"))
+		require.NoError(t, err)
+		require.True(t, utf8.ValidString(string(e.joined())))
+		require.Equal(t, text, string(e.head)+text[e.gapAt:e.gapAt+e.gap]+string(e.tail))
+	})
 }

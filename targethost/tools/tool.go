@@ -46,6 +46,8 @@ type Spec[A any] struct {
 
 	// hostless marks a tool that sends nothing, and so meets no gate and no approval.
 	hostless bool
+	// hostsOf is HostOf for arguments that can imply several hosts.
+	hostsOf func(call *Call, args A) []string
 }
 
 // An Effect is what a tool can do to a server. It sets a call's class for
@@ -72,6 +74,12 @@ type Request struct {
 	// the tool's effect is the class of the call.
 	Commands []approval.Command
 	AtLeast  approval.Class
+
+	// OwnWait says that the tool keeps to [Call.Deadline] by itself, or was asked to
+	// wait longer. Any other call that is still at work by then goes on as a job.
+	OwnWait bool
+	// outlivesRun says that a later run will read what the call leaves behind.
+	outlivesRun bool
 }
 
 // New returns a tool that works on a host. Each call of it takes the path of the
@@ -123,6 +131,11 @@ func (t tool[A, R]) bind(s *Set) Definition {
 func (t tool[A, R]) accept(c *Call, raw json.RawMessage) (Handler, error) {
 	args, err := t.form.Decode(raw)
 	c.describe(t.request(c, args.Own), args.Intent)
+	if args.Host == "" && len(args.Hosts) == 0 && t.hostsOf != nil {
+		if args.Hosts = t.hostsOf(c, args.Own); len(args.Hosts) == 1 {
+			args.Host, args.Hosts = args.Hosts[0], nil
+		}
+	}
 	if err == nil && len(args.Hosts) > 0 {
 		return t.acceptMany(c, args, len(raw))
 	}
@@ -188,6 +201,10 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 		if refusal != nil {
 			return refusal
 		}
+	}
+	if c.request.outlivesRun && len(c.entry.StandIns) > 0 {
+		return ErrBadArguments.Errorf("a detached job takes no secret, since a later run could not mask it").
+			Next("Use background, or have the job read it from a file")
 	}
 	if err := t.approve(ctx, c, *args); err != nil {
 		return err
