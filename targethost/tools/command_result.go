@@ -61,12 +61,16 @@ func (j *job) excerpts(c *Call, maxBytes int) (stdout, stderr excerpt, err error
 
 // shrinkToFit calls cut with fewer and fewer bytes, until what it makes of them fits the result as it is sent.
 func (c *Call) shrinkToFit(bytes int64, cut func(bytes int64) (size int, err error)) error {
+	room := c.room()
+	if c.text { // binary output would grow fivefold by its escapes
+		room = min(room, 2*int(bytes)+2*stderrEnd)
+	}
 	for {
 		size, err := cut(bytes)
-		if err != nil || size <= c.room() || bytes <= 1 {
+		if err != nil || size <= room || bytes <= 1 {
 			return err
 		}
-		bytes = max(1, min(bytes*int64(c.room())/int64(size), bytes*15/16))
+		bytes = max(1, min(bytes*int64(room)/int64(size), bytes*15/16))
 	}
 }
 

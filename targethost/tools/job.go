@@ -49,11 +49,12 @@ type job struct {
 	stderrShown    atomic.Int64     // how far the agent has seen stderr
 	follower       *detach.Follower // nil unless it is detached
 
-	ctx      context.Context // the work's life
-	stop     context.CancelCauseFunc
-	unbind   func() bool // keeps the end of its call from stopping it
-	started  chan struct{}
-	leftCall chan struct{}
+	ctx         context.Context // the work's life
+	stop        context.CancelCauseFunc
+	unbind      func() bool   // keeps the end of its call from stopping it
+	started     chan struct{} // closed once it is known to have started
+	markStarted func()
+	leftCall    chan struct{}
 
 	mu    sync.Mutex
 	notes []string
@@ -72,6 +73,7 @@ func newJob(ctx context.Context, c *Call, masker *mask.Masker) *job {
 		host: c.host.ID, stdout: newSpool(c.set.outputs, masker), stderr: newSpool(c.set.outputs, masker),
 		started: make(chan struct{}), leftCall: make(chan struct{}), done: make(chan struct{}),
 	}
+	j.markStarted = sync.OnceFunc(func() { close(j.started) })
 	j.ctx, j.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	j.unbind = context.AfterFunc(ctx, func() { j.stop(cancelled) })
 	return j
@@ -99,7 +101,7 @@ func (j *job) runOn(link Link, command targethost.Command, timeout time.Duration
 	if err != nil {
 		return killedStatus, err
 	}
-	close(j.started)
+	j.markStarted()
 	defer time.AfterFunc(timeout, func() { j.stop(timedOut) }).Stop()
 	return process.Wait()
 }
@@ -126,7 +128,7 @@ func (j *job) note(note string) {
 // keep gives the job an output_id.
 func (j *job) keep(c *Call) {
 	j.title = masked(shortTitle(cmp.Or(c.entry.Command, c.entry.Tool+" "+c.entry.Path)))
-	j.id = c.group.outputID(c.set.outputs.newID)
+	j.id = c.group.outputID(c.set.outputs)
 	c.entry.OutputID = c.set.outputs.keep(j).id
 }
 

@@ -20,7 +20,7 @@ func (c *Call) passInTime(ctx context.Context, work Handler) (Result, error) {
 	c.onBegin = func() { close(sent) }
 	answer := *c                    // c is the work's from here on
 	j := newJob(ctx, c, mask.New()) // a result is masked already
-	close(j.started)
+	j.markStarted()
 
 	var latest atomic.Pointer[Progress]
 	report := progress(ctx)

@@ -20,8 +20,8 @@ func runDetached(ctx context.Context, c *Call, command targethost.Command, args 
 	if args.Sudo {
 		user = cmp.Or(user, "root")
 	}
-	c.entry.OutputID = c.group.outputID(func() string { return detach.NewID(user).String() })
-	id, _ := detach.ParseID(c.entry.OutputID)
+	id := c.group.detachedID(user)
+	c.entry.OutputID = id.String()
 	until, _ := args.handOverAt(c)
 	err := detach.Start(ctx, c.host.Link, id, command, cmp.Or(seconds(args.Timeout), maxTimeout))
 	if errors.Is(err, fault.LinkLost) || errors.Is(err, fault.Cancelled) {
@@ -32,6 +32,7 @@ func runDetached(ctx context.Context, c *Call, command targethost.Command, args 
 	j := attach(c, id)
 	j.title = masked(shortTitle(c.entry.Command))
 	j = c.set.outputs.keep(j)
+	j.markStarted()
 	if time.Now().Before(until) {
 		if err := j.watch(ctx, c, until, j.awaitEnd); err != nil {
 			return runResult{}, err
@@ -60,7 +61,6 @@ func findJob(c *Call, outputID string) (*job, error) {
 func attach(c *Call, id detach.ID) *job {
 	j := newJob(context.Background(), c, c.masker)
 	j.id, j.title = id.String(), "(detached by an earlier run)"
-	close(j.started)
 	close(j.leftCall)
 	stdout, stderr := j.meters(func(Progress) {})
 	j.follower = detach.NewFollower(c.host.Link, id, copySink{stdout}, copySink{stderr})
@@ -128,6 +128,7 @@ func (j *job) follow(ctx context.Context, s *Set, mode detach.Mode, caughtUp cha
 	defer contain(&err)
 	state := detach.State{Phase: detach.Running}
 	err = j.follower.Follow(ctx, mode, func(now detach.State) {
+		j.markStarted()
 		if state = now; state.Phase != detach.Running {
 			return
 		}
@@ -140,16 +141,15 @@ func (j *job) follow(ctx context.Context, s *Set, mode detach.Mode, caughtUp cha
 			}
 		}
 	})
+	if !j.hasStarted() || errors.Is(err, ErrNotFound) || errors.Is(err, outputLimit) {
+		s.outputs.forget(j)
+	}
 	switch {
 	case errors.Is(err, fault.LinkLost):
 		return fault.LinkLost.Errorf("the link was lost, which does not end a detached job").Next("Call again")
 	case errors.Is(err, outputLimit):
-		s.outputs.forget(j)
 		return ErrTooLarge.Errorf("this run's copy of the job's output is full, and was dropped; the job goes on").
 			Next("Call again from offset 0")
-	case errors.Is(err, ErrNotFound):
-		s.outputs.forget(j)
-		return err
 	case err != nil:
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/tree"
@@ -60,15 +61,17 @@ func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args
 		c.fansOut, c.group, c.notes, c.host, c.entry.Host = false, together, nil, parent.set.host(id), id
 		c.limits.Size = max(parent.maxSize()/len(ids), min(minShare, parent.maxSize()))
 		calls.Go(func() {
-			var value R
-			result, err := c.passInTime(ctx, func(ctx context.Context, c *Call) (_ Result, err error) {
-				if value, err = t.work(ctx, c, args); err != nil {
+			var kept atomic.Pointer[R] // the work may go on as a job
+			result, err := c.passInTime(ctx, func(ctx context.Context, c *Call) (Result, error) {
+				value, err := t.work(ctx, c, args)
+				if err != nil {
 					return Result{}, err
 				}
+				kept.Store(&value)
 				return c.result(value)
 			})
-			if outcomes[i] = (outcome[R]{host: id, result: result, err: err}); err == nil {
-				outcomes[i].value = value
+			if outcomes[i] = (outcome[R]{host: id, result: result, err: err}); err == nil && kept.Load() != nil {
+				outcomes[i].value = *kept.Load()
 			}
 		})
 	}

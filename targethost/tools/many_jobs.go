@@ -1,8 +1,11 @@
 package tools
 
 import (
+	"cmp"
 	"sync"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/detach"
 )
 
 // stragglerGrace is how long hosts that have finished wait for one on which the command has not even started.
@@ -10,25 +13,37 @@ const stragglerGrace = 3 * time.Second
 
 // groupJobs is what the commands of one call to many hosts share.
 type groupJobs struct {
-	mu      sync.Mutex
-	id      string
-	running int
-	timer   *time.Timer
-	calm    chan struct{} // closed once none has run for stragglerGrace
+	mu         sync.Mutex
+	outputID   string
+	detachedID detach.ID
+	running    int
+	timer      *time.Timer
+	calm       chan struct{} // closed once none has run for stragglerGrace
 }
 
-// outputID returns the id that all hosts of a group share, so that one call follows them all.
+// outputID returns an id for a job. All hosts of a group share it, so that one call follows them all.
 // As in the methods below, a nil group is a call alone.
-func (g *group) outputID(issue func() string) string {
+func (g *group) outputID(store *outputs) string {
 	if g == nil {
-		return issue()
+		return store.newID()
 	}
 	g.jobs.mu.Lock()
 	defer g.jobs.mu.Unlock()
-	if g.jobs.id == "" {
-		g.jobs.id = issue()
+	if g.jobs.outputID == "" {
+		g.jobs.outputID = store.newID()
 	}
-	return g.jobs.id
+	return g.jobs.outputID
+}
+
+// detachedID is outputID for a detached job.
+func (g *group) detachedID(user string) detach.ID {
+	if g == nil {
+		return detach.NewID(user)
+	}
+	g.jobs.mu.Lock()
+	defer g.jobs.mu.Unlock()
+	g.jobs.detachedID = cmp.Or(g.jobs.detachedID, detach.NewID(user))
+	return g.jobs.detachedID
 }
 
 // quiet returns a channel that is closed when the hosts that have started their commands are all done with them.

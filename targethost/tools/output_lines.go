@@ -10,7 +10,7 @@ import (
 )
 
 // maxScan is how long one call searches a stream. The next offset then leads to the rest.
-const maxScan = 5 * time.Second
+const maxScan = 3 * time.Second
 
 // firstBytes returns a page of a stream.
 func firstBytes(stream *spool, from, limit int64, atLineEnd bool) (excerpt, error) {

@@ -49,6 +49,7 @@ func TestTextIsCutAtLineEndsAndLeadsToTheRest(t *testing.T) {
 	assert.Equal(t, "1\n2\n3\n⟦exit 0, 23887 bytes more: host_output out-1, offset 6⟧",
 		r.asText("host_output", object{"output_id": "out-1", "limit": 7}))
 	assert.Equal(t, all+"⟦exit 0⟧", r.asText("host_run", object{"command": "seq 5000", "max_bytes": 30000}))
+	assert.Less(t, len(r.asText("host_run", object{"command": "head -c 100000 /dev/zero"})), 20<<10)
 	assert.Less(t, len(r.asText("host_run", object{"command": "seq 5000; seq 5000 >&2", "max_bytes": 500})), 700)
 }
 
