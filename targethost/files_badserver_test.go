@@ -24,8 +24,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
 
-// standIn returns a server's environment in which a script takes a program's place.
-func standIn(t *testing.T, program, script string) []string {
+// fakeProgram returns a server's environment in which a script takes a program's place.
+func fakeProgram(t *testing.T, program, script string) []string {
 	t.Helper()
 	bin := t.TempDir()
 	path, err := exec.LookPath(program)
@@ -39,7 +39,7 @@ func standIn(t *testing.T, program, script string) []string {
 // The folder's owner acts at the last moment at which a name is used.
 func TestALinkPutInAtTheLastMomentRedirectsNothing(t *testing.T) {
 	t.Parallel()
-	server := serve(t, hosttest.Options{Env: standIn(t, "mv",
+	server := serve(t, hosttest.Options{Env: fakeProgram(t, "mv",
 		`for last; do :; done; [ $# = 1 ] || { rm -f "$last"; ln -s "$HOME/other" "$last"; }; exec $real "$@"`)})
 	p, here := place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}, t.TempDir()
 	p.sh("mkdir other; echo old >file")
@@ -58,14 +58,14 @@ func TestADownloadThatOutgrowsItsSizeEnds(t *testing.T) {
 		options hosttest.Options
 		want    error
 	}{
-		"no end":                 {hosttest.Options{Env: standIn(t, "cat", "exec $real /dev/zero")}, hostfs.ErrTooLarge},
+		"no end":                 {hosttest.Options{Env: fakeProgram(t, "cat", "exec $real /dev/zero")}, hostfs.ErrTooLarge},
 		"more than it states":    {size(20 << 20), hostfs.ErrTooLarge},
 		"more than a disk holds": {size(math.MaxInt64), hostfs.ErrNoSpace},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server, here := serve(t, c.options), t.TempDir()
 			shellIn(t, here)("echo old >file")
-			shellIn(t, server.Dir())(": >file")
+			shellIn(t, server.Dir())("head -c 1000000 /dev/zero >file")
 			if c.options.SFTPOnly {
 				require.NoError(t, os.Truncate(server.Dir()+"/file", 1<<30))
 			}
@@ -89,7 +89,7 @@ func TestATarStreamCannotNameItsWayOut(t *testing.T) {
 			require.NoError(t, archive.WriteHeader(header))
 		}
 		require.NoError(t, archive.Close())
-		server := serve(t, hosttest.Options{Env: standIn(t, "tar", "cat stream")})
+		server := serve(t, hosttest.Options{Env: fakeProgram(t, "tar", "cat stream")})
 		require.NoError(t, os.WriteFile(server.Dir()+"/stream", stream.Bytes(), 0o600))
 		_, err := connect(t, server.Config()).Files().Get(t.Context(), ".", here+"/in", hostfs.CopyOptions{})
 		require.ErrorIs(t, err, hostfs.ErrOutsideScratch)
@@ -104,13 +104,13 @@ func TestAnSFTPServerCannotNameItsWayOut(t *testing.T) {
 		here := t.TempDir()
 		_, err := connect(t, server.Config()).Files().Get(t.Context(), "tree", here+"/in", hostfs.CopyOptions{})
 		require.ErrorIs(t, err, hostfs.ErrOutsideScratch, name)
-		assert.Equal(t, "in\n", shellIn(t, here)("ls"))
+		assert.Empty(t, shellIn(t, here)("ls"))
 	}
 }
 
 func TestAStalledFileCallEndsAtItsLimitOrWithItsContext(t *testing.T) {
 	t.Parallel()
-	here, deadDisk := t.TempDir(), standIn(t, "stat", "kill -KILL 0")
+	here, deadDisk := t.TempDir(), fakeProgram(t, "stat", "kill -KILL 0")
 	shellIn(t, here)("mkdir tree; echo x >tree/file")
 	for _, options := range []hosttest.Options{
 		{SFTPOnly: true, StallAt: hosttest.SFTPStart}, {SFTPOnly: true, StallAt: hosttest.SFTPRead}, {StallAt: hosttest.Exit, Env: deadDisk},
@@ -134,6 +134,9 @@ func TestAStalledFileCallEndsAtItsLimitOrWithItsContext(t *testing.T) {
 					ctx, cancel := context.WithTimeout(t.Context(), patience)
 					defer cancel()
 					files, began := connect(t, server.Config()).Files(), time.Now()
+					if options.StallAt == hosttest.SFTPStart && patience > remote.StartLimit {
+						want = "^unsupported: .*SFTP"
+					}
 					assert.Regexp(t, want, call(ctx, files), "%s at stage %d", name, options.StallAt)
 					assert.Less(t, time.Since(began), patience+time.Minute)
 				})
@@ -170,7 +173,7 @@ func TestRootMakesNoFileThroughALinkPutInLate(t *testing.T) {
 		t.Skip("it takes root")
 	}
 	// The last program before a file with two names is opened tells that it has two.
-	server := serve(t, hosttest.Options{Env: standIn(t, "stat",
+	server := serve(t, hosttest.Options{Env: fakeProgram(t, "stat",
 		`$real "$@" || exit; case $2 in %h*) ln -sf "$HOME/planted" file ;; esac`)})
 	p := place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}
 	p.sh("mkdir site; echo old >site/file; ln site/file site/twin; chown -R 1234 site")

@@ -124,7 +124,7 @@ type steps struct{ bin, state string }
 func newSteps(t *testing.T) steps {
 	t.Helper()
 	s := steps{t.TempDir(), t.TempDir() + "/state"}
-	for name := range strings.FieldsSeq("cat chmod chown dd ls mkdir mv stat sync tail tar touch") {
+	for name := range strings.FieldsSeq("cat chmod chown dd head ls mkdir mv stat sync tail tar touch") {
 		program, err := exec.LookPath(name)
 		if err != nil {
 			t.Skipf("%s is not installed", name)

@@ -44,6 +44,7 @@ func filesSuite(t *testing.T, open func(*testing.T) (hostfs.Files, func(string) 
 		"names": place.names, "ranges": place.ranges, "keeps": place.keeps, "whole": place.whole,
 		"refusals": place.refusals, "edit": place.edit, "move and delete": place.moveAndDelete,
 		"one file": place.oneFile, "folder": place.folder, "merge": place.merge, "fs": place.view,
+		"lines": place.lines, "again": place.again, "mirror": place.mirror,
 	} {
 		if len(only) > 0 && !slices.Contains(only, name) {
 			continue
@@ -234,7 +235,7 @@ func (p place) oneFile() {
 	var last [2]int64
 	copied, err := p.Put(p.t.Context(), source, "into", hostfs.CopyOptions{Progress: func(done, total int64) { last = [2]int64{done, total} }})
 	require.NoError(p.t, err)
-	assert.Equal(p.t, hostfs.Copied{Files: 1, Bytes: 5<<20 + 1}, copied)
+	assert.Equal(p.t, hostfs.Copied{Files: 1, Bytes: 5<<20 + 1, Changed: []string{"source"}}, copied)
 	assert.Equal(p.t, [2]int64{copied.Bytes, copied.Bytes}, last)
 
 	_, err = p.Get(p.t.Context(), "into/source", here+"/back/", hostfs.CopyOptions{})
@@ -276,10 +277,10 @@ func (p place) folder() {
 	want := summary(p.t, here+"/tree")
 
 	sh("mkfifo tree/fifo; ln -s /etc tree/out; ln -s a/link/../.. tree/sly")
-	for range 2 { // the second joins the first
+	for _, sent := range []int{13, 0} {
 		copied, err := p.Put(p.t.Context(), here+"/tree", "up/there", hostfs.CopyOptions{})
 		require.NoError(p.t, err)
-		assert.Equal(p.t, 13, copied.Files)
+		assert.Equal(p.t, []int{sent, 13 - sent}, []int{copied.Files, copied.Unchanged})
 		assert.Equal(p.t, []string{"fifo"}, copied.Skipped)
 	}
 	p.sh("cd up/there; ln .hidden twin")
@@ -300,7 +301,7 @@ func (p place) merge() {
 	require.NoError(p.t, err)
 	assert.Equal(p.t, "old\n"+strings.Repeat("new\n", 6), p.sh("cd to; cat other fresh private twin real same/a ../elsewhere/a"))
 	assert.Equal(p.t, "-rw-------\n-rw-r--r--\n", p.sh(modes+"to/private to/fresh"))
-	before := p.sh("ls -i to/private")
+	before := p.sh("echo old >to/private; ls -i to/private")
 	_, err = p.Put(p.t.Context(), here, "to", hostfs.CopyOptions{})
 	require.NoError(p.t, err)
 	assert.NotEqual(p.t, before, p.sh("ls -i to/private"), "it is replaced by a rename, and not written in place")
@@ -314,4 +315,117 @@ func (p place) merge() {
 func (p place) view() {
 	p.sh("mkdir -p top/dir; echo hello >top/dir/file")
 	require.NoError(p.t, fstest.TestFS(p.FS(p.t.Context(), "top"), "dir/file"))
+}
+
+func (p place) lines() {
+	var text strings.Builder
+	for i := 1; i <= 300_000; i++ {
+		fmt.Fprintln(&text, i)
+	}
+	p.write("long", text.String(), hostfs.WriteOptions{})
+	p.sh(`printf 'a\n\nc' >open; : >empty`)
+	for _, c := range []struct {
+		name         string
+		line, number int64
+		before, want string
+	}{
+		{"long", 1, 1, "", "1\n2\n3\n4\n"},
+		{"long", 250_000, 250_000, "9\n", "250000\n2"},
+		{"long", 300_001, 300_001, "0\n", ""},
+		{"long", -1, 300_000, "9\n", "300000\n"},
+		{"long", -299_998, 3, "2\n", "3\n4\n5\n6\n"},
+		{"long", -400_000, 1, "", "1\n2\n3\n4\n"},
+		{"open", -1, 3, "\n\n", "c"},
+		{"open", -2, 2, "a\n", "\nc"},
+		{"open", 9, 9, "\nc", ""},
+		{"empty", -1, 1, "", ""},
+	} {
+		e, err := p.Excerpt(p.t.Context(), c.name, hostfs.Window{Line: c.line, Before: 2, Length: 8})
+		require.NoError(p.t, err, c)
+		assert.Equal(p.t, []string{c.before, c.want}, []string{string(e.Data[:e.Start]), string(e.Data[e.Start:])}, c)
+		if c.line != -1 || c.name != "long" || e.Line != 0 { // which only a shell counts
+			assert.Equal(p.t, c.number, e.Line, c)
+		}
+		if c.name == "long" {
+			assert.EqualValues(p.t, text.Len(), e.Size)
+			assert.True(p.t, strings.HasPrefix(text.String()[e.Offset:], c.want), c)
+		}
+	}
+	_, err := p.Excerpt(p.t.Context(), ".", hostfs.Window{Line: 2, Length: 1})
+	require.ErrorIs(p.t, err, targethost.ErrBadArguments)
+	_, err = p.Excerpt(p.t.Context(), "missing", hostfs.Window{Line: -2, Length: 1})
+	require.ErrorIs(p.t, err, targethost.ErrNotFound)
+}
+
+// eachWay runs check for an upload and a download. The scripts of source and dest run
+// beside the folder "tree" of each side.
+func (p place) eachWay(check func(source, dest func(string) string, copy func(string, hostfs.CopyOptions) hostfs.Copied)) {
+	for _, up := range []bool{true, false} {
+		here := p.t.TempDir()
+		p.sh("rm -rf ./*")
+		source, dest := shellIn(p.t, here), p.sh
+		if !up {
+			source, dest = dest, source
+		}
+		check(source, dest, func(name string, options hostfs.CopyOptions) (copied hostfs.Copied) {
+			var err error
+			if up {
+				copied, err = p.Put(p.t.Context(), here+"/"+name, name, options)
+			} else {
+				copied, err = p.Get(p.t.Context(), name, here+"/"+name, options)
+			}
+			require.NoError(p.t, err)
+			return copied
+		})
+	}
+}
+
+func (p place) again() {
+	p.eachWay(func(source, dest func(string) string, send func(string, hostfs.CopyOptions) hostfs.Copied) {
+		const stamp = "; touch -t 202001020304 a sub/b 'odd\\ ' large"
+		source(`mkdir -p tree/sub; cd tree; for f in a sub/b sub/c 'odd\ '; do echo one >"$f"; done
+			head -c 300000 /dev/zero >large` + stamp)
+		assert.Equal(p.t, 5, send("tree", hostfs.CopyOptions{}).Files)
+		assert.Equal(p.t, hostfs.Copied{Unchanged: 5}, send("tree", hostfs.CopyOptions{}))
+
+		source(`cd tree; echo two >sub/b; echo two >'odd\ '` + stamp) // with the size and the time of before
+		want := hostfs.Copied{Files: 2, Bytes: 8, Unchanged: 3, Changed: []string{`odd\ `, "sub/b"}}
+		assert.Equal(p.t, want, send("tree", hostfs.CopyOptions{DryRun: true}))
+		assert.Equal(p.t, want, send("tree", hostfs.CopyOptions{}))
+		assert.Equal(p.t, "two\ntwo\n", dest("cat tree/sub/b tree/odd*"))
+
+		for _, name := range []string{"tree/a", "tree/large"} {
+			assert.Equal(p.t, hostfs.Copied{Unchanged: 1}, send(name, hostfs.CopyOptions{}))
+			source("cd tree; echo two >a" + stamp)
+			if name == "tree/large" {
+				source("cd tree; (head -c 299999 /dev/zero; echo) >large" + stamp)
+			}
+			assert.Equal(p.t, 1, send(name, hostfs.CopyOptions{DryRun: true}).Files)
+			assert.Equal(p.t, 1, send(name, hostfs.CopyOptions{}).Files)
+			assert.Equal(p.t, source("cksum "+name), dest("cksum "+name))
+		}
+	})
+}
+
+func (p place) mirror() {
+	p.eachWay(func(source, dest func(string) string, send func(string, hostfs.CopyOptions) hostfs.Copied) {
+		source("mkdir -p tree/cache tree/was-file tree/linked; cd tree; touch new a.log cache/x was-folder")
+		dest(`mkdir -p tree/old/deep tree/mixed tree/was-folder shared; touch shared/theirs; cd tree; ln -s ../shared linked
+			touch stale b.log old/deep/x mixed/x mixed/c.log was-file was-folder/x`)
+		options := hostfs.CopyOptions{Exclude: []string{"*.log", "/cache/"}, Delete: true, DryRun: true}
+		want := hostfs.Copied{
+			Files: 2, Changed: []string{"new", "was-folder"},
+			Deleted: []string{"mixed/x", "old/", "stale", "was-file", "was-folder/"},
+		}
+		const list = "find tree shared | LC_ALL=C sort | tr '\\n' ' '"
+		before := dest(list)
+		assert.Equal(p.t, want, send("tree", options))
+		assert.Equal(p.t, before, dest(list))
+		options.DryRun = false
+		assert.Equal(p.t, want, send("tree", options))
+		assert.Equal(p.t, "shared shared/theirs tree tree/b.log tree/linked tree/mixed tree/mixed/c.log tree/new "+
+			"tree/was-file tree/was-folder ", dest(list+"; test -d tree/was-file; test -f tree/was-folder"))
+	})
+	_, err := p.Put(p.t.Context(), p.t.TempDir(), ".", hostfs.CopyOptions{Delete: true})
+	require.ErrorIs(p.t, err, targethost.ErrBadArguments)
 }

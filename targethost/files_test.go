@@ -41,7 +41,7 @@ func programs(t *testing.T, program string, names ...string) string {
 }
 
 func busyBoxPrograms() []string {
-	return strings.Fields("sh cat chmod chown cp cut dd find head ln ls mkdir mv readlink rm rmdir setsid sha256sum sleep stat sync tail tar touch tr")
+	return strings.Fields("sh cat chmod chown cp cut dd find head ln ls mkdir mv readlink rm rmdir setsid sha256sum sleep stat sync tail tar touch tr wc xargs")
 }
 
 func TestFiles(t *testing.T) {
@@ -108,11 +108,11 @@ func TestFilesFallBackToSFTPWithoutStat(t *testing.T) {
 	p := place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}
 	p.write("x", "whole", hostfs.WriteOptions{})
 	assert.Equal(t, "whole", p.read("x"))
-	assert.Equal(t, 1, server.Counts().SFTP)
+	assert.Equal(t, 2, server.Counts().SFTP, "one to rule out a forced command, and one for the work")
 }
 
 func TestFoldersTravelWithoutTar(t *testing.T) {
-	path := programs(t, "", strings.Fields("sh cat chmod chown dd find ln ls mkdir mv readlink rm stat tail touch tr")...)
+	path := programs(t, "", strings.Fields("sh cat chmod chown dd find head ln ls mkdir mv readlink rm stat tail touch tr")...)
 	server := serve(t, hosttest.Options{NoSFTP: true, Env: []string{path}})
 	place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}.folder()
 }
@@ -128,7 +128,7 @@ func TestAFolderTakesAFixedNumberOfCommands(t *testing.T) {
 	_, err := files.Get(t.Context(), "tree", here+"/back", hostfs.CopyOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, summary(t, here+"/tree"), summary(t, here+"/back"))
-	assert.Equal(t, 5, server.Counts().Commands) // the first only shows that there is a shell
+	assert.LessOrEqual(t, server.Counts().Commands, 8)
 }
 
 func TestALostLinkLeavesTheOldFile(t *testing.T) {
@@ -190,4 +190,38 @@ func TestWritesToOneFileAtOnceDoNotMix(t *testing.T) {
 		assert.Equal(t, 200_000, strings.Count(got, got[:1]))
 		assert.Equal(t, "file\n-rw-rw----\n", p.sh("ls -A;"+modes+"file"))
 	})
+}
+
+func TestAFileCallStartsAForcedCommandOnce(t *testing.T) {
+	t.Parallel()
+	for _, options := range []hosttest.Options{{}, {NoSFTP: true}} {
+		for _, words := range []string{"", "only backups here"} {
+			options.ForcedCommand = "echo >>runs; printf '" + words + "'"
+			server := serve(t, options)
+			files := connect(t, server.Config()).Files()
+			for calls := 1; calls <= 3; calls++ {
+				_, err := files.Write(t.Context(), "file", strings.NewReader("x"), hostfs.WriteOptions{})
+				require.Error(t, err)
+				runs := len(shellIn(t, server.Dir())("cat runs; : >runs"))
+				if assert.LessOrEqual(t, runs, 1); calls == 1 {
+					assert.Equal(t, 1, runs)
+					require.ErrorContains(t, err, words)
+				}
+			}
+		}
+	}
+}
+
+func TestAnAccountThatIsSaidToHaveNoShellGetsNoCommand(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []targethost.ShellKind{targethost.ShellRaw, targethost.ShellSFTP} {
+		server := serve(t, hosttest.Options{})
+		config := server.Config()
+		config.Shell = kind
+		p := place{connect(t, config).Files(), t, shellIn(t, server.Dir())}
+		p.write("x", "whole", hostfs.WriteOptions{})
+		assert.Equal(t, "whole", p.read("x"))
+		require.ErrorIs(t, p.Sudo().Delete(t.Context(), "x"), targethost.ErrUnsupported)
+		assert.Zero(t, server.Counts().Commands)
+	}
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/files"
 	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
-	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/localproc"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
@@ -17,15 +17,13 @@ import (
 // changes nothing. A supervised command's children end with it, or with this program.
 // It never gains rights: sudo, for a command or for files, gives [ErrUnsupported].
 func Local(workdir string) Machine {
-	return &local{workdir, files{
-		store:  filesys.NewStore(directfs.Local(workdir)),
-		asRoot: filesys.NewStore(directfs.Refusing(errNoLocalSudo())),
-	}}
+	asRoot := files.Only(directfs.Refusing(errNoLocalSudo()))
+	return &local{workdir, files.New(files.Only(directfs.Local(workdir)), asRoot)}
 }
 
 type local struct {
 	workdir string
-	files   files
+	files   hostfs.Files
 }
 
 func (l *local) Run(ctx context.Context, command Command) (status int, err error) {

@@ -57,6 +57,7 @@ const (
 	OutsideScratch   Code = "outside_scratch"
 	MaskedContent    Code = "masked_content"
 	NoMatch          Code = "no_match"
+	FileChanged      Code = "file_changed"
 )
 
 // The gateway and observation.

@@ -28,6 +28,10 @@ type Files interface {
 	// the file ends first.
 	ReadRange(ctx context.Context, path string, offset int64, length int) ([]byte, error)
 
+	// Excerpt returns a part of a regular file that may be named by its line. A server
+	// with a shell finds the line itself, in one round trip.
+	Excerpt(ctx context.Context, path string, window Window) (Excerpt, error)
+
 	// Write gives a file the content of r, whole or not at all, and returns its
 	// length. It follows symbolic links and makes missing folders.
 	//
@@ -57,6 +61,7 @@ type Files interface {
 
 	// Put copies a local file or folder to the machine, in flat memory. Each file is
 	// written as by [Files.Write], with its time and, if it is new, its permissions.
+	// A file that has the same content already is left as it is.
 	//
 	// A folder's content goes to remote itself, and joins what is there. A file goes
 	// into remote if that is a folder. With a slash at the end of remote, either
@@ -70,6 +75,31 @@ type Files interface {
 
 	// Sudo returns the same files with root's rights. That needs a shell.
 	Sudo() Files
+
+	// StageAs returns the same files, whose hidden staged copies all start with
+	// prefix: ".hostlink-" and eight characters of [crypto/rand.Text]. A log can so
+	// name what a crash may leave before it exists. Any other prefix is ignored.
+	StageAs(prefix string) Files
+}
+
+// A Window says which part of a file [Files.Excerpt] returns.
+type Window struct {
+	// Line is where it starts: 1 is the first, and -1 the last. Zero leaves that to Offset.
+	Line   int64
+	Offset int64
+	// Length is the most bytes from there on, and Before the most that precede them.
+	Length, Before int
+}
+
+// An Excerpt is a part of a file.
+type Excerpt struct {
+	Data   []byte
+	Start  int   // where in Data the window starts
+	Offset int64 // of that place in the file
+	// Line is the number of the line that starts there. It is zero where it would take
+	// long to count: after an Offset, or for the last lines of a large file.
+	Line int64
+	Size int64 // that the file states
 }
 
 // WriteOptions shape a [Files.Write]. The zero value replaces the content.
@@ -88,6 +118,19 @@ type CopyOptions struct {
 	// that leads out gives [ErrOutsideScratch].
 	Root *os.Root
 
+	// Exclude holds patterns as rsync takes them, such as "*.log", "node_modules/" or
+	// "/build". What matches is neither copied nor deleted.
+	Exclude []string
+	// Delete removes from the destination folder what the source folder lacks. The
+	// destination must then end with a name, not with "/", "~", "." or "..".
+	Delete bool
+	// DryRun changes nothing, and reports what would be done.
+	DryRun bool
+
+	// Protect reports a path of the destination that is neither to be written nor
+	// deleted. kind is the type of the entry that would be put there, or is there.
+	Protect func(path string, kind fs.FileMode) bool
+
 	// Progress is told the bytes read so far, by one goroutine at a time. The
 	// total is zero for a folder. The count may go back, as a file can be read again.
 	Progress func(done, total int64)
@@ -102,11 +145,16 @@ type CopyOptions struct {
 	Filter func(path string, dst io.Writer) io.WriteCloser
 }
 
-// Copied says what a copy did, or had done when it failed.
+// Copied says what a copy did, or had done when it failed. Its names are paths
+// from the copied folder, or the one file's own name.
 type Copied struct {
-	Files int   // regular files written
-	Bytes int64 // read from the source
-	// Skipped names the devices, pipes and sockets in a folder and, for Get, the
-	// symbolic links that could lead out of it.
+	Files     int   // regular files written
+	Bytes     int64 // of their source
+	Unchanged int   // regular files that had the content already
+
+	Changed []string // the files and symbolic links written
+	Deleted []string // a folder's name ends with a slash, and stands for all that it held
+	// Skipped names the devices, pipes and sockets in a folder, what is protected and,
+	// for Get, the symbolic links that could lead out of the folder.
 	Skipped []string
 }

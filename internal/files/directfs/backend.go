@@ -11,7 +11,6 @@ import (
 	"path"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 )
 
 // calls is the part of a system that *os.Root has as it is.
@@ -39,7 +38,7 @@ type system interface {
 	reopen(name string, flag int) (file, error)
 	// copyWithin reports whether the machine itself has put from, of length bytes,
 	// at the end of to, which is at offset. If not, it may have put a part there.
-	copyWithin(ctx context.Context, from, to string, offset, length int64) bool
+	copyWithin(op *filesys.Operation, from, to string, offset, length int64) bool
 	// canGrow reports false if the disk is known to have no room for name to grow so.
 	canGrow(name string, from, to int64) bool
 	// owner says who owns a file, and whether it is known to have no other name.
@@ -67,16 +66,23 @@ type file interface {
 // A Backend is a [filesys.Backend] over a system.
 type Backend struct {
 	resolve   func(name string) string
-	use       func(ctx context.Context, op func(system) error) error
-	replacing turns
-	wary      bool // what the system lists may have no end
+	use       func(ctx context.Context, work func(system) error) error
+	replacing *turns
+	untrusted bool // what the system lists may have no end
+	op        *filesys.Operation
 }
 
-func (b *Backend) at(ctx context.Context, name string, op func(sys system, name string) error) error {
+// For is the [filesys.Driver] of b.
+func (b Backend) For(op *filesys.Operation) filesys.Backend {
+	b.op = op
+	return &b
+}
+
+func (b *Backend) at(ctx context.Context, name string, work func(sys system, name string) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return b.use(ctx, func(sys system) error { return op(sys, b.resolve(name)) })
+	return b.use(ctx, func(sys system) error { return work(sys, b.resolve(name)) })
 }
 
 func describe(info fs.FileInfo) filesys.Info {
@@ -186,7 +192,7 @@ func (b *Backend) Symlink(ctx context.Context, target, name string) error {
 		if info, err := sys.Lstat(name); err == nil && info.IsDir() {
 			return filesys.ErrFolder
 		}
-		temp := filesys.Join(parent(name), staging.Name(ctx))
+		temp := filesys.Join(parent(name), b.op.StagedName())
 		err := sys.Symlink(target, temp)
 		if err == nil {
 			if err = sys.Rename(temp, name); err != nil {

@@ -18,10 +18,10 @@ import (
 // commit puts the staged content in the file's place, by the first of three ways
 // that loses nothing: a rename, a refill, or a copy into the old file.
 func (w *write) commit(ctx context.Context) error {
-	if err := w.lookAgain(); err != nil {
+	if err := w.restat(); err != nil {
 		return err
 	}
-	standsIn, err := w.dress(ctx)
+	canReplace, err := w.copyMetadata(ctx)
 	if err == nil && w.old != nil && !w.how.Append {
 		err = w.temp.Sync() // or a power cut could take old and new at once
 	}
@@ -34,13 +34,13 @@ func (w *write) commit(ctx context.Context) error {
 	// From here on, giving up would leave more to mend than going on.
 	ctx = context.WithoutCancel(ctx)
 	switch {
-	case !standsIn:
+	case !canReplace:
 	case w.old != nil && w.mayHideACL():
 		if !w.sys.canGrow(w.name, w.old.Size(), w.length) {
-			return filesys.ErrNoSpace // found out midway, it would leave the stand-in
+			return filesys.ErrNoSpace // found out midway, it would leave the staged file in the old one's place
 		}
 		original := w.tempName + staging.Original
-		w.litter = append(w.litter, original)
+		w.toRemove = append(w.toRemove, original)
 		if err := w.sys.Link(w.name, original); err == nil {
 			return w.refill(ctx, original)
 		} else if errors.Is(err, filesys.ErrNoSpace) {
@@ -55,8 +55,8 @@ func (w *write) commit(ctx context.Context) error {
 	return w.copyIn(ctx)
 }
 
-// lookAgain sees what another write may have made of the file meanwhile.
-func (w *write) lookAgain() error {
+// restat sees what another write may have made of the file meanwhile.
+func (w *write) restat() error {
 	if w.old == nil {
 		return nil
 	}
@@ -70,9 +70,9 @@ func (w *write) lookAgain() error {
 	return err
 }
 
-// dress gives the staged file the final one's owner and mode, and reports
-// whether it can then stand in for it.
-func (w *write) dress(ctx context.Context) (standsIn bool, _ error) {
+// copyMetadata gives the staged file the final one's owner and mode, and reports
+// whether it can then take that one's place.
+func (w *write) copyMetadata(ctx context.Context) (canReplace bool, _ error) {
 	mode := w.mode()
 	switch {
 	case w.old == nil && mode == 0:
@@ -113,7 +113,7 @@ func (w *write) rename() error {
 		err = w.sys.Rename(w.tempName, w.name)
 	}
 	if err == nil {
-		w.litter = nil
+		w.toRemove = nil
 	}
 	return err
 }
@@ -130,9 +130,9 @@ func (w *write) refill(ctx context.Context, original string) error {
 	if err = w.rename(); err != nil && w.sys.Remove(w.tempName) == nil {
 		return err // so the rename has not happened, and now cannot
 	}
-	w.litter = slices.DeleteFunc(w.litter, func(name string) bool { return name == original })
+	w.toRemove = slices.DeleteFunc(w.toRemove, func(name string) bool { return name == original })
 	if err == nil {
-		_, err = w.pour(ctx, w.name, original, old)
+		_, err = w.copyContent(ctx, w.name, original, old)
 	}
 	if err == nil {
 		err = w.sys.Rename(original, w.name)
@@ -156,16 +156,16 @@ func (w *write) copyIn(ctx context.Context) error {
 	}
 	defer old.Close()
 	whole := w.tempName + staging.Whole
-	w.litter = append(w.litter, whole)
+	w.toRemove = append(w.toRemove, whole)
 	if err := w.sys.Rename(w.tempName, whole); err != nil {
 		return err
 	}
-	w.litter = w.litter[1:]
-	torn, err := w.pour(ctx, whole, w.name, old)
+	w.toRemove = w.toRemove[1:]
+	torn, err := w.copyContent(ctx, whole, w.name, old)
 	if !torn {
 		return err
 	}
-	w.litter = w.litter[:len(w.litter)-1]
+	w.toRemove = w.toRemove[:len(w.toRemove)-1]
 	staged := &filesys.StagedError{Staged: whole, Cause: err}
 	if w.how.Append {
 		staged.Holds = filesys.Addition
@@ -173,8 +173,8 @@ func (w *write) copyIn(ctx context.Context) error {
 	return staged
 }
 
-// pour writes the content of from into the old file f, which has the name to, and closes it.
-func (w *write) pour(ctx context.Context, from, to string, f file) (torn bool, err error) {
+// copyContent writes the content of from into the old file f, which has the name to, and closes it.
+func (w *write) copyContent(ctx context.Context, from, to string, f file) (torn bool, err error) {
 	if w.how.Mode != 0 && w.how.Mode != w.old.Mode() {
 		if err := f.Chmod(w.how.Mode); err != nil {
 			return false, err
@@ -188,8 +188,8 @@ func (w *write) pour(ctx context.Context, from, to string, f file) (torn bool, e
 	} else {
 		err = f.Truncate(0) // it may take effect though its answer is lost
 	}
-	if err == nil && !w.sys.copyWithin(ctx, from, to, end, w.length) {
-		err = w.readStaged(from, filesys.Moving(ctx, f))
+	if err == nil && !w.sys.copyWithin(w.op, from, to, end, w.length) {
+		err = w.readStaged(from, w.op.Meter(ctx, f))
 	}
 	if err == nil && w.mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		_ = f.Chmod(w.mode()) // a write clears them, and only the owner may set them
@@ -205,13 +205,9 @@ func (w *write) pour(ctx context.Context, from, to string, f file) (torn bool, e
 }
 
 // readStaged fails if name no longer holds as much as was staged, or holds more.
-func (w *write) readStaged(name string, dst io.Writer) error {
-	var got int64
-	err := w.sys.read(name, w.length, filesys.Range{Length: w.length + 1}, filesys.WriterFunc(func(p []byte) (int, error) {
-		got += int64(len(p))
-		return dst.Write(p)
-	}))
-	if err == nil && got != w.length {
+func (w *write) readStaged(name string, dst *filesys.Meter) error {
+	err := w.sys.read(name, w.length, filesys.Range{Length: w.length + 1}, dst)
+	if err == nil && dst.Bytes != w.length {
 		return filesys.ErrChanged
 	}
 	return err

@@ -75,5 +75,7 @@ func (bottomlessTree) list(context.Context, string) ([]fs.FileInfo, error) {
 
 func TestDeletingATreeWithNoBottomEnds(t *testing.T) {
 	top := filesys.FileInfo(filesys.Info{Mode: fs.ModeDir})
-	require.ErrorIs(t, (&removal{sys: bottomlessTree{}, all: true, wary: true}).remove(t.Context(), "top", top), filesys.ErrVastTree)
+	require.ErrorIs(t, filesys.Do(t.Context(), "", func(ctx context.Context, op *filesys.Operation) error {
+		return (&removal{op: op, sys: bottomlessTree{}, all: true, untrusted: true}).remove(ctx, "top", top)
+	}), filesys.ErrVastTree)
 }

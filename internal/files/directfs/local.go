@@ -16,12 +16,13 @@ import (
 
 // Local returns this computer's files. Relative names start in workdir, or if
 // that is empty where the process is.
-func Local(workdir string) *Backend {
+func Local(workdir string) filesys.Driver {
 	sys := local{tree: everywhere{}, spareDirs: []string{filepath.ToSlash(os.TempDir())}}
-	return &Backend{
-		use:     func(_ context.Context, op func(system) error) error { return op(sys) },
-		resolve: func(name string) string { return LocalPath(workdir, name) },
-	}
+	return Backend{
+		replacing: new(turns),
+		use:       func(_ context.Context, work func(system) error) error { return work(sys) },
+		resolve:   func(name string) string { return LocalPath(workdir, name) },
+	}.For
 }
 
 // LocalPath returns the path on this computer that [Local] takes name for.
@@ -41,26 +42,27 @@ func LocalPath(workdir, name string) string {
 }
 
 // Refusing returns a backend whose every operation fails with err.
-func Refusing(err error) *Backend {
-	return &Backend{use: func(context.Context, func(system) error) error { return err }}
+func Refusing(err error) filesys.Driver {
+	return Backend{use: func(context.Context, func(system) error) error { return err }}.For
 }
 
 // Confined returns the files below root. A name or a link that leads elsewhere
 // gives [filesys.ErrOutside].
-func Confined(root *os.Root) *Backend {
+func Confined(root *os.Root) filesys.Driver {
 	// Package os does not export the error for an escape, so ask for one.
 	_, escape := root.Lstat("..")
 	escape = errors.Unwrap(escape)
-	return &Backend{
-		resolve: filepath.ToSlash,
-		use: func(_ context.Context, op func(system) error) error {
-			err := op(local{tree: root})
+	return Backend{
+		replacing: new(turns),
+		resolve:   filepath.ToSlash,
+		use: func(_ context.Context, work func(system) error) error {
+			err := work(local{tree: root})
 			if err != nil && errors.Is(err, escape) {
 				return filesys.ErrOutside
 			}
 			return err
 		},
-	}
+	}.For
 }
 
 // A tree is an *os.Root, or [everywhere].
@@ -100,7 +102,8 @@ func (l local) read(name string, size int64, part filesys.Range, w io.Writer) er
 			return err
 		}
 	}
-	_, err = io.CopyBuffer(filesys.WriterFunc(w.Write), io.LimitReader(f, limit(part)), make([]byte, min(max(size, 4<<10), 256<<10)))
+	buffer := make([]byte, min(max(size, 4<<10), 256<<10))
+	_, err = io.CopyBuffer(filesys.WriterFunc(w.Write), io.LimitReader(f, limit(part)), buffer)
 	return err
 }
 
@@ -126,8 +129,8 @@ func (l local) setTime(name string, how filesys.Change) error {
 }
 
 // Only a machine at the far end of a link has use for these two.
-func (local) copyWithin(context.Context, string, string, int64, int64) bool { return false }
-func (local) canGrow(string, int64, int64) bool                             { return true }
+func (local) copyWithin(*filesys.Operation, string, string, int64, int64) bool { return false }
+func (local) canGrow(string, int64, int64) bool                                { return true }
 
 func (l local) discard(name string) { _ = l.Remove(name) } // the first failure is the one to report
 func (local) hidesACLs() bool       { return false }

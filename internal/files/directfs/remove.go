@@ -16,16 +16,17 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 		if err != nil {
 			return err
 		}
-		return (&removal{sys: sys, all: all, wary: b.wary}).remove(ctx, name, info)
+		return (&removal{op: b.op, sys: sys, all: all, untrusted: b.untrusted}).remove(ctx, name, info)
 	})
 }
 
 // A removal is the deletion of one tree.
 type removal struct {
-	sys   system
-	all   bool // a folder need not be empty
-	wary  bool
-	tally filesys.Tally
+	op        *filesys.Operation
+	sys       system
+	all       bool // a folder need not be empty
+	untrusted bool
+	tally     filesys.Tally
 }
 
 func (r *removal) remove(ctx context.Context, name string, info fs.FileInfo) error {
@@ -41,7 +42,7 @@ func (r *removal) remove(ctx context.Context, name string, info fs.FileInfo) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	filesys.Advance(ctx, 0)
+	r.op.Advance(0)
 	return r.sys.Remove(name)
 }
 
@@ -50,7 +51,8 @@ func (r *removal) removeEach(ctx context.Context, dir string, entries []fs.FileI
 		return filesys.ErrNotEmpty
 	}
 	for _, entry := range entries {
-		if err := cmp.Or(filesys.CheckEntry(entry.Name()), r.tally.Add(1, len(dir)+len(entry.Name()))); err != nil && r.wary {
+		err := cmp.Or(filesys.CheckEntry(entry.Name()), r.tally.Add(1, len(dir)+len(entry.Name())))
+		if err != nil && r.untrusted {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package directfs
 
 import (
-	"context"
 	"encoding/binary"
 
 	"golang.org/x/crypto/ssh"
@@ -18,7 +17,7 @@ const (
 )
 
 // copyWithin lets the server copy, so that the content need not come back and go again.
-func (s *session) copyWithin(ctx context.Context, from, to string, offset, length int64) bool {
+func (s *session) copyWithin(op *filesys.Operation, from, to string, offset, length int64) bool {
 	if _, copies := s.HasExtension(copyData); !copies || length == 0 {
 		return false
 	}
@@ -43,8 +42,9 @@ func (s *session) copyWithin(ctx context.Context, from, to string, offset, lengt
 			request.Length = 0 // up to the end
 		}
 		// OpenSSH calls a step good though its last write failed, and the next would leave a hole.
-		copied = s.wire.ask(packetExtended, ssh.Marshal(request))().good() && s.hasSize(to, offset+min(done+copyStep, length))
-		filesys.Advance(ctx, 0)
+		copied = s.wire.ask(packetExtended, ssh.Marshal(request))().good() &&
+			s.hasSize(to, offset+min(done+copyStep, length))
+		op.Advance(0)
 	}
 	var closed []func() answer
 	for _, handle := range []string{source, dest} {

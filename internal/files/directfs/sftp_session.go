@@ -3,12 +3,10 @@ package directfs
 import (
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"time"
 
 	"github.com/pkg/sftp"
-	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -43,7 +41,7 @@ type session struct {
 // NewSFTP returns a backend whose sessions end with p.
 func NewSFTP(p *pool.Pool, workdir string) *SFTP {
 	b := &SFTP{pool: p, turn: semaphore.NewWeighted(1)}
-	b.use, b.wary = b.withSession, true
+	b.use, b.untrusted, b.replacing = b.withSession, true, new(turns)
 	b.resolve = func(name string) string {
 		if name = filesys.Resolve(workdir, name); name[0] == '~' {
 			return "." + name[1:] // a session starts at home
@@ -53,18 +51,16 @@ func NewSFTP(p *pool.Pool, workdir string) *SFTP {
 	return b
 }
 
-func (b *SFTP) withSession(ctx context.Context, op func(system) error) error {
+func (b *SFTP) withSession(ctx context.Context, work func(system) error) error {
 	s, err := b.acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer b.release(s)
 	// SFTP's calls take no context: only the end of the session ends them.
-	late, stop := filesys.Lingering(ctx)
-	defer stop()
-	defer context.AfterFunc(late, s.end)()
+	defer filesys.AfterGrace(ctx, s.end)()
 
-	err = op(s)
+	err = work(s)
 	if staged, ok := errors.AsType[*filesys.StagedError](err); ok {
 		staged.Cause = s.why(ctx, staged.Cause)
 		return err
@@ -88,7 +84,8 @@ func (s *session) why(ctx context.Context, err error) error {
 }
 
 func errSessionLost() error {
-	return fault.LinkLost.Errorf("the SFTP session was lost, so the outcome is unknown").Next("Look at the file before trying again")
+	return fault.LinkLost.Errorf("the SFTP session was lost, so the outcome is unknown").
+		Next("Look at the file before trying again")
 }
 
 func (b *SFTP) acquire(ctx context.Context) (*session, error) {
@@ -129,33 +126,19 @@ func (b *SFTP) release(s *session) {
 }
 
 func (b *SFTP) open(ctx context.Context) (*session, error) {
-	channel, err := b.pool.Session(ctx)
+	channel, stream, err := b.request(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{backend: b, channel: channel, users: 1}
-	s.wire = newWire(channel)
+	s := &session{backend: b, channel: channel, wire: newWire(stream), users: 1}
 	defer context.AfterFunc(ctx, s.end)()
-
-	accepted, err := channel.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{"sftp"}))
-	if accepted {
-		go io.Copy(io.Discard, channel.Stderr()) //nolint:errcheck // it ends with the channel
-		s.Client, err = sftp.NewClientPipe(s.wire, s.wire, sftp.UseConcurrentWrites(true))
+	if s.Client, err = sftp.NewClientPipe(s.wire, s.wire, sftp.UseConcurrentWrites(true)); err != nil {
+		s.end()
+		return nil, s.why(ctx, err)
 	}
-	if accepted && err == nil {
-		s.idle = time.AfterFunc(idleLimit, s.retire)
-		s.idle.Stop()
-		return s, nil
-	}
-	s.end()
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case !channel.Ping():
-		return nil, errSessionLost()
-	}
-	return nil, fault.Unsupported.Errorf("this account offers neither a POSIX shell with stat nor a working SFTP").
-		Next("Enable one of them on the server, or use another account")
+	s.idle = time.AfterFunc(idleLimit, s.retire)
+	s.idle.Stop()
+	return s, nil
 }
 
 // end makes the session's calls return, whether or not the server answers.

@@ -62,7 +62,10 @@ type listing struct{ entries, bytes int64 }
 
 func newWire(channel io.ReadWriteCloser) *wire {
 	r, pipe := io.Pipe()
-	w := &wire{PipeReader: r, channel: channel, listings: map[string]*listing{}, asked: map[uint32]*listing{}, own: map[uint32]chan<- answer{}}
+	w := &wire{
+		PipeReader: r, channel: channel,
+		listings: map[string]*listing{}, asked: map[uint32]*listing{}, own: map[uint32]chan<- answer{},
+	}
 	w.life, w.end = context.WithCancel(context.Background())
 	go func() {
 		err := w.relay(channel, pipe)

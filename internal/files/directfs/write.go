@@ -1,6 +1,7 @@
 package directfs
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -8,10 +9,11 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"sync"
 	"syscall"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 )
 
 const (
@@ -24,15 +26,15 @@ const (
 // Write implements [filesys.Backend].
 func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
 	return b.at(ctx, name, func(sys system, name string) error {
-		w := &write{sys: sys, name: name, how: how}
+		w := &write{op: b.op, sys: sys, name: name, how: how}
 		if err := w.locate(); err != nil {
 			return err
 		}
-		if err := w.stage(ctx); err != nil {
+		if err := w.stage(); err != nil {
 			return err
 		}
 		defer func() {
-			for _, name := range w.litter {
+			for _, name := range w.toRemove {
 				sys.discard(name)
 			}
 		}()
@@ -51,6 +53,7 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 
 // A write is one change to one file.
 type write struct {
+	op   *filesys.Operation
 	sys  system
 	name string
 	how  filesys.Change
@@ -60,7 +63,7 @@ type write struct {
 	tempName string
 	length   int64    // of its content
 	apart    bool     // temp is in another folder
-	litter   []string // to remove in the end
+	toRemove []string // in the end
 }
 
 // locate follows links to the file itself, and checks that it may be written.
@@ -116,14 +119,14 @@ func (w *write) mayHideACL() bool {
 }
 
 // stage makes the temporary file, beside the final one if it can.
-func (w *write) stage(ctx context.Context) error {
+func (w *write) stage() error {
 	perm := private
 	if w.old == nil && w.mode() == 0 {
 		perm = anyone
 	}
 	create := func(dir string) (err error) {
-		w.tempName = filesys.Join(dir, staging.Name(ctx))
-		w.litter = []string{w.tempName}
+		w.tempName = filesys.Join(dir, w.op.StagedName())
+		w.toRemove = []string{w.tempName}
 		w.temp, err = w.sys.create(w.tempName, perm)
 		return err
 	}
@@ -135,7 +138,8 @@ func (w *write) stage(ctx context.Context) error {
 			return err
 		}
 		return create(dir)
-	case w.old != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrNotExist)):
+	case w.old != nil &&
+		(errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrNotExist)):
 		// The last is what /proc says. Any other failure, such as that of a quota,
 		// could strike the old file as well.
 		w.apart = true
@@ -154,4 +158,57 @@ func (w *write) mode() fs.FileMode {
 		return cmp.Or(w.how.Mode, w.old.Mode())
 	}
 	return cmp.Or(w.how.Mode, w.how.NewMode)
+}
+
+const (
+	// Masked content arrives in pieces of odd sizes, which cost the kernel a
+	// quarter more to write than whole, aligned blocks do.
+	writeBlock = 256 << 10
+	// After this much content, the size that its source states is believed.
+	believeAfter = 64 << 20
+	// reserveStep is how much of the disk a large file takes at a time.
+	reserveStep = 16 << 20
+)
+
+// fill writes the staged content.
+func (w *write) fill(ctx context.Context, fill func(io.Writer) error) error {
+	var reserved int64
+	blocks := bufio.NewWriterSize(w.op.Meter(ctx, filesys.WriterFunc(func(p []byte) (int, error) {
+		before := w.length
+		w.length += int64(len(p))
+		if before < believeAfter && w.length >= believeAfter && lacks(w.temp, w.how.SizeHint-w.length) {
+			return 0, fault.NoSpace.Errorf("cannot write %s: its source states %d bytes, more than the disk has free; "+
+				"the old file, if any, is whole", w.name, w.how.SizeHint).
+				Next("Free some space, or copy a part of it")
+		}
+		if w.length > reserved && w.how.SizeHint-reserved >= reserveStep && reserve(w.temp, reserved, reserveStep) {
+			reserved += reserveStep
+		}
+		return w.temp.Write(p)
+	})), int(min(w.how.SizeHint, writeBlock)))
+	if err := fill(blocks); err != nil {
+		return err
+	}
+	if err := blocks.Flush(); err != nil || reserved <= w.length {
+		return err
+	}
+	return w.temp.Truncate(w.length) // which gives back the rest of the reserve
+}
+
+// turns lets one commit at a time work on the files of one name. Two that wrote
+// into the same file would mix their contents.
+type turns struct{ taken sync.Map }
+
+func (t *turns) take(ctx context.Context, name string) (done func(), _ error) {
+	for mine := make(chan struct{}); ; {
+		other, held := t.taken.LoadOrStore(name, mine)
+		if !held {
+			return func() { t.taken.Delete(name); close(mine) }, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }

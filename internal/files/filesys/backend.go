@@ -1,6 +1,5 @@
-// Package filesys is the one interface to a machine's files, [Backend], and
-// what stands above every implementation of it: the checks of a request, the
-// wording of a failure, editing, and the [io/fs.FS] view.
+// Package filesys is what every way to a machine's files shares: the [Backend]
+// interface, the [Operation] that it serves, and the wording of its failures.
 package filesys
 
 import (
@@ -8,7 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
+
+// A Driver gives the backend that serves one operation.
+type Driver func(*Operation) Backend
 
 // A Backend reaches the files of one machine. Names are separated by slashes;
 // "~" at the start is the account's home, and other relative names start in
@@ -16,8 +20,8 @@ import (
 //
 // A backend reports causes ([fs.ErrNotExist], [ErrFolder] and so on) and leaves
 // the wording to [Explain]. If the machine lacks what it needs, it fails with
-// fault.Unsupported before it has had any effect. Long work of its own it reports
-// through [Advance] or [Moving], or it is taken for a stall.
+// fault.Unsupported before it has changed anything. It reports long work of its
+// own to its operation, or that is taken for a stall.
 type Backend interface {
 	// Stat describes name, following a symbolic link.
 	Stat(ctx context.Context, name string) (Info, error)
@@ -42,26 +46,27 @@ type Backend interface {
 	Symlink(ctx context.Context, target, name string) error
 }
 
-// A Packer is a [Backend] that can send a whole folder as one stream.
-type Packer interface {
-	// Pack visits all below dir, each folder before what it holds. The content
-	// is nil for a regular file that has to be read by itself.
-	Pack(ctx context.Context, dir string, visit func(entry Entry, content io.Reader) error) error
-}
-
-// An Unpacker is a [Backend] that can take a whole folder as one stream.
-type Unpacker interface {
+// A Batcher is a [Backend] that does in one round trip what would take many of
+// its plain methods. Lists of names are paths from dir, which is itself ".".
+type Batcher interface {
+	Backend
+	// Excerpt describes name and, if that is a regular file, returns a part of it.
+	Excerpt(ctx context.Context, name string, window hostfs.Window) (Info, hostfs.Excerpt, error)
+	// Offer writes content as Write would, unless the file has it already. If name
+	// is a folder, the file is the one called base in it.
+	Offer(ctx context.Context, name, base string, how Change, content []byte) (written bool, _ error)
+	// ListAll visits the entries of those of the folders that exist.
+	ListAll(ctx context.Context, dir string, folders []string, visit func(Entry) error) error
+	// Sums returns the hex SHA-256 of as many of the regular files as it can.
+	Sums(ctx context.Context, dir string, names []string) (map[string]string, error)
+	// RemoveAll deletes entries with all that they hold.
+	RemoveAll(ctx context.Context, dir string, names []string) error
+	// Pack visits as many of the regular files as it can or, with no names, all below
+	// dir, each folder first. The content is nil for a file that must be read by itself.
+	Pack(ctx context.Context, dir string, names []string, visit func(entry Entry, content io.Reader) error) error
 	// Unpack stages the entries that fill adds, and if fill returns nil puts
 	// each below dir as Write, Mkdir or Symlink would.
 	Unpack(ctx context.Context, dir string, perm fs.FileMode, fill func(add func(Entry, []byte) error) error) error
-}
-
-// Info describes a file.
-type Info struct {
-	Name    string
-	Size    int64
-	Mode    fs.FileMode
-	ModTime time.Time
 }
 
 // An Entry is a file in a tree. Its Name is a path from the tree's top.
@@ -72,26 +77,22 @@ type Entry struct {
 
 // A Range is part of a file. The zero value is all of it.
 type Range struct {
-	Offset int64
-	Length int64 // zero is up to the end
-	Likely int64 // the expected number of bytes, if known; it only picks the way
+	Offset   int64
+	Length   int64 // zero is up to the end
+	SizeHint int64 // the expected number of bytes, if known; it only picks the way
 }
 
 // A Change says how a file is written. The zero value replaces its content.
 type Change struct {
-	Mode    fs.FileMode // zero keeps an existing file's mode
-	NewMode fs.FileMode // for a new file if Mode is zero; zero follows the umask
-	ModTime time.Time   // zero is now
-	Append  bool
-	IfSum   string // if set, the hex SHA-256 that the old content must have
-	Likely  int64  // the expected number of bytes, if known; it only picks the way
+	Mode     fs.FileMode // zero keeps an existing file's mode
+	NewMode  fs.FileMode // for a new file if Mode is zero; zero follows the umask
+	ModTime  time.Time   // zero is now
+	Append   bool
+	IfSum    string // if set, the hex SHA-256 that the old content must have
+	SizeHint int64  // as in a [Range]
 }
 
 // WriterFunc is a function as an [io.Writer].
 type WriterFunc func([]byte) (int, error)
 
 func (f WriterFunc) Write(p []byte) (int, error) { return f(p) }
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -11,9 +11,6 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
-// Changed is the code for an edit of a file that changed in the meantime.
-const Changed fault.Code = "file_changed"
-
 // The causes that a backend reports, beside those of io/fs.
 var (
 	ErrFolder    = errors.New("it is a folder")
@@ -22,12 +19,12 @@ var (
 	ErrSpecial   = errors.New("it is a device, a pipe or a socket, not a regular file")
 	ErrNoSpace   = errors.New("the disk is full or the quota is used up")
 	ErrChanged   = errors.New("it changed in the meantime")
-	ErrPlanted   = errors.New("another user's symbolic link leads to a folder that is not theirs, and root does not follow it")
+	ErrPlanted   = errors.New("root does not follow another user's symbolic link into a folder that is not theirs")
 	ErrKilled    = errors.New("the server's process was killed")
 	ErrOutside   = errors.New("it leads outside the folder that the copy is confined to")
 	ErrTooMany   = errors.New("it holds more than 200,000 entries")
 	ErrVastTree  = errors.New("it holds more than a million entries at all depths, or 96 MiB of their paths")
-	ErrBusy      = errors.New("it cannot be opened, as when it is a running program, and a rename could lose its access list")
+	ErrBusy      = errors.New("it cannot be opened, as when it is a running program, and a rename could lose its ACL")
 )
 
 // A StagedError is a failure after the old content was touched, which has left
@@ -53,27 +50,27 @@ const (
 func (e *StagedError) Error() string { return e.Cause.Error() }
 func (e *StagedError) Unwrap() error { return e.Cause }
 
-// An aftermath is the cause of a failure whose wording names a staged file, and so
+// A leftStaged is the cause of a failure whose wording names a staged file, and so
 // must reach the user.
-type aftermath struct{ error }
+type leftStaged struct{ error }
 
-func (a aftermath) Unwrap() error { return a.error }
+func (a leftStaged) Unwrap() error { return a.error }
 
-// Gravest returns what to report of several worded failures: all that name a
+// MostSerious returns what to report of several worded failures: all that name a
 // staged file, or else the first.
-func Gravest(failures []error) error {
-	var gravest error
+func MostSerious(failures []error) error {
+	var worst error
 	for _, err := range failures {
-		if _, staged := errors.AsType[aftermath](err); !staged {
+		if _, staged := errors.AsType[leftStaged](err); !staged {
 			continue
 		}
-		if gravest != nil {
-			both := errors.New(fault.From(gravest).Message() + " Also, " + fault.From(err).Message())
-			err = fault.CodeOf(gravest).Errorf("%w", aftermath{both})
+		if worst != nil {
+			both := errors.New(fault.From(worst).Message() + " Also, " + fault.From(err).Message())
+			err = fault.CodeOf(worst).Errorf("%w", leftStaged{both})
 		}
-		gravest = err
+		worst = err
 	}
-	return cmp.Or(gravest, cmp.Or(failures...))
+	return cmp.Or(worst, cmp.Or(failures...))
 }
 
 // Cause returns the cause that a system's error text ends with, or nil.
@@ -108,11 +105,13 @@ func Explain(verb, name string, err error) error {
 		if code == fault.LinkLost { // whose own advice would be a second one
 			cause = errors.New("the link was lost")
 		}
-		cause = aftermath{cause}
+		cause = leftStaged{cause}
 		switch name = cmp.Or(staged.File, name); staged.Holds {
 		case OldRights:
-			return code.Errorf("%s is whole, old or new, but may have lost rights of its group and its access list: %w", name, cause).
-				Next("If %s is there, it has kept those: give the file mode %04o and any such list, and delete that one", staged.Staged, staged.Mode.Perm())
+			return code.Errorf("%s is whole, old or new, but may have lost rights of its group and its access list: %w",
+				name, cause).
+				Next("If %s is there, it has kept those: give the file mode %04o and any such list, and delete that one",
+					staged.Staged, staged.Mode.Perm())
 		case Addition:
 			return code.Errorf("%s may now end with a part of what was to be added: %w", name, cause).
 				Next("Compare its end with %s, which holds all of that, before adding it again", staged.Staged)
@@ -139,7 +138,8 @@ func ExplainWrite(name string, err error) error {
 		return fault.NoSpace.Errorf("cannot write %s: %w; the old file, if any, is whole", name, ErrNoSpace).
 			Next("Free some space and try again")
 	case errors.Is(explained, fault.LinkLost):
-		return fault.LinkLost.Errorf("the link was lost while writing %s; the file is whole, with its old content unless all of the new had arrived", name).
+		return fault.LinkLost.Errorf("the link was lost while writing %s; "+
+			"the file is whole, with its old content unless all of the new had arrived", name).
 			Next("Read it to see which, and write it again if need be")
 	}
 	return explained
@@ -168,7 +168,7 @@ func classify(err error) (code fault.Code, next string, cause error) {
 		{ErrNotFolder, fault.BadArguments, "Check each part of the path"},
 		{ErrNotEmpty, fault.BadArguments, "Delete it recursively to delete all that it holds"},
 		{ErrSpecial, fault.BadArguments, "Use a command for it"},
-		{ErrChanged, Changed, "Read it again, then repeat the edit"},
+		{ErrChanged, fault.FileChanged, "Read it again, then repeat the edit"},
 		{ErrPlanted, fault.PermissionDenied, "Look where the link leads and, if that is meant, give that path"},
 		{ErrKilled, fault.Failed, "Look at what it had done before trying again"},
 		{ErrOutside, fault.OutsideScratch, "Use a path that stays inside it"},

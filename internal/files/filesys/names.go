@@ -2,6 +2,8 @@ package filesys
 
 import (
 	"context"
+	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,6 +11,8 @@ import (
 )
 
 const (
+	// MaxEdit is the size of the largest file that can be edited.
+	MaxEdit = 16 << 20
 	// MaxEntries is the most entries of a server's folder that are listed.
 	MaxEntries = 200_000
 	// A tree that a server describes may have no end, so these bound one.
@@ -30,6 +34,23 @@ func List(ctx context.Context, b Backend, dir string) ([]Info, error) {
 	}
 	slices.SortFunc(entries, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
+}
+
+// ReadPart returns part of a regular file, and never more than was asked for.
+func ReadPart(ctx context.Context, op *Operation, b Backend, name string, offset int64, length int) ([]byte, error) {
+	var data []byte
+	if length == 0 {
+		return nil, nil
+	}
+	keep := func(p []byte) (int, error) {
+		if len(p) > length-len(data) {
+			return 0, errors.New("the server sent more than was asked for")
+		}
+		data = append(data, p...)
+		return len(p), nil
+	}
+	err := b.Read(ctx, name, Range{Offset: offset, Length: int64(length)}, op.Meter(ctx, WriterFunc(keep)))
+	return data, err
 }
 
 // CheckEntry refuses a name that no entry of a folder can have.
@@ -75,4 +96,15 @@ func Resolve(workdir, name string) string {
 	default:
 		return Join(Resolve("", workdir), name)
 	}
+}
+
+// EntryName returns name as that of one entry in a folder. A slash at the end
+// goes, as it would turn a link into the folder that the link points to.
+func EntryName(verb, name string) (string, error) {
+	entry := strings.TrimRight(name, "/")
+	if base := path.Base(entry); base == "." || base == ".." || entry == "~" {
+		return "", fault.BadArguments.Errorf("will not %s %q, which is no entry of a folder", verb, name).
+			Next("Give a path that ends with the entry's own name")
+	}
+	return entry, nil
 }

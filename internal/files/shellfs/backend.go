@@ -9,12 +9,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 )
 
@@ -23,32 +21,32 @@ type Config struct {
 	Runner  *remote.Runner
 	Workdir string
 	Sudo    bool
-	// RoundTrip tells a far server, where waiting shells and more connections
-	// pay, from a near one.
+	// RoundTrip tells a far server, where more channels pay, from a near one.
 	RoundTrip func() time.Duration
-	// Crowded is closed once the server has shown that it has few channels.
-	Crowded <-chan struct{}
 }
 
-// A Backend is a [filesys.Backend], [filesys.Packer] and [filesys.Unpacker].
-type Backend struct {
-	config    Config
-	standby   standby
-	leftovers leftovers
+// A backend is a [filesys.Batcher].
+type backend struct {
+	Config
+	leftovers *leftovers
+	op        *filesys.Operation
 }
 
-// New returns a backend, which must be closed before its runner stops.
-func New(config Config) *Backend { return &Backend{config: config} }
+var _ filesys.Batcher = backend{}
 
-func (b *Backend) far() bool { return b.config.RoundTrip() >= 8*time.Millisecond }
+// New returns the driver for the server that config reaches.
+func New(config Config) filesys.Driver {
+	shared := new(leftovers)
+	return func(op *filesys.Operation) filesys.Backend { return backend{config, shared, op} }
+}
 
 // locate returns names as the scripts take them, and the folder to run in. That
 // is the account's home, also under sudo, unless no name needs it: the home and
 // the workdir may not exist.
-func (b *Backend) locate(names ...string) (paths []string, dir string) {
+func (b backend) locate(names ...string) (paths []string, dir string) {
 	dir = "/"
 	for _, name := range names {
-		path := filesys.Resolve(b.config.Workdir, name)
+		path := filesys.Resolve(b.Workdir, name)
 		if path[0] != '/' {
 			path, dir = "."+path[1:], "~"
 		}
@@ -57,19 +55,22 @@ func (b *Backend) locate(names ...string) (paths []string, dir string) {
 	return paths, dir
 }
 
-// command returns script with name in $p.
-func (b *Backend) command(name, script string) remote.Command {
+// command returns scripts, after the variables, with name in $p. verb is for sudo's log.
+func (b backend) command(verb, name, variables string, scripts ...string) remote.Command {
 	paths, dir := b.locate(name)
-	return remote.Command{Line: assign("p", paths[0]) + script, Dir: dir}
+	line := assign("p", paths[0]) + variables + program(scripts...)
+	return remote.Command{Line: line, Dir: dir, Purpose: verb + " " + name}
 }
 
-// run runs a script on name that prints nothing.
-func (b *Backend) run(ctx context.Context, name, variables string, scripts ...string) error {
-	return b.start(ctx, b.command(name, variables+program(scripts...)), false).wait()
+// run runs a script to its end.
+func (b backend) run(ctx context.Context, command remote.Command) error {
+	return b.start(ctx, command, false).wait()
 }
 
 // stream starts a script whose output is read, to its end or until stop.
-func (b *Backend) stream(ctx context.Context, command remote.Command, takesInput bool) (c *call, output *io.PipeReader, stop func()) {
+func (b backend) stream(
+	ctx context.Context, command remote.Command, takesInput bool,
+) (c *call, output *io.PipeReader, stop func()) {
 	output, w := io.Pipe()
 	command.Stdout = w
 	c = b.start(ctx, command, takesInput)
@@ -85,42 +86,29 @@ func (b *Backend) stream(ctx context.Context, command remote.Command, takesInput
 	}
 }
 
-// headroom is memory that a long read holds and never touches. Package ssh allocates
-// each packet, and with a small heap the collector would run every few megabytes.
-const headroom = 12 << 20
-
 // Read implements [filesys.Backend].
-func (b *Backend) Read(ctx context.Context, name string, part filesys.Range, w io.Writer) error {
+func (b backend) Read(ctx context.Context, name string, part filesys.Range, w io.Writer) error {
 	var script string
 	switch {
-	case part.Offset == 0 && part.Length == 0 && b.wantsLanes(part.Likely):
-		return b.readInLanes(ctx, name, part.Likely, w)
+	case part.Offset == 0 && part.Length == 0 && b.wantsLanes(part.SizeHint):
+		return b.readInLanes(ctx, name, part.SizeHint, w)
 	case part.Offset == 0 && part.Length == 0:
 		script = `cat "$p"`
-		if part.Likely >= minForLanes {
-			defer runtime.KeepAlive(make([]byte, headroom))
-		}
-	case part.Offset == 0:
-		script = fmt.Sprintf(`head -c %d "$p"`, part.Length)
 	case part.Length == 0:
 		script = fmt.Sprintf(`tail -c +%d "$p"`, part.Offset+1)
 	default:
-		// A pipeline hides the failure of tail, but not its complaint. That it
-		// is cut off by head is none.
-		script = fmt.Sprintf(`{ why=$({ tail -c +%d "$p" | head -c %d >&4; } 2>&1); } 4>&1 || exit
-			case $why in '' | *'Broken pipe'*) exit 0 ;; esac
-			fail "$why"`, part.Offset+1, part.Length)
+		script = fmt.Sprintf("part %d %d", part.Offset, part.Length)
 	}
-	command := b.command(name, program("regular", script))
+	command := b.command("read", name, "", "regular", script)
 	command.Stdout = w
-	return b.start(ctx, command, false).wait()
+	return b.run(ctx, command)
 }
 
 // Rename implements [filesys.Backend].
-func (b *Backend) Rename(ctx context.Context, from, to string) error {
+func (b backend) Rename(ctx context.Context, from, to string) error {
 	paths, dir := b.locate(from, to)
 	// Between file systems mv copies, so it goes by way of a private folder.
-	line := assign("from", paths[0], "p", paths[1], "temp", staging.Name(ctx)) + program(`[ ! -d "$p" ] || exit 91
+	line := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName()) + program(`[ ! -d "$p" ] || exit 91
 		here=$(facts %d %d "$from") && there=$(facts %d %d "${p%/*}/") || exit
 		[ "$here" != "$there" ] || exec mv -f "$from" "$p"
 		[ -w "${from%/*}/" ] || fail 'Permission denied'
@@ -130,36 +118,38 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 		trap 'rm -rf "$work"' EXIT
 		trap 'exit 1' HUP INT PIPE TERM
 		cp -pPR "$from" "$work/copy" && mv -f "$work/copy" "$p" && rm -rf "$from"`)
-	return b.start(ctx, remote.Command{Line: line, Dir: dir}, false).wait()
+	return b.run(ctx, remote.Command{Line: line, Dir: dir, Purpose: "move " + from + " to " + to})
 }
 
 // Remove implements [filesys.Backend].
-func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
-	return b.run(ctx, name, assign("all", flag(all)), `facts %s %z "$p" >/dev/null || exit
-		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi`)
+func (b backend) Remove(ctx context.Context, name string, all bool) error {
+	return b.run(ctx, b.command("delete", name, assign("all", flag(all)), `facts %s %z "$p" >/dev/null || exit
+		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi`))
 }
 
 // Mkdir implements [filesys.Backend].
-func (b *Backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
-	return b.run(ctx, cmp.Or(strings.TrimRight(dir, "/"), "/"), assign("mode", octal(perm)), followScript, `[ ! -d "$p" ] || p=$p/
+func (b backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
+	return b.run(ctx, b.command("make", withoutSlash(dir), assign("mode", octal(perm)), followScript, `[ ! -d "$p" ] || p=$p/
 		follow
 		[ -e "$p" ] || mkdir -p -m "$mode" "$p" || exit
-		folder`)
+		folder`))
 }
 
+func withoutSlash(dir string) string { return cmp.Or(strings.TrimRight(dir, "/"), "/") }
+
 // Readlink implements [filesys.Backend].
-func (b *Backend) Readlink(ctx context.Context, name string) (string, error) {
-	c := b.start(ctx, b.command(name, program(`link=$(readlink "$p" && echo .) && say "${link%?.}"`)), false)
-	if err := c.wait(); err != nil || len(c.records) == 0 {
-		return "", c.early()
+func (b backend) Readlink(ctx context.Context, name string) (string, error) {
+	c := b.start(ctx, b.command("read", name, "", `link=$(readlink "$p" && echo .) && say "${link%?.}"`), false)
+	if err := c.wait(); err != nil || len(c.answers) == 0 {
+		return "", c.whyEnded()
 	}
-	return <-c.records, nil
+	return <-c.answers, nil
 }
 
 // Symlink implements [filesys.Backend].
-func (b *Backend) Symlink(ctx context.Context, target, name string) error {
-	return b.run(ctx, name, assign("target", target), followScript, `name=./${p##*/} p=${p%/*}/
+func (b backend) Symlink(ctx context.Context, target, name string) error {
+	return b.run(ctx, b.command("link", name, assign("target", target), followScript, `name=./${p##*/} p=${p%/*}/
 		follow
 		[ -L "$name" ] || [ ! -d "$name" ] || exit 91
-		ln -sfn -- "$target" "$name"`)
+		ln -sfn -- "$target" "$name"`))
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -37,17 +38,17 @@ const (
 	recordKept      = 'K' // the staged content for that file; empty once that is in
 )
 
-// maxSaid bounds what a script says beside content: paths and complaints.
-const maxSaid = 16 << 10
+// maxText bounds what a script says beside content: paths and complaints.
+const maxText = 16 << 10
 
-// maxComplained is where complaints become a flood. One for each file of a vast
+// maxComplaints is where complaints become a flood. One for each file of a vast
 // tree stays below it.
-const maxComplained = 64 << 20
+const maxComplaints = 64 << 20
 
 // A call is a script that is running.
 type call struct {
 	input      *input
-	records    chan string // what it says, unless its output goes elsewhere
+	answers    chan string // what it says, unless its output goes elsewhere
 	complaints bytes.Buffer
 	kill       context.CancelFunc
 	committed  atomic.Bool // it may have all it needs to go on without us
@@ -61,16 +62,16 @@ type call struct {
 
 // start runs command in the background. If takesInput, the script's input is
 // what is written to the call, up to closeInput.
-func (b *Backend) start(ctx context.Context, command remote.Command, takesInput bool) *call {
+func (b backend) start(ctx context.Context, command remote.Command, takesInput bool) *call {
 	ctx, kill := context.WithCancel(ctx)
-	c := &call{kill: kill, done: make(chan struct{}), records: make(chan string, 4)}
-	command.Plain, command.Sudo = true, b.config.Sudo
+	c := &call{kill: kill, done: make(chan struct{}), answers: make(chan string, 4)}
+	command.Plain, command.Sudo = true, b.Sudo
 	complained := 0
 	command.Stderr = filesys.WriterFunc(func(p []byte) (int, error) {
-		if complained += len(p); complained > maxComplained {
+		if complained += len(p); complained > maxComplaints {
 			return 0, errGarbled
 		}
-		c.complaints.Write(p[:min(len(p), maxSaid-c.complaints.Len())])
+		c.complaints.Write(p[:min(len(p), maxText-c.complaints.Len())])
 		return len(p), nil
 	})
 	if command.Stdout == nil {
@@ -85,7 +86,7 @@ func (b *Backend) start(ctx context.Context, command remote.Command, takesInput 
 		defer close(c.done)
 		defer kill()
 		defer c.closeInput()
-		process, err := b.leftovers.start(ctx, b.config.Runner, command)
+		process, err := b.leftovers.start(ctx, b.Runner, command)
 		if c.err = err; err != nil {
 			return
 		}
@@ -101,7 +102,7 @@ func (b *Backend) start(ctx context.Context, command remote.Command, takesInput 
 			b.leftovers.add(c.temporaries, c.inPlace.Staged)
 		}
 		if killed && len(c.temporaries) > 0 {
-			b.leftovers.clear(ctx, b.config)
+			b.leftovers.clear(ctx, b.Config)
 		}
 	}()
 	return c
@@ -114,7 +115,7 @@ func (c *call) recorder() io.Writer {
 		partial = append(partial, p...)
 		for {
 			record, rest, ended := bytes.Cut(partial, []byte{0})
-			if len(record) > maxSaid || ended && (len(record) == 0 || !c.take(record[0], string(record[1:]))) {
+			if len(record) > maxText || ended && (len(record) == 0 || !c.take(record[0], string(record[1:]))) {
 				return 0, errGarbled
 			}
 			if !ended {
@@ -128,8 +129,8 @@ func (c *call) recorder() io.Writer {
 // take reports whether a record makes sense.
 func (c *call) take(kind byte, text string) bool {
 	switch {
-	case kind == recordAnswer && len(c.records) < cap(c.records):
-		c.records <- text
+	case kind == recordAnswer && len(c.answers) < cap(c.answers):
+		c.answers <- text
 	case kind == recordTemporary && staging.Is(text):
 		// Of a folder's, only the first and the last are there at one time.
 		c.temporaries = append(c.temporaries[:min(len(c.temporaries), 1)], text)
@@ -145,20 +146,20 @@ func (c *call) take(kind byte, text string) bool {
 
 var errGarbled = errors.New("the server's answer makes no sense")
 
-// hear returns the next thing that the script says.
-func (c *call) hear(ctx context.Context) (string, error) {
+// answer returns the next thing that the script says.
+func (c *call) answer(ctx context.Context) (string, error) {
 	select {
-	case record := <-c.records:
+	case record := <-c.answers:
 		return record, nil
 	case <-c.done:
-		return "", c.early()
+		return "", c.whyEnded()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
 }
 
-// early returns the failure of a script that has ended before its time.
-func (c *call) early() error {
+// whyEnded returns the failure of a script that has ended before its time.
+func (c *call) whyEnded() error {
 	if err := c.wait(); err != nil {
 		return err
 	}
@@ -174,7 +175,7 @@ func (c *call) Write(p []byte) (int, error) {
 		}
 	case <-c.done:
 	}
-	return 0, c.early()
+	return 0, c.whyEnded()
 }
 
 func (c *call) closeInput() { c.input.closing.Do(func() { close(c.input.closed) }) }
@@ -231,4 +232,79 @@ func (c *call) complaint() (last string, cause error) {
 		}
 	}
 	return last, cause
+}
+
+// An input lends the runner's writer to the call, so that content reaches the
+// channel without passing through a pipe.
+type input struct {
+	open, closed chan struct{}
+	closing      sync.Once
+
+	mu sync.Mutex
+	to io.Writer // from open to closed
+}
+
+func (in *input) WriteTo(w io.Writer) (int64, error) {
+	in.to = w
+	close(in.open)
+	<-in.closed
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.to = nil
+	return 0, nil
+}
+
+func (in *input) write(p []byte) (int, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.to == nil {
+		return 0, io.ErrClosedPipe
+	}
+	return in.to.Write(p)
+}
+
+// Read makes an input an [io.Reader]; [io.Copy] takes WriteTo instead.
+func (in *input) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+// leftovers are the temporary paths of scripts that were killed or cut off. A
+// server may take hours to notice a dead link, and its script waits that long.
+type leftovers struct {
+	mu    sync.Mutex
+	paths []string
+}
+
+func (l *leftovers) add(paths []string, except string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, path := range paths {
+		if path != except {
+			l.paths = append(l.paths, path)
+		}
+	}
+}
+
+// start starts command, which first removes the leftovers.
+func (l *leftovers) start(ctx context.Context, runner *remote.Runner, command remote.Command) (*remote.Process, error) {
+	l.mu.Lock()
+	paths := l.paths
+	l.paths = nil
+	l.mu.Unlock()
+	var removal strings.Builder
+	for _, path := range paths {
+		removal.WriteString("rm -rf -- " + remote.Quote(path) + " 2>/dev/null;")
+	}
+	command.Line = removal.String() + command.Line
+	process, err := runner.Start(ctx, command)
+	if err != nil {
+		l.add(paths, "")
+	}
+	return process, err
+}
+
+// clear removes the leftovers now, if the server can be reached.
+func (l *leftovers) clear(ctx context.Context, config Config) {
+	command := remote.Command{Line: ":", Dir: "/", Plain: true, Sudo: config.Sudo, Purpose: "remove staged files"}
+	if process, err := l.start(ctx, config.Runner, command); err == nil {
+		_, _ = process.Wait() // the failure that left them is the one to report
+	}
 }

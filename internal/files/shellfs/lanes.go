@@ -4,23 +4,30 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 )
 
 // A far channel carries one window each round trip, so a large file travels in
-// blocks over several connections, the lanes. The main one starts at once; the
+// blocks over several channels, the lanes. The main one starts at once; the
 // others take blocks from the moment that they are up, if they ever are.
 const (
 	blockSize  = 1 << 20
 	extraLanes = 4
+	// lanesApart of them get a connection each, since TCP has a window too. With the main
+	// one and a trial at the start, that is as many as a firewall's usual rate limit allows.
+	lanesApart = 2
 	// minForLanes is about what one lane carries while another connects, twice.
 	minForLanes = 48 << 20
-	// asked is how many blocks a lane is asked for ahead, and held the most that
-	// wait in memory for an earlier one.
-	asked = 3
-	held  = 18
+	// farRoundTrip is where a channel's window starts to hold a copy back.
+	farRoundTrip = 8 * time.Millisecond
+
+	blocksAhead    = 3  // that a lane is asked for before the first has come
+	blocksInMemory = 18 // the most that wait for an earlier one
 )
 
-func (b *Backend) wantsLanes(size int64) bool { return size >= minForLanes && b.far() }
+func (b backend) wantsLanes(size int64) bool {
+	return size >= minForLanes && b.RoundTrip() >= farRoundTrip
+}
 
 type block struct {
 	index   int64
@@ -41,9 +48,9 @@ func (l *lane) ask(what string, index int64) error {
 	return err
 }
 
-// extra starts a lane on a connection of its own. If no work is left by the time
-// it is up, it is given up; joined says that it has taken some.
-func extra(ctx, wanted context.Context) (_ context.Context, joined func() bool, stop func()) {
+// extraLane returns the context of a further lane. That is given up if wanted ends
+// before it is up; joined reports that it was in time.
+func extraLane(ctx, wanted context.Context) (_ context.Context, joined func() bool, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	return ctx, context.AfterFunc(wanted, cancel), cancel
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // readInLanes copies the file, of about size bytes, to w.
-func (b *Backend) readInLanes(ctx context.Context, name string, size int64, w io.Writer) error {
-	command := b.command(name, sizeVariable()+program(blocksScript, "give_blocks"))
+func (b backend) readInLanes(ctx context.Context, name string, size int64, w io.Writer) error {
+	command := b.command("read", name, sizeVariable(), blocksScript, "give_blocks")
 	group, running := errgroup.WithContext(ctx)
 	c, output, stop := b.stream(ctx, command, true)
 	defer stop()
@@ -19,15 +19,16 @@ func (b *Backend) readInLanes(ctx context.Context, name string, size int64, w io
 		return err
 	}
 	main, count := &lane{call: c}, size/blockSize
-	work, inOrder := make(chan *block), make(chan *block, held)
+	work, inOrder := make(chan *block), make(chan *block, blocksInMemory)
 	wanted, enough := context.WithCancel(running)
 	defer enough()
 
 	group.Go(func() error { return main.fetch(running, output, work) })
-	command.Apart = true
-	for range extraLanes {
+	for i := range extraLanes {
+		command := command
+		command.Apart = i < lanesApart
 		group.Go(func() error {
-			ctx, joined, cancel := extra(running, wanted)
+			ctx, joined, cancel := extraLane(running, wanted)
 			defer cancel()
 			c, output, stop := b.stream(ctx, command, true)
 			defer stop()
@@ -37,7 +38,7 @@ func (b *Backend) readInLanes(ctx context.Context, name string, size int64, w io
 			return (&lane{call: c}).fetch(ctx, output, work)
 		})
 	}
-	free := newBuffers(held)
+	free := newBuffers(blocksInMemory)
 	group.Go(func() error {
 		defer enough()
 		defer close(work)
@@ -84,7 +85,7 @@ func (l *lane) fetch(ctx context.Context, output *io.PipeReader, work <-chan *bl
 	defer context.AfterFunc(ctx, func() { _ = output.CloseWithError(ctx.Err()) })()
 	var pending []*block
 	for {
-		for room := true; room && len(pending) < asked; {
+		for room := true; room && len(pending) < blocksAhead; {
 			var next *block
 			if len(pending) == 0 {
 				next = <-work
@@ -115,7 +116,7 @@ func (l *lane) fetch(ctx context.Context, output *io.PipeReader, work <-chan *bl
 // readRecord reads up to a NUL, and no further.
 func readRecord(r io.Reader) (string, error) {
 	var record []byte
-	for one := []byte{0}; len(record) < maxSaid; record = append(record, one[0]) {
+	for one := []byte{0}; len(record) < maxText; record = append(record, one[0]) {
 		if _, err := io.ReadFull(r, one); err != nil {
 			return "", err
 		}

@@ -25,8 +25,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
 
-// far returns a backend that takes server for a far one.
-func far(t *testing.T, server *hosttest.Server) *shellfs.Backend {
+// far returns a driver that takes server for a far one.
+func far(t *testing.T, server *hosttest.Server) filesys.Driver {
 	t.Helper()
 	key, err := ssh.ParsePrivateKey([]byte(server.SignIn().Keys[0].PEM.Reveal()))
 	require.NoError(t, err)
@@ -54,12 +54,15 @@ func TestAFarCopyNeedsNoSecondConnection(t *testing.T) {
 	bin := t.TempDir()
 	require.NoError(t, exec.CommandContext(t.Context(), busyBox, "--install", "-s", bin).Run())
 	server := hosttest.Serve(t, hosttest.Options{MaxConnections: 1, Env: []string{"PATH=" + bin}})
-	files, data := far(t, server), make([]byte, 48<<20+7)
+	driver, data := far(t, server), make([]byte, 48<<20+7)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(data)
 
-	require.NoError(t, files.Write(t.Context(), "file", filesys.Change{Likely: int64(len(data))}, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
+	size := int64(len(data))
+	require.NoError(t, filesys.Do(t.Context(), "", func(ctx context.Context, op *filesys.Operation) error {
+		return driver(op).Write(ctx, "file", filesys.Change{SizeHint: size}, func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		})
 	}))
 	assert.Greater(t, server.Counts().Connections, 1, "it asked for more")
 	there, err := os.ReadFile(server.Dir() + "/file")
@@ -67,6 +70,8 @@ func TestAFarCopyNeedsNoSecondConnection(t *testing.T) {
 	assert.True(t, bytes.Equal(data, there))
 
 	want, back := sha256.Sum256(data), sha256.New()
-	require.NoError(t, files.Read(t.Context(), "file", filesys.Range{Likely: int64(len(data))}, back))
+	require.NoError(t, filesys.Do(t.Context(), "", func(ctx context.Context, op *filesys.Operation) error {
+		return driver(op).Read(ctx, "file", filesys.Range{SizeHint: size}, back)
+	}))
 	assert.Equal(t, want[:], back.Sum(nil))
 }

@@ -14,20 +14,14 @@ import (
 
 // writeInLanes sends what fill writes into the file that the write script c
 // stages. When it returns nil, c waits for the end of the content.
-func (b *Backend) writeInLanes(ctx context.Context, c *call, dir, variables string, fill func(io.Writer) error) error {
-	if _, err := io.WriteString(c, variables); err != nil {
-		return err
-	}
-	staged, err := c.hear(ctx)
+func (b backend) writeInLanes(ctx context.Context, c *call, command remote.Command, fill func(io.Writer) error) error {
+	staged, err := c.answer(ctx)
 	if err != nil {
 		return err
 	}
 	identity, temp, _ := strings.Cut(staged, " ")
 	if temp == "" { // this server's dd cannot take blocks
-		if _, err := io.WriteString(c, "all\n"); err != nil {
-			return err
-		}
-		return fill(c)
+		return c.sendAll(fill)
 	}
 	group, running := errgroup.WithContext(ctx)
 	wanted, enough := context.WithCancel(running)
@@ -35,15 +29,17 @@ func (b *Backend) writeInLanes(ctx context.Context, c *call, dir, variables stri
 	main, work, free := &lane{call: c}, make(chan *block), newBuffers(extraLanes+3)
 
 	group.Go(func() error { return main.carry(work, free) })
-	command := remote.Command{Dir: dir, Apart: true, Line: assign("t", temp, "which", identity) + sizeVariable() + program(blocksScript,
+	command.Line = assign("t", temp, "which", identity) + sizeVariable() + program(blocksScript,
 		`umask 077; [ -f "$t" ] && exec 3<>"$t" && pin || exit
-		[ "$(identity "$staged")" = "$which" ] && say ready && take_blocks`)}
-	for range extraLanes {
+		[ "$(identity "$staged")" = "$which" ] && say ready && take_blocks`)
+	for i := range extraLanes {
+		command := command
+		command.Apart = i < lanesApart
 		group.Go(func() error {
-			ctx, joined, cancel := extra(running, wanted)
+			ctx, joined, cancel := extraLane(running, wanted)
 			defer cancel()
 			c := b.start(ctx, command, true)
-			if _, err := c.hear(ctx); err != nil || !joined() {
+			if _, err := c.answer(ctx); err != nil || !joined() {
 				_ = c.wait()
 				return nil // the other lanes do without it
 			}

@@ -21,12 +21,13 @@ var (
 	blocksScript string
 	//go:embed scripts/write.sh
 	writeScript string
+	//go:embed scripts/excerpt.sh
+	excerptScript string
 	//go:embed scripts/unpack.sh
 	unpackScript string
 )
 
-// program joins scripts to the common one, without comments and indentation:
-// Dropbear takes only short command lines.
+// program joins scripts to the common one, without comments and indentation.
 func program(scripts ...string) string {
 	var text strings.Builder
 	for _, script := range append([]string{commonScript}, scripts...) {
@@ -57,12 +58,12 @@ func octal(mode fs.FileMode) string {
 }
 
 // storeVariables returns the assignments that scripts/store.sh describes.
-func storeVariables(path, temp string, how filesys.Change) string {
+func storeVariables(temp string, how filesys.Change) string {
 	var stamp, when string
 	if !how.ModTime.IsZero() {
 		stamp, when = "-t", how.ModTime.UTC().Format("200601021504.05")
 	}
-	return assign("p", path, "temp", temp, "mode", octal(how.Mode), "fresh", octal(how.NewMode),
+	return assign("temp", temp, "mode", octal(how.Mode), "fresh", octal(how.NewMode),
 		"stamp", stamp, "when", when, "append", flag(how.Append), "sum", how.IfSum)
 }
 

@@ -13,19 +13,19 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
-func FuzzParseInfos(f *testing.F) {
-	f.Add("a b\n", "41ed 4096 0 ./d/\n")
-	f.Add("\n81a4 1 1 x", "81a4 -1 0 ./x/\n")
+func FuzzReadInfos(f *testing.F) {
+	f.Add("a b\n", "41ed 4096 0 ./d//\n")
+	f.Add("\n81a4 1 1 x", "81a4 -1 0 ./x//\n")
 	f.Fuzz(func(t *testing.T, name, output string) {
-		infos, _ := parseInfos(strings.NewReader(output))
+		infos, _ := readInfos(strings.NewReader(output))
 		for _, info := range infos {
 			require.GreaterOrEqual(t, info.Size, int64(0))
 		}
 		if name == "" || len(name) > 255 || strings.Contains(name, "/") {
 			return
 		}
-		line := fmt.Sprintf("89a0 7 9 ./%s/\n", name)
-		infos, err := parseInfos(strings.NewReader(line + line))
+		line := fmt.Sprintf("89a0 7 9 ./%s//\n", name)
+		infos, err := readInfos(strings.NewReader(line + line))
 		require.NoError(t, err)
 		want := filesys.Info{Name: name, Size: 7, Mode: fs.ModeSetuid | 0o640, ModTime: time.Unix(9, 0)}
 		require.Equal(t, []filesys.Info{want, want}, infos)
@@ -33,11 +33,11 @@ func FuzzParseInfos(f *testing.F) {
 }
 
 func TestAListingEndsAtItsLimit(t *testing.T) {
-	const line = "81a4 1 1 ./x/\n"
+	const line = "81a4 1 1 ./x//\n"
 	full := strings.Repeat(line, filesys.MaxEntries)
-	_, err := parseInfos(strings.NewReader(full))
+	_, err := readInfos(strings.NewReader(full))
 	require.NoError(t, err)
-	_, err = parseInfos(strings.NewReader(full + line))
+	_, err = readInfos(strings.NewReader(full + line))
 	require.ErrorIs(t, err, filesys.ErrTooMany)
 }
 

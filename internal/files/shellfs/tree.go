@@ -8,29 +8,96 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 )
 
-// Pack implements [filesys.Packer].
-func (b *Backend) Pack(ctx context.Context, dir string, visit func(filesys.Entry, io.Reader) error) error {
+// plain returns the names that every tar and every digest program takes and prints as
+// they are.
+func plain(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return strings.ContainsAny(name, "\\\n\r*?[") || strings.TrimSpace(name) != name
+	})
+}
+
+// Sums implements [filesys.Batcher].
+func (b backend) Sums(ctx context.Context, dir string, names []string) (map[string]string, error) {
+	sums := map[string]string{}
+	if names = plain(names); len(names) == 0 {
+		return sums, nil
+	}
+	// OpenSSL uses the processor's own instructions, which many a sha256sum does not.
+	command := b.command("compare", dir, "", `cd "$p" && find_digest 'openssl dgst -sha256 -r' && xargs -0 $digest
+		exit 0`)
+	command.Stdin = nameList(names, "\x00")
+	_, output, stop := b.stream(ctx, command, false)
+	defer stop()
+	lines := bufio.NewScanner(output)
+	for range names {
+		if !lines.Scan() {
+			return sums, lines.Err()
+		}
+		if sum, rest, _ := strings.Cut(lines.Text(), " "); len(sum) == 64 && len(rest) <= maxText {
+			sums[strings.TrimPrefix(strings.TrimLeft(rest, " *"), "./")] = sum
+		}
+	}
+	return sums, readToEnd(output)
+}
+
+// readToEnd returns how the script ends whose output is read but for some padding.
+func readToEnd(output io.Reader) error {
+	if _, err := io.CopyN(io.Discard, output, 1<<20); !errors.Is(err, io.EOF) {
+		return cmp.Or(err, errGarbled)
+	}
+	return nil
+}
+
+// RemoveAll implements [filesys.Batcher]. It enters each folder as a write does, so
+// that another user's link leads root nowhere else.
+func (b backend) RemoveAll(ctx context.Context, dir string, names []string) error {
+	const batch = 200
+	var calls strings.Builder
+	folder, count := "", batch
+	for _, name := range names {
+		above, base := path.Split(name)
+		if count++; above != folder || count > batch {
+			folder, count = above, 0
+			calls.WriteString("\nremove " + remote.Quote(above))
+		}
+		calls.WriteString(" " + remote.Quote("./"+base))
+	}
+	command := b.command("delete in", dir, "", followScript, `top=$p
+		remove() { (p=$top/$1 && shift && follow && rm -rf "$@") || exit; }`)
+	command.Line += calls.String()
+	return b.run(ctx, command)
+}
+
+// Pack implements [filesys.Batcher].
+func (b backend) Pack(
+	ctx context.Context, dir string, names []string, visit func(filesys.Entry, io.Reader) error,
+) error {
 	// COPYFILE_DISABLE keeps the tar of macOS from adding files of its own.
-	_, output, stop := b.stream(ctx, b.command(dir, program(`cd "$p" && COPYFILE_DISABLE=1 tar -cf - .`)), false)
+	command := b.command("read", dir, "", `cd "$p" && COPYFILE_DISABLE=1 tar -cf - .`)
+	if names != nil {
+		if names = plain(names); len(names) == 0 {
+			return nil
+		}
+		command = b.command("read", dir, "", `cd "$p" && COPYFILE_DISABLE=1 tar -cf - -T -`)
+		command.Stdin = nameList(names, "\n")
+	}
+	_, output, stop := b.stream(ctx, command, false)
 	defer stop()
 	buffered := bufio.NewReaderSize(output, 64<<10)
 	archive := tar.NewReader(buffered)
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			// Only the exit status says that all is there. Padding comes first.
-			if _, err := io.CopyN(io.Discard, buffered, 1<<20); !errors.Is(err, io.EOF) {
-				return cmp.Or(err, errGarbled)
-			}
-			return nil
+			return readToEnd(buffered) // only the exit status says that all is there
 		}
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) { // the caller judges names
 			return err
@@ -39,7 +106,9 @@ func (b *Backend) Pack(ctx context.Context, dir string, visit func(filesys.Entry
 		if name == "" || name == "." {
 			continue
 		}
-		entry := filesys.Entry{Info: filesys.Info{Name: name, Size: header.Size, Mode: header.FileInfo().Mode(), ModTime: header.ModTime}}
+		entry := filesys.Entry{Info: filesys.Info{
+			Name: name, Size: header.Size, Mode: header.FileInfo().Mode(), ModTime: header.ModTime,
+		}}
 		var content io.Reader = archive
 		switch header.Typeflag {
 		case tar.TypeSymlink:
@@ -53,21 +122,24 @@ func (b *Backend) Pack(ctx context.Context, dir string, visit func(filesys.Entry
 	}
 }
 
-// Unpack implements [filesys.Unpacker].
-func (b *Backend) Unpack(ctx context.Context, dir string, perm fs.FileMode, fill func(func(filesys.Entry, []byte) error) error) error {
-	paths, start := b.locate(dir)
-	variables := storeVariables(cmp.Or(strings.TrimRight(paths[0], "/"), "/"), staging.Name(ctx), filesys.Change{})
-	c := b.start(context.WithoutCancel(ctx), remote.Command{Line: variables + program(followScript, storeScript, unpackScript), Dir: start}, true)
-	defer c.endAfter(ctx)()
+// Unpack implements [filesys.Batcher].
+func (b backend) Unpack(
+	ctx context.Context, dir string, perm fs.FileMode, fill func(func(filesys.Entry, []byte) error) error,
+) error {
+	variables := storeVariables(b.op.StagedName(), filesys.Change{})
+	command := b.command("upload to", withoutSlash(dir), variables, followScript, storeScript, unpackScript)
+	c, finish := b.startChange(ctx, command)
+	defer finish()
 
 	buffered := bufio.NewWriterSize(c, 128<<10)
 	archive := tar.NewWriter(buffered)
+	types := map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.ModeSymlink: tar.TypeSymlink}
 	files, bytes := 0, int64(0)
 	add := func(name string, entry filesys.Entry, content []byte) error {
 		header := &tar.Header{
 			Format: tar.FormatGNU, Name: name, Linkname: entry.Target, Size: int64(len(content)),
 			Mode: int64(entry.Mode.Perm()), ModTime: entry.ModTime.Truncate(time.Second),
-			Typeflag: map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.ModeSymlink: tar.TypeSymlink}[entry.Mode.Type()],
+			Typeflag: types[entry.Mode.Type()],
 		}
 		if err := cmp.Or(ctx.Err(), archive.WriteHeader(header)); err != nil {
 			return err
@@ -84,7 +156,7 @@ func (b *Backend) Unpack(ctx context.Context, dir string, perm fs.FileMode, fill
 		err = fill(func(entry filesys.Entry, content []byte) error { return add("tree/"+entry.Name, entry, content) })
 	}
 	if err == nil {
-		c.commit(ctx, files, bytes)
+		b.commit(c, files, bytes)
 		err = add("whole", own(0o600), nil)
 	}
 	if err != nil {

@@ -3,97 +3,90 @@ package shellfs
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
-	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 )
 
 // Write implements [filesys.Backend].
-func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
-	paths, dir := b.locate(name)
-	c, err := b.writer(ctx, dir, how.Likely == 0)
-	if err != nil {
-		return err
-	}
-	defer c.endAfter(ctx)()
-	temp, lanes := staging.Name(ctx), b.wantsLanes(how.Likely)
-	variables := storeVariables(paths[0], temp, how) + assign("lanes", flag(lanes)) + sizeVariable()
-	variables = strings.ReplaceAll(variables, "\n", `'"$newline"'`) + "\n"
+func (b backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
+	_, err := b.write(ctx, name, "", how, fill)
+	return err
+}
 
-	var length int64
-	counted := func(w io.Writer) error {
-		return fill(filesys.Moving(ctx, filesys.WriterFunc(func(p []byte) (int, error) {
-			length += int64(len(p))
-			return w.Write(p)
-		})))
+// Offer implements [filesys.Batcher].
+func (b backend) Offer(ctx context.Context, name, base string, how filesys.Change, content []byte) (bool, error) {
+	variables := assign("base", base, "offered", fmt.Sprintf("%x", sha256.Sum256(content)),
+		"length", fmt.Sprint(len(content)))
+	c, err := b.write(ctx, name, variables, how, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+	return err == nil && len(c.answers) == 0, err
+}
+
+// write runs scripts/write.sh. The content follows the script at once, unless it
+// travels in lanes.
+func (b backend) write(
+	ctx context.Context, name, variables string, how filesys.Change, fill func(io.Writer) error,
+) (*call, error) {
+	temp, lanes := b.op.StagedName(), b.wantsLanes(how.SizeHint)
+	variables = assign("offered", "", "lanes", flag(lanes)) + sizeVariable() + storeVariables(temp, how) + variables
+	command := b.command("write", name, variables, followScript, storeScript, blocksScript, writeScript)
+	c, finish := b.startChange(ctx, command)
+	defer finish()
+
+	var content *filesys.Meter
+	metered := func(w io.Writer) error {
+		content = b.op.Meter(ctx, w)
+		return fill(content)
 	}
+	var err error
 	if lanes {
-		err = b.writeInLanes(ctx, c, dir, variables, counted)
-	} else if _, err = io.WriteString(c, variables+"all\n"); err == nil {
-		err = counted(c)
+		err = b.writeInLanes(ctx, c, command, metered)
+	} else {
+		err = c.sendAll(metered)
 	}
 	if err = cmp.Or(err, ctx.Err()); err == nil {
-		c.commit(ctx, 1, length)
-		_, err = fmt.Fprintf(c, "%64s", fmt.Sprintf("%d %s", length, temp))
+		b.commit(c, 1, content.Bytes)
+		_, err = fmt.Fprintf(c, "%64s", fmt.Sprintf("%d %s", content.Bytes, temp))
 	}
 	err = cmp.Or(err, c.wait())
 	if staged, ok := errors.AsType[*filesys.StagedError](err); ok && how.Append {
 		staged.Holds = filesys.Addition
 	}
-	return err
+	if err != nil && ctx.Err() != nil && !c.committed.Load() {
+		err = ctx.Err() // the script was killed for it
+	}
+	return c, err
+}
+
+// sendAll sends the content in one piece.
+func (c *call) sendAll(fill func(io.Writer) error) error {
+	if _, err := io.WriteString(c, "all\n"); err != nil {
+		return err
+	}
+	return fill(c)
 }
 
 // commit comes before the last of a script's input. The script then puts the files
 // in place without a word, and gets the time that a slow server needs for that.
-func (c *call) commit(ctx context.Context, files int, bytes int64) {
-	const perFile, bytesPerSecond = 100 * time.Millisecond, 8 << 20
+func (b backend) commit(c *call, files int, bytes int64) {
 	c.committed.Store(true)
-	filesys.Advance(ctx, time.Duration(files)*perFile+time.Duration(bytes/bytesPerSecond)*time.Second)
+	b.op.Advance(filesys.TimeFor(files, bytes))
 }
 
-// endAfter kills the script a while after ctx ends: by then its caller has ended
-// its input, and it has cleared up. The result waits for the script's end.
-func (c *call) endAfter(ctx context.Context) (release func()) {
-	late, stop := filesys.Lingering(ctx)
-	unhook := context.AfterFunc(late, c.kill)
-	return func() {
+// startChange starts a script that stages its input. It is killed only a while after
+// ctx ends: by then its input has ended, and it has cleared up. finish waits for it.
+func (b backend) startChange(ctx context.Context, command remote.Command) (c *call, finish func()) {
+	c = b.start(context.WithoutCancel(ctx), command, true)
+	stop := filesys.AfterGrace(ctx, c.kill)
+	return c, func() {
 		_ = c.wait() // its caller has a failure already, or asked before
-		unhook()
 		stop()
 	}
-}
-
-// writer returns a write script that waits for its variables. With again it
-// starts one for the next write too, which pays for small ones and not for copies.
-func (b *Backend) writer(ctx context.Context, dir string, again bool) (*call, error) {
-	start := func(dir string) *call {
-		command := remote.Command{Line: program(followScript, storeScript, blocksScript, writeScript), Dir: dir}
-		return b.start(context.WithoutCancel(ctx), command, true)
-	}
-	waiting := b.standby.take()
-	c := waiting
-	if waiting == nil {
-		c = start(dir)
-	}
-	// Never under sudo: any process of the account could feed a root shell.
-	if again && !b.config.Sudo && b.far() {
-		b.standby.keep(func() *call { return start("~") }, b.config.Crowded)
-	}
-	_, err := c.hear(ctx)
-	if err != nil && waiting != nil && ctx.Err() == nil { // it has been sent nothing
-		c = start(dir)
-		_, err = c.hear(ctx)
-	}
-	if err != nil {
-		c.kill()
-		_ = c.wait()
-		return nil, err
-	}
-	return c, nil
 }

@@ -3,7 +3,7 @@
 package staging
 
 import (
-	"context"
+	"cmp"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -16,6 +16,7 @@ const (
 	start        = ".hostlink-"
 	prefixLength = len(start) + 8
 	nameLength   = len(start) + 26
+	alphabet     = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567" // that of [rand.Text]
 )
 
 // A bare name stands for content that may be partial, and that nothing depends
@@ -27,21 +28,15 @@ const (
 	download = ".download" // in a run's folder: scratch may hold names with this prefix
 )
 
-type prefixKey struct{}
-
 // NewPrefix returns a start for all the names of one call, which a log can
 // record before any of them exists.
 func NewPrefix() string { return (start + rand.Text())[:prefixLength] }
 
-// With returns a context whose names start with prefix.
-func With(ctx context.Context, prefix string) context.Context {
-	return context.WithValue(ctx, prefixKey{}, prefix)
-}
-
-// Name returns a new name, which no one can foresee.
-func Name(ctx context.Context) string {
-	prefix, ok := ctx.Value(prefixKey{}).(string)
-	if !ok {
+// Name returns a new name, which no one can foresee. It starts with prefix, if that
+// is one from [NewPrefix].
+func Name(prefix string) string {
+	if rest, ours := strings.CutPrefix(prefix, start); !ours || len(prefix) != prefixLength ||
+		strings.Trim(rest, alphabet) != "" {
 		prefix = start
 	}
 	return (prefix + rand.Text())[:nameLength]
@@ -50,10 +45,10 @@ func Name(ctx context.Context) string {
 // Is reports whether a path ends with a name of the kind that [Name] gives.
 func Is(name string) bool { return strings.HasPrefix(path.Base(name), start) }
 
-// NoteDownload tells [Clear] of a download into a run's scratch, until done.
-func NoteDownload(runDir, prefix string) (done func()) {
+// NoteDownload tells [Clear] of a download into scratch, until done.
+func NoteDownload(runDir, scratch, prefix string) (done func()) {
 	note := filepath.Join(runDir, prefix+download)
-	_ = os.WriteFile(note, nil, 0o600) // without it, the log still has the prefix
+	_ = os.WriteFile(note, []byte(scratch), 0o600) // without it, the log still has the prefix
 	return func() { _ = os.Remove(note) }
 }
 
@@ -66,7 +61,8 @@ func Clear(runDir string) {
 		switch prefix, noted := strings.CutSuffix(name, download); {
 		case !Is(name):
 		case noted && len(prefix) == prefixLength:
-			clearBelow(filepath.Join(runDir, "scratch"), prefix)
+			scratch, _ := os.ReadFile(filepath.Join(runDir, name)) // empty for the run's own
+			clearBelow(cmp.Or(string(scratch), filepath.Join(runDir, "scratch")), prefix)
 			fallthrough
 		case strings.HasSuffix(name, Upload):
 			_ = os.RemoveAll(filepath.Join(runDir, name))

@@ -13,14 +13,16 @@ import (
 
 func TestClearRemovesOnlyWhatNothingDependsOn(t *testing.T) {
 	dir, killed, finished := t.TempDir(), staging.NewPrefix(), staging.NewPrefix()
-	name := func(prefix string) string { return staging.Name(staging.With(t.Context(), prefix)) }
+	name := staging.Name
+	inProject := staging.NewPrefix()
 	stays := map[string]bool{
+		"project/" + name(inProject):                 false,
 		name(killed) + staging.Upload + "/app/run":   false,
 		"scratch/deep/down/" + name(killed):          false,
 		"scratch/" + name(killed) + staging.Whole:    true,
 		"scratch/" + name(finished):                  true, // fetched from a server under this name
 		"elsewhere/" + name(killed):                  true,
-		staging.Name(t.Context()):                    true, // of another program's download
+		name(""):                                     true, // of another program's download
 		"notes" + staging.Upload + "/a person's own": true,
 	}
 	for path := range stays {
@@ -28,8 +30,9 @@ func TestClearRemovesOnlyWhatNothingDependsOn(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, path), nil, 0o600))
 	}
 	require.NoError(t, os.Symlink("../elsewhere", filepath.Join(dir, "scratch", "link")))
-	staging.NoteDownload(dir, killed)
-	staging.NoteDownload(dir, finished)()
+	staging.NoteDownload(dir, "", killed)
+	staging.NoteDownload(dir, dir+"/project", inProject)
+	staging.NoteDownload(dir, "", finished)()
 
 	staging.Clear(dir)
 	for path, want := range stays {

@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"io/fs"
-	"path"
-	"strings"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
@@ -20,97 +19,191 @@ const (
 	// stream states a size first, so the filtered content waits in memory.
 	maxPacked = 4 << 20
 	// atOnce is how many files travel together when each goes by itself.
-	atOnce   = 8
-	maxDepth = 256
+	atOnce = 8
 )
 
-type visitor = func(entry filesys.Entry, content io.Reader) error
-
-// folder copies a tree: as one stream if either side can, and otherwise, or if
+// copyFolder copies a tree: as one stream if either side can, and otherwise, or if
 // the stream fails, file by file, which also finds the file at fault.
-func (c *copier) folder(ctx context.Context, top filesys.Info) error {
-	if dest, ok := c.Dest.(filesys.Unpacker); ok {
-		if err := c.send(ctx, dest, top); final(err) {
-			return filesys.ExplainWrite(c.To, err)
-		}
+func (c *copier) copyFolder(ctx context.Context, top filesys.Info) error {
+	if _, err := filesys.EntryName("delete files in", c.To); err != nil && c.Delete {
+		return err
 	}
+	if err := c.checkTop(c.To, fs.ModeDir); err != nil {
+		return err
+	}
+	// A folder of size zero is one like /proc, whose files misstate their sizes.
+	packer, packs := c.Source.(filesys.Batcher)
+	if packs = packs && top.Size > 0; packs && c.wantsAll(ctx) {
+		if err := c.receiveAll(ctx, packer, top); final(err) {
+			return filesys.Explain("read", c.From, err)
+		}
+		packs, c.result.Skipped, c.result.Bytes = false, nil, c.written
+	}
+	plan, err := c.plan(ctx)
+	if err == nil {
+		err = c.remove(ctx, plan.inTheWay)
+	}
+	if err != nil {
+		return err
+	}
+	unpacker, unpacks := c.Dest.(filesys.Batcher)
+	switch {
+	case c.DryRun, len(plan.entries) == 0 && plan.topExists:
+		err = c.placeAll(ctx, plan.entries)
+	case unpacks:
+		err = c.send(ctx, unpacker, top, plan.entries)
+	case packs:
+		err = c.receive(ctx, packer, top, plan.entries)
+	default:
+		err = c.placeTree(ctx, top, plan.entries)
+	}
+	if err != nil {
+		return err
+	}
+	return c.remove(ctx, plan.extra)
+}
+
+// wantsAll reports whether there is nothing to choose or to compare.
+func (c *copier) wantsAll(ctx context.Context) bool {
+	if c.DryRun || len(c.excluded) > 0 || c.Protect != nil {
+		return false
+	}
+	there, err := c.Dest.List(ctx, c.To)
+	return err == nil && len(there) == 0 || errors.Is(err, fs.ErrNotExist)
+}
+
+// receiveAll writes the whole tree as it arrives.
+func (c *copier) receiveAll(ctx context.Context, source filesys.Batcher, top filesys.Info) error {
 	if err := c.Dest.Mkdir(ctx, c.To, perm(top)); err != nil {
 		return filesys.Explain("make", c.To, err)
 	}
-	// A folder of size zero is one like /proc, whose files misstate their sizes.
-	if source, ok := c.Source.(filesys.Packer); ok && top.Size > 0 {
-		err := c.receive(ctx, func(visit visitor) error {
-			return source.Pack(ctx, c.From, func(entry filesys.Entry, content io.Reader) error {
-				if err := c.meet(1, entry.Name, entry.Target); err != nil {
-					return err
-				}
-				return visit(entry, content)
-			})
-		})
-		if final(err) {
-			return filesys.Explain("read", c.From, err)
-		}
-	}
-	return c.receive(ctx, func(visit visitor) error { return c.walk(ctx, "", visit) })
-}
-
-// send streams the tree to dest. Large files follow by themselves.
-func (c *copier) send(ctx context.Context, dest filesys.Unpacker, top filesys.Info) error {
 	var later []filesys.Entry
-	var content bytes.Buffer
-	packed := 0
-	err := dest.Unpack(ctx, c.To, perm(top), func(add func(filesys.Entry, []byte) error) error {
-		return c.walk(ctx, "", c.vetted(ctx, func(entry filesys.Entry, _ io.Reader) error {
-			content.Reset()
-			if entry.Mode.IsRegular() {
-				if entry.Size > maxPacked {
-					later = append(later, entry)
-					return nil
-				}
-				if err := c.pour(ctx, filesys.Join(c.From, entry.Name), entry.Info, nil, &content); err != nil {
-					return err
-				}
-				packed++
-			}
-			entry.Mode = entry.Mode.Type() | perm(entry.Info)
-			return add(entry, content.Bytes())
-		}))
+	var tally filesys.Tally
+	folders := map[string]bool{".": true}
+	err := source.Pack(ctx, c.From, nil, func(entry filesys.Entry, content io.Reader) error {
+		if err := tally.Add(1, len(entry.Name)+len(entry.Target)); err != nil {
+			return filesys.Explain("copy", c.From, err)
+		}
+		if wanted, err := c.vet(entry, folders); !wanted {
+			return err
+		}
+		if entry.Mode.IsDir() || entry.Mode.IsRegular() && content != nil {
+			return c.place(ctx, entry, content)
+		}
+		later = append(later, entry)
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	c.count(packed, 0)
 	return c.placeAll(ctx, later)
 }
 
-// receive writes each entry that scan visits.
-func (c *copier) receive(ctx context.Context, scan func(visitor) error) error {
-	c.result, c.tally = Result{}, filesys.Tally{}
-	var files, links []filesys.Entry
-	err := scan(c.vetted(ctx, func(entry filesys.Entry, content io.Reader) error {
-		switch {
-		case entry.Mode.Type() == fs.ModeSymlink:
-			links = append(links, entry)
-		case entry.Mode.IsRegular() && content == nil:
-			files = append(files, entry)
-		default:
-			return c.place(ctx, entry, content)
+// receive fetches the files among entries as one stream.
+func (c *copier) receive(ctx context.Context, source filesys.Batcher, top filesys.Info, entries []filesys.Entry) error {
+	if err := c.placeTree(ctx, top, ofType(entries, fs.ModeDir)); err != nil {
+		return err
+	}
+	names, waiting := []string{}, map[string]bool{}
+	for _, entry := range entries {
+		if waiting[entry.Name] = !entry.Mode.IsDir(); entry.Mode.IsRegular() {
+			names = append(names, entry.Name)
 		}
-		return nil
-	}))
-	if err != nil {
-		return err
 	}
-	if err := c.placeAll(ctx, files); err != nil {
+	err := source.Pack(ctx, c.From, names, func(entry filesys.Entry, content io.Reader) error {
+		if !waiting[entry.Name] || !entry.Mode.IsRegular() || content == nil {
+			return errIfNotOurs(waiting, entry.Name)
+		}
+		err := c.place(ctx, entry, content)
+		waiting[entry.Name] = err != nil
 		return err
+	})
+	if err != nil && final(err) {
+		return filesys.Explain("read", c.From, err)
 	}
-	// Links come last, so that nothing of this copy is written through one.
-	return c.placeAll(ctx, links)
+	c.result.Bytes = c.written
+	return c.placeAll(ctx, slices.DeleteFunc(entries, func(entry filesys.Entry) bool { return !waiting[entry.Name] }))
 }
 
-// placeAll starts no more entries after a failure. Those under way finish, since
-// one that is cut off may leave its file to be mended.
+// errIfNotOurs ends a stream that holds what was not asked for, or holds it twice.
+func errIfNotOurs(waiting map[string]bool, name string) error {
+	if !waiting[name] {
+		return errors.New("the server sends other files than were asked for")
+	}
+	return nil
+}
+
+// send streams entries to dest. Large files follow by themselves.
+func (c *copier) send(ctx context.Context, dest filesys.Batcher, top filesys.Info, entries []filesys.Entry) error {
+	var packed, later []filesys.Entry
+	for _, entry := range entries {
+		if entry.Mode.IsRegular() && entry.Size > maxPacked {
+			later = append(later, entry)
+		} else {
+			packed = append(packed, entry)
+		}
+	}
+	err := dest.Unpack(ctx, c.To, perm(top), func(add func(filesys.Entry, []byte) error) error {
+		var content bytes.Buffer
+		for _, entry := range packed {
+			c.op.Advance(0)
+			if content.Reset(); entry.Mode.IsRegular() {
+				if err := c.readContent(ctx, c.fileOf(entry, nil), &content, c.countBytes); err != nil {
+					return err
+				}
+			}
+			entry.Mode = entry.Mode.Type() | perm(entry.Info)
+			if err := add(entry, content.Bytes()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	switch {
+	case !final(err):
+		c.result.Bytes = 0
+		return c.placeTree(ctx, top, entries)
+	case err != nil:
+		return filesys.ExplainWrite(c.To, err)
+	}
+	for _, entry := range packed {
+		if entry.Mode.IsRegular() {
+			c.countFile(entry.Name, entry.Size)
+		} else if !entry.Mode.IsDir() {
+			c.note(&c.result.Changed, entry.Name)
+		}
+	}
+	return c.placeAll(ctx, later)
+}
+
+func ofType(entries []filesys.Entry, kind fs.FileMode) []filesys.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry filesys.Entry) bool { return entry.Mode.Type() != kind })
+}
+
+func (c *copier) placeTree(ctx context.Context, top filesys.Info, entries []filesys.Entry) error {
+	if err := c.Dest.Mkdir(ctx, c.To, perm(top)); err != nil {
+		return filesys.Explain("make", c.To, err)
+	}
+	return c.placeAll(ctx, entries)
+}
+
+// placeAll writes each entry by itself. Links come last, so that nothing of this copy
+// is written through one.
 func (c *copier) placeAll(ctx context.Context, entries []filesys.Entry) error {
+	for _, folder := range ofType(entries, fs.ModeDir) {
+		if err := c.place(ctx, folder, nil); err != nil {
+			return err
+		}
+	}
+	if err := c.placeAtOnce(ctx, ofType(entries, 0)); err != nil {
+		return err
+	}
+	return c.placeAtOnce(ctx, ofType(entries, fs.ModeSymlink))
+}
+
+// placeAtOnce starts no more entries after a failure. Those under way finish, since
+// one that is cut off may leave its file to be mended.
+func (c *copier) placeAtOnce(ctx context.Context, entries []filesys.Entry) error {
 	group, early := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
 	var failures []error
@@ -134,53 +227,49 @@ func (c *copier) placeAll(ctx context.Context, entries []filesys.Entry) error {
 		}
 	}
 	_ = group.Wait() // failures has them all
-	return cmp.Or(filesys.Gravest(failures), filesys.Explain("copy", c.From, ctx.Err()))
+	return cmp.Or(filesys.MostSerious(failures), filesys.Explain("copy", c.From, ctx.Err()))
 }
 
-func (c *copier) place(ctx context.Context, entry filesys.Entry, content io.Reader) error {
-	filesys.Advance(ctx, 0)
-	to := filesys.Join(c.To, entry.Name)
-	switch entry.Mode.Type() {
-	case fs.ModeDir:
-		return filesys.Explain("make", to, c.Dest.Mkdir(ctx, to, perm(entry.Info)))
-	case fs.ModeSymlink:
-		return filesys.Explain("link", to, c.Dest.Symlink(ctx, entry.Target, to))
+func (c *copier) fileOf(entry filesys.Entry, content io.Reader) file {
+	return file{entry.Info, filesys.Join(c.From, entry.Name), filesys.Join(c.To, entry.Name), content}
+}
+
+func (c *copier) place(ctx context.Context, entry filesys.Entry, content io.Reader) (err error) {
+	c.op.Advance(0)
+	switch f := c.fileOf(entry, content); {
+	case entry.Mode.IsRegular():
+		return c.writeFile(ctx, f)
+	case c.DryRun:
+	case entry.Mode.IsDir():
+		err = filesys.Explain("make", f.to, c.Dest.Mkdir(ctx, f.to, perm(entry.Info)))
 	default:
-		return c.file(ctx, filesys.Join(c.From, entry.Name), to, entry.Info, content)
+		err = filesys.Explain("link", f.to, c.Dest.Symlink(ctx, entry.Target, f.to))
 	}
+	if err == nil && !entry.Mode.IsDir() {
+		c.note(&c.result.Changed, entry.Name)
+	}
+	return err
 }
 
-// walk visits all below the folder dir of the source, by listing it.
-func (c *copier) walk(ctx context.Context, dir string, visit visitor) error {
-	if strings.Count(dir, "/") >= maxDepth {
-		return fault.TooLarge.Errorf("%s is more than %d folders deep", c.From, maxDepth).Next("Copy it as an archive")
-	}
-	infos, err := filesys.List(ctx, c.Source, filesys.Join(c.From, cmp.Or(dir, ".")))
-	if err != nil {
-		return err
-	}
-	for _, info := range infos { // all of them wait in memory during the descent
-		if err := c.meet(1, dir, info.Name); err != nil {
-			return err
+// remove deletes entries of the destination, with all that they hold.
+func (c *copier) remove(ctx context.Context, entries []filesys.Entry) error {
+	dest, batches := c.Dest.(filesys.Batcher)
+	if batches && len(entries) > 0 && !c.DryRun {
+		c.op.Advance(filesys.TimeFor(len(entries), 0))
+		if err := dest.RemoveAll(ctx, c.To, namesOf(entries)); err != nil {
+			return filesys.Explain("delete files in", c.To, err)
 		}
 	}
-	for _, info := range infos {
-		entry := filesys.Entry{Info: info}
-		entry.Name = path.Join(dir, info.Name)
-		if from := filesys.Join(c.From, entry.Name); info.Mode.Type() == fs.ModeSymlink {
-			if entry.Target, err = c.Source.Readlink(ctx, from); err == nil {
-				err = c.meet(0, entry.Target)
-			}
-			if err != nil {
-				return filesys.Explain("read", from, err)
+	for _, entry := range entries {
+		if to := filesys.Join(c.To, entry.Name); !batches && !c.DryRun {
+			if err := c.Dest.Remove(ctx, to, true); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return filesys.Explain("delete", to, err)
 			}
 		}
-		if err = visit(entry, nil); err == nil && info.Mode.IsDir() {
-			err = c.walk(ctx, entry.Name, visit)
+		if entry.Mode.IsDir() {
+			entry.Name += "/"
 		}
-		if err != nil {
-			return err
-		}
+		c.note(&c.result.Deleted, entry.Name)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/internal/files/transfer"
+	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 
 // A machine has the folder "top", and takes whatever is written to it. Its
@@ -32,11 +33,20 @@ func (m machine) Stat(_ context.Context, name string) (filesys.Info, error) {
 	if name == "top" {
 		return filesys.Info{Mode: fs.ModeDir, Size: 1}, nil
 	}
+	if m.size == nil {
+		return filesys.Info{}, fs.ErrNotExist
+	}
 	return filesys.Info{Size: m.size()}, nil
 }
 
-func (m machine) List(context.Context, string) ([]filesys.Info, error) { return m.list(), nil }
-func (machine) Mkdir(context.Context, string, fs.FileMode) error       { return nil }
+func (m machine) List(context.Context, string) ([]filesys.Info, error) {
+	if m.list == nil {
+		return nil, nil
+	}
+	return m.list(), nil
+}
+
+func (machine) Mkdir(context.Context, string, fs.FileMode) error { return nil }
 
 func (m machine) Read(_ context.Context, _ string, _ filesys.Range, w io.Writer) error {
 	return m.read(w)
@@ -49,24 +59,40 @@ func (machine) Write(_ context.Context, _ string, _ filesys.Change, fill func(io
 // A packer sends the same entry so many times.
 type packer struct {
 	machine
+	batcher
 	entry filesys.Entry
 	times int
 }
 
-func (p packer) Pack(_ context.Context, _ string, visit func(filesys.Entry, io.Reader) error) (err error) {
+// batcher lies one level deeper than machine, whose methods so come first.
+type batcher struct{ unused }
+
+type unused struct{ filesys.Batcher }
+
+func (p packer) Excerpt(ctx context.Context, name string, _ hostfs.Window) (filesys.Info, hostfs.Excerpt, error) {
+	info, err := p.Stat(ctx, name)
+	return info, hostfs.Excerpt{}, err
+}
+
+func (p packer) Pack(_ context.Context, _ string, _ []string, visit func(filesys.Entry, io.Reader) error) (err error) {
 	for i := 0; i < p.times && err == nil; i++ {
 		err = visit(p.entry, nil)
 	}
 	return err
 }
 
-func get(t *testing.T, source filesys.Backend, name string) (result transfer.Result, err error) {
+func run(t *testing.T, job transfer.Job) (result hostfs.Copied, err error) {
 	t.Helper()
-	err = filesys.NewStore(source).Use(t.Context(), func(ctx context.Context, source filesys.Backend) (err error) {
-		result, err = transfer.Job{Source: source, From: name, Dest: machine{}, To: "top", Wary: true}.Run(ctx)
+	err = filesys.Do(t.Context(), "", func(ctx context.Context, op *filesys.Operation) (err error) {
+		result, err = job.Run(ctx, op)
 		return err
 	})
 	return result, err
+}
+
+func get(t *testing.T, source filesys.Backend, name string) (hostfs.Copied, error) {
+	t.Helper()
+	return run(t, transfer.Job{Source: source, From: name, Dest: machine{}, To: "top", Download: true})
 }
 
 const mib = 1 << 20
@@ -92,15 +118,15 @@ func TestAFileMayGrowButNotForEver(t *testing.T) {
 			continue
 		}
 		require.NoError(t, err, c)
-		assert.Equal(t, transfer.Result{Files: 1, Bytes: int64(c.sent) * mib}, result)
+		assert.Equal(t, hostfs.Copied{Files: 1, Bytes: int64(c.sent) * mib, Changed: []string{"file"}}, result)
 	}
 }
 
 func TestAFileWithAnOutdatedSizeIsMeasuredOnceMore(t *testing.T) {
 	secondName := filesys.Entry{Info: filesys.Info{Name: "twin"}}
-	result, err := get(t, packer{machine{size: func() int64 { return 500 * mib }, read: sends(500, 0)}, secondName, 1}, "top")
+	result, err := get(t, packer{machine{size: func() int64 { return 500 * mib }, read: sends(500, 0)}, batcher{}, secondName, 1}, "top")
 	require.NoError(t, err)
-	assert.Equal(t, transfer.Result{Files: 1, Bytes: 500 * mib}, result)
+	assert.Equal(t, hostfs.Copied{Files: 1, Bytes: 500 * mib, Changed: []string{"twin"}}, result)
 
 	asked := int64(0)
 	_, err = get(t, machine{size: func() int64 { asked++; return asked * mib }, read: sends(1e9, 0)}, "file")
@@ -128,7 +154,7 @@ func TestATreeWithNoEndIsGivenUp(t *testing.T) {
 func TestAnUploadHasNoLimitOnEntries(t *testing.T) {
 	pipes := slices.Repeat([]filesys.Info{{Name: "x", Mode: fs.ModeNamedPipe}}, filesys.MaxEntries+1)
 	source := machine{list: func() []filesys.Info { return pipes }}
-	result, err := transfer.Job{Source: source, From: "top", Dest: machine{}, To: "top"}.Run(t.Context())
+	result, err := run(t, transfer.Job{Source: source, From: "top", Dest: machine{}, To: "top"})
 	require.NoError(t, err)
 	assert.Len(t, result.Skipped, len(pipes))
 }
@@ -154,7 +180,7 @@ func TestAFailedFolderCopyCutsNoFileOffAndNamesAllThatIsStaged(t *testing.T) {
 			assert.NoError(t, ctx.Err())
 			return &filesys.StagedError{Staged: name + ".whole", Cause: filesys.ErrNoSpace}
 		}}
-		_, err := transfer.Job{Source: source, From: "top", Dest: dest, To: "top"}.Run(t.Context())
+		_, err := run(t, transfer.Job{Source: source, From: "top", Dest: dest, To: "top"})
 		require.ErrorIs(t, err, fault.NoSpace)
 		assert.Contains(t, err.Error(), "top/a.whole")
 		assert.Contains(t, err.Error(), "top/b.whole")

@@ -28,6 +28,15 @@ folder() {
 	exit 1
 }
 
+# part OFFSET LENGTH prints a part of $p. A pipeline hides the failure of tail, but
+# not its complaint. That it is cut off by head is none.
+part() {
+	[ "$1" != 0 ] || exec head -c "$2" "$p"
+	{ why=$({ tail -c +$(($1 + 1)) "$p" | head -c "$2" >&4; } 2>&1); } 4>&1 || exit
+	case $why in '' | *'Broken pipe'*) exit 0 ;; esac
+	fail "$why"
+}
+
 # pin sets $staged to a name for the file $t that is open on descriptor 3. Where
 # the system allows, it is one that the folder's other users cannot turn into a link.
 pin() {
@@ -36,6 +45,14 @@ pin() {
 }
 
 identity() { facts %d:%i %d:%i -L "$1"; }
+
+# find_digest sets $digest to a command that prints each file's SHA-256 and its name.
+find_digest() {
+	for digest in "$@" sha256sum 'shasum -a 256' 'sha256 -r' 'openssl dgst -sha256 -r'; do
+		! command -v ${digest%% *} >/dev/null || return 0
+	done
+	return 1
+}
 
 # say gives the caller an answer. note KIND PATH tells it what it must know should
 # the script be killed; call.go lists the kinds.

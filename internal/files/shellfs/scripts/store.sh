@@ -67,12 +67,10 @@ rename() {
 flush() { ! command -v sync >/dev/null || sync "$@"; }
 
 unchanged() {
-	for digest in sha256sum 'shasum -a 256' sha256 'openssl dgst -sha256 -r' ''; do
-		[ -n "$digest" ] || fail 'the server has no program for SHA-256, which the check for changes needs'
-		! command -v ${digest%% *} >/dev/null || break
-	done
-	[ -f "$p" ] && [ "$($digest <"$p" | cut -c1-64)" = "$sum" ]
+	find_digest || fail 'the server has no program for SHA-256, which the check for changes needs'
+	has_sum "$sum"
 }
+has_sum() { [ -f "$p" ] && found=$($digest <"$p") && [ "${found%% *}" = "$1" ]; }
 
 # swap renames $t onto $p, unless that would lose hard links, an access list, a
 # security label or the owner. A mount point refuses the rename.

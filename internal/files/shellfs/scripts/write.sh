@@ -1,6 +1,10 @@
-# Writes one file. It waits for a line that sets the variables of store, so it
-# can be started before they are known. A lost link looks like the end of the
-# input, so the content is followed by its own length and $temp.
+# Writes one file, with the variables of store and these:
+#   lanes    not empty if other scripts send blocks too
+#   offered  the content's SHA-256, if a file that has it is to stay as it is;
+#   length   then its length,
+#   base     and the file's name if $p is a folder
+# A lost link looks like the end of the input, so the content is followed by its
+# own length and $temp.
 receive() {
 	if [ -n "$lanes" ]; then
 		if can_take_blocks; then say "$(identity "$staged") $full"; else say ''; fi
@@ -12,7 +16,12 @@ receive() {
 }
 
 set -f
-say ready
-IFS= read -r variables || exit 0
-eval "$variables"
+if [ -n "$offered" ]; then
+	[ ! -d "$p" ] || p=$p/$base
+	if [ -f "$p" ] && [ "$(facts %s %z -L "$p")" = "$length" ] && find_digest && has_sum "$offered" 2>/dev/null; then
+		cat >/dev/null
+		say unchanged
+		exit
+	fi
+fi
 store receive

@@ -1,29 +1,28 @@
-package filesys
+package files
 
 import (
 	"context"
 	"io"
 	"io/fs"
-	"path"
-	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
 // readAhead spares a reader with a small buffer a round trip for each Read.
 const readAhead = 1 << 20
 
-// FS returns the tree below dir. Its calls end with ctx.
-func (s *Store) FS(ctx context.Context, dir string) fs.FS { return view{ctx, s, dir} }
+func (s store) FS(ctx context.Context, dir string) fs.FS { return view{ctx, s, dir} }
 
 type view struct {
 	ctx   context.Context
-	store *Store
+	store store
 	dir   string
 }
 
 // at runs op on the full name, with the checks and the errors of io/fs.
 func at[T any](v view, verb, name string, op func(context.Context, string) (T, error)) (result T, err error) {
 	if err = fs.ErrInvalid; fs.ValidPath(name) {
-		if result, err = op(v.ctx, Join(v.dir, name)); err == nil {
+		if result, err = op(v.ctx, filesys.Join(v.dir, name)); err == nil {
 			return result, nil
 		}
 	}
@@ -31,18 +30,14 @@ func at[T any](v view, verb, name string, op func(context.Context, string) (T, e
 }
 
 func (v view) Stat(name string) (fs.FileInfo, error) {
-	info, err := at(v, "stat", name, v.store.Stat)
-	if err != nil {
-		return nil, err
-	}
-	return FileInfo(info), nil
+	return at(v, "stat", name, v.store.Stat)
 }
 
 func (v view) ReadDir(name string) ([]fs.DirEntry, error) {
 	infos, err := at(v, "readdir", name, v.store.List)
 	entries := make([]fs.DirEntry, len(infos))
 	for i, info := range infos {
-		entries[i] = fs.FileInfoToDirEntry(FileInfo(info))
+		entries[i] = fs.FileInfoToDirEntry(info)
 	}
 	return entries, err
 }
@@ -52,9 +47,8 @@ func (v view) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	info.Name = path.Base(name)
 	opened := &file{view: v, name: name, info: info}
-	if info.Mode.IsDir() {
+	if info.IsDir() {
 		return &folder{File: opened, list: func() ([]fs.DirEntry, error) { return v.ReadDir(name) }}, nil
 	}
 	return opened, nil
@@ -64,19 +58,19 @@ func (v view) Open(name string) (fs.File, error) {
 type file struct {
 	view   view
 	name   string
-	info   Info
+	info   fs.FileInfo
 	offset int64
 	ahead  []byte // the content at offset
 	ends   bool   // ahead reaches the end
 }
 
-func (f *file) Stat() (fs.FileInfo, error) { return FileInfo(f.info), nil }
+func (f *file) Stat() (fs.FileInfo, error) { return f.info, nil }
 func (f *file) Close() error               { return nil }
 
 func (f *file) Read(p []byte) (n int, err error) {
 	if len(f.ahead) == 0 && !f.ends {
 		f.ahead, err = at(f.view, "read", f.name, func(ctx context.Context, name string) ([]byte, error) {
-			return f.view.store.ReadPart(ctx, name, f.offset, readAhead)
+			return f.view.store.ReadRange(ctx, name, f.offset, readAhead)
 		})
 		if err != nil {
 			f.ahead = nil
@@ -97,7 +91,7 @@ func (f *file) Seek(offset int64, whence int) (int64, error) {
 	case io.SeekCurrent:
 		offset += f.offset
 	case io.SeekEnd:
-		offset += f.info.Size
+		offset += f.info.Size()
 	}
 	if offset < 0 {
 		return 0, &fs.PathError{Op: "seek", Path: f.name, Err: fs.ErrInvalid}
@@ -130,15 +124,3 @@ func (d *folder) ReadDir(n int) (entries []fs.DirEntry, err error) {
 	entries, d.rest = d.rest[:n:n], d.rest[n:]
 	return entries, nil
 }
-
-// FileInfo returns info as the standard type.
-func FileInfo(info Info) fs.FileInfo { return fileInfo{info} }
-
-type fileInfo struct{ info Info }
-
-func (i fileInfo) Name() string       { return i.info.Name }
-func (i fileInfo) Size() int64        { return i.info.Size }
-func (i fileInfo) Mode() fs.FileMode  { return i.info.Mode }
-func (i fileInfo) ModTime() time.Time { return i.info.ModTime }
-func (i fileInfo) IsDir() bool        { return i.info.Mode.IsDir() }
-func (i fileInfo) Sys() any           { return nil }

@@ -1,0 +1,189 @@
+package transfer
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
+)
+
+// A plan is what a copy of a folder has to do.
+type plan struct {
+	entries   []filesys.Entry // to write, each folder before what it holds
+	inTheWay  []filesys.Entry // to delete before that
+	extra     []filesys.Entry // to delete afterwards
+	topExists bool
+}
+
+// plan lists both sides, and compares the files that both have.
+func (c *copier) plan(ctx context.Context) (p plan, err error) {
+	var wanted []filesys.Entry
+	source, folders := map[string]fs.FileMode{}, map[string]bool{".": true}
+	from := &lister{op: c.op, backend: c.Source, top: c.From, untrusted: c.Download}
+	err = from.walk(ctx, []string{"."}, func(entry filesys.Entry) (descend bool, err error) {
+		source[entry.Name] = entry.Mode.Type()
+		if c.excluded.match(entry.Name, entry.Mode.IsDir()) {
+			return false, nil
+		}
+		if descend, err = c.vet(entry, folders); descend {
+			wanted = append(wanted, entry)
+		}
+		return descend, err
+	})
+	if err != nil {
+		return p, err
+	}
+	to := &lister{op: c.op, backend: c.Dest, top: c.To, untrusted: !c.Download, lenient: !c.Delete}
+	listed, err := to.list(ctx, append([]string{"."}, namesOf(ofType(wanted, fs.ModeDir))...))
+	if err != nil {
+		return p, err
+	}
+	there := make(map[string]filesys.Entry, len(listed))
+	for _, entry := range listed {
+		there[entry.Name] = entry
+	}
+	p.topExists = len(listed) > 0
+	if p.entries, err = c.differing(ctx, wanted, there); err != nil || !c.Delete {
+		return p, err
+	}
+	p.inTheWay, p.extra, err = c.unwanted(ctx, to, listed, source)
+	return p, err
+}
+
+// differing returns those of wanted that the destination lacks as they are, with the
+// folders that lead to them.
+func (c *copier) differing(
+	ctx context.Context, wanted []filesys.Entry, there map[string]filesys.Entry,
+) ([]filesys.Entry, error) {
+	done := map[string]bool{}
+	for _, name := range c.result.Changed { // by a stream that broke off
+		done[name] = true
+	}
+	wanted = slices.DeleteFunc(wanted, func(entry filesys.Entry) bool { return done[entry.Name] })
+	var pairs []pair
+	for _, entry := range wanted {
+		if old, exists := there[entry.Name]; exists && entry.Mode.IsRegular() {
+			pairs = append(pairs, pair{file: c.fileOf(entry, nil), old: old.Info})
+		}
+	}
+	same, err := c.compare(ctx, c.From, c.To, pairs)
+	c.result.Unchanged = len(same)
+	needed := map[string]bool{}
+	for _, entry := range slices.Backward(wanted) {
+		old, exists := there[entry.Name]
+		switch {
+		case entry.Mode.IsRegular():
+			exists = same[entry.Name]
+		case entry.Mode.Type() != old.Mode.Type() || entry.Target != old.Target:
+			exists = false
+		}
+		if !exists || needed[entry.Name] {
+			needed[entry.Name], needed[path.Dir(entry.Name)] = true, true
+		}
+	}
+	return slices.DeleteFunc(wanted, func(entry filesys.Entry) bool { return !needed[entry.Name] }), err
+}
+
+// unwanted returns the entries of the destination that the source lacks. Those that are
+// excluded or protected stay, and so do their folders. Nothing behind a link is deleted.
+func (c *copier) unwanted(
+	ctx context.Context, to *lister, listed []filesys.Entry, source map[string]fs.FileMode,
+) (inTheWay, extra []filesys.Entry, err error) {
+	var doomed []filesys.Entry
+	reached, stays := map[string]bool{".": true}, map[string]bool{".": true}
+	judge := func(entry filesys.Entry) (descend bool, _ error) {
+		if !reached[path.Dir(entry.Name)] {
+			return false, nil
+		}
+		reached[entry.Name] = entry.Mode.IsDir()
+		kind, inSource := source[entry.Name]
+		if inSource && (kind.IsDir() == entry.Mode.IsDir() || entry.Mode.Type() == fs.ModeSymlink) ||
+			c.excluded.match(entry.Name, entry.Mode.IsDir()) || staging.Is(entry.Name) ||
+			c.protects(filesys.Join(c.To, entry.Name), entry.Mode) {
+			for name := entry.Name; !stays[name]; name = path.Dir(name) {
+				stays[name] = true
+			}
+			return false, nil
+		}
+		doomed = append(doomed, entry)
+		return len(c.excluded) > 0 || c.Protect != nil, nil
+	}
+	var folders []string
+	for _, entry := range listed {
+		if descend, _ := judge(entry); descend && entry.Mode.IsDir() {
+			folders = append(folders, entry.Name)
+		}
+	}
+	if err := to.walk(ctx, folders, judge); err != nil {
+		return nil, nil, err
+	}
+	taken := map[string]bool{} // on a file system that ignores case too
+	for name := range source {
+		taken[strings.ToLower(name)] = true
+	}
+	for _, entry := range doomed {
+		switch {
+		case stays[entry.Name] || !stays[path.Dir(entry.Name)]:
+		case taken[strings.ToLower(entry.Name)]:
+			inTheWay = append(inTheWay, entry)
+		default:
+			extra = append(extra, entry)
+		}
+	}
+	return inTheWay, extra, nil
+}
+
+// vet reports whether an entry of the source is fit to be copied. folders holds the
+// folders that have been.
+func (c *copier) vet(entry filesys.Entry, folders map[string]bool) (fit bool, _ error) {
+	c.op.Advance(0)
+	name, kind := entry.Name, entry.Mode.Type()
+	// An entry lies in a real folder of this tree: never in a link.
+	if !isPlain(name) || !folders[path.Dir(name)] || folders[name] {
+		return false, filesys.Hostile(name)
+	}
+	for _, text := range []string{name, entry.Target} {
+		if err := c.admit(text); err != nil {
+			return false, err
+		}
+	}
+	fit = kind == 0 || kind == fs.ModeDir || kind == fs.ModeSymlink && (!c.Download || staysInside(name, entry.Target))
+	if !fit || c.protects(filesys.Join(c.To, name), kind) {
+		c.note(&c.result.Skipped, name)
+		return false, nil
+	}
+	if kind == fs.ModeDir {
+		folders[name] = true
+	}
+	return true, nil
+}
+
+// isPlain reports whether name leads straight down from a folder.
+func isPlain(name string) bool {
+	return filepath.IsLocal(name) && name == path.Clean(name) && name == filepath.ToSlash(name)
+}
+
+// staysInside reports whether a link leads into its own tree, wherever the
+// tree's other links that pass this check lead. It may climb only at its
+// start: ".." after a link would climb from an unknown place.
+func staysInside(name, target string) bool {
+	rest := target + "/"
+	for strings.HasPrefix(rest, "../") {
+		rest = rest[len("../"):]
+	}
+	return !strings.Contains("/"+rest, "/../") && !path.IsAbs(target) && target == filepath.ToSlash(target) &&
+		filepath.VolumeName(target) == "" && filepath.IsLocal(path.Join(path.Dir(name), target))
+}
+
+func namesOf(entries []filesys.Entry) []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name
+	}
+	return names
+}
