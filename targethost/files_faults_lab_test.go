@@ -36,11 +36,13 @@ func TestLabRootFollowsAnotherUsersLinkOnlyIntoTheirFolders(t *testing.T) {
 		_, err := p.Put(t.Context(), here+"/"+put[0], put[1], hostfs.CopyOptions{})
 		require.ErrorIs(t, err, targethost.ErrPermissionDenied, put)
 	}
+	_, err := p.Put(t.Context(), t.TempDir(), "site/dir", hostfs.CopyOptions{Delete: true})
+	require.ErrorIs(t, err, targethost.ErrPermissionDenied)
 	assert.Equal(t, "file\nold\n", p.root("ls -A roots; cat roots/file"))
 
 	p.write("site/current/mine", "1", hostfs.WriteOptions{})
 	p.write("by-account", "2", hostfs.WriteOptions{})
-	_, err := p.Put(t.Context(), here+"/a", "site/current", hostfs.CopyOptions{})
+	_, err = p.Put(t.Context(), here+"/a", "site/current", hostfs.CopyOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "12new\n", p.root("cat site/v1/mine roots/file site/v1/file; find . -name '.hostlink-*'"))
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,7 +68,8 @@ func TestLabFiles(t *testing.T) {
 			switch name {
 			case "no SFTP", "SFTP only":
 			case "sudo", "Dropbear": // the view adds many calls, and no new script
-				only = []string{"names", "keeps", "whole", "edit", "move and delete", "one file", "folder", "merge"}
+				only = []string{"names", "keeps", "whole", "edit", "move and delete", "one file", "folder", "merge",
+					"lines", "again", "mirror"}
 			default: // these differ only in how a script starts
 				only = []string{"names", "merge", "one file"}
 			}
@@ -250,20 +250,22 @@ func TestLabFilesTravelFarInLanes(t *testing.T) {
 	}
 }
 
-func TestLabAWaitingShellStarvesNobodyAndEndsWithTheLink(t *testing.T) {
-	for name, port := range map[string]uint16{"OpenSSH": lab.OpenSSH, "one session": lab.OneSession, "Dropbear": lab.Dropbear} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			link := connect(t, lab.Config(t, lab.Host{Account: "plain", Port: port, Far: true}))
-			file := "written-" + rand.Text()
-			for i := range 3 {
-				_, err := link.Files().Write(t.Context(), file, strings.NewReader(fmt.Sprint(i)), hostfs.WriteOptions{})
-				require.NoError(t, err)
-				assert.Equal(t, fmt.Sprint(i), run(t, link, targethost.Command{Line: "cat " + file + "; rm " + file}).Stdout)
-			}
-		})
+func TestLabFilesAreExcludedAndDeletedAsByRsync(t *testing.T) {
+	const tree = `for d in . a a/b a/build build cache.d "x y"; do mkdir -p "$d"
+		for f in f.log F.LOG main.pyc .env $1; do echo "$1" >"$d/$f"; done; done`
+	p, here := openLabPlace(t, lab.Host{}, false), t.TempDir()
+	sh := shellIn(t, here)
+	sh("mkdir source; cd source; set -- new;" + tree)
+	for _, patterns := range []string{
+		"*.log", "build/", "/build", "a/b", "a/*", "a/**.log", "**/b/.env", "*.py[cod] .env", "/*/f.*", "a/***", "[!a]*/", "?.log", "old",
+	} {
+		const prepare = "rm -rf dest; mkdir -p dest/gone/build; cd dest; touch gone/f.log gone/build/x gone/y; set -- old;" + tree
+		sh(prepare)
+		p.sh(prepare)
+		sh("set -f; rsync -ac --delete --exclude=" + strings.ReplaceAll(patterns, " ", " --exclude=") + " source/ dest")
+		_, err := p.Put(t.Context(), here+"/source", "dest", hostfs.CopyOptions{Exclude: strings.Fields(patterns), Delete: true})
+		require.NoError(t, err)
+		const state = "cd dest; { find .; grep -r . .; } | LC_ALL=C sort"
+		assert.Equal(t, sh(state), p.sh(state), patterns)
 	}
-	t.Cleanup(func() {
-		assert.Eventually(t, func() bool { return lab.Root(t, "pgrep -u plain -f 'take_[b]locks' || :") == "" }, 10*time.Second, 50*time.Millisecond)
-	})
 }

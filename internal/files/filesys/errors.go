@@ -22,6 +22,7 @@ var (
 	ErrPlanted   = errors.New("root does not follow another user's symbolic link into a folder that is not theirs")
 	ErrKilled    = errors.New("the server's process was killed")
 	ErrOutside   = errors.New("it leads outside the folder that the copy is confined to")
+	ErrProtected = errors.New("it is protected from this copy")
 	ErrTooMany   = errors.New("it holds more than 200,000 entries")
 	ErrVastTree  = errors.New("it holds more than a million entries at all depths, or 96 MiB of their paths")
 	ErrBusy      = errors.New("it cannot be opened, as when it is a running program, and a rename could lose its ACL")
@@ -172,6 +173,7 @@ func classify(err error) (code fault.Code, next string, cause error) {
 		{ErrPlanted, fault.PermissionDenied, "Look where the link leads and, if that is meant, give that path"},
 		{ErrKilled, fault.Failed, "Look at what it had done before trying again"},
 		{ErrOutside, fault.OutsideScratch, "Use a path that stays inside it"},
+		{ErrProtected, fault.OutsideScratch, "Give another name"},
 		{ErrTooMany, fault.TooLarge, "Search it with a command such as find"},
 		{ErrVastTree, fault.TooLarge, "Take it in parts, or use a command"},
 		{ErrBusy, fault.Failed, "Write under another name, with the mode that it needs, and move that onto it"},

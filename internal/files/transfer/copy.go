@@ -148,7 +148,7 @@ func (c *copier) offer(ctx context.Context, dest filesys.Batcher, f file, aimed 
 // checkTop may refuse the destination itself.
 func (c *copier) checkTop(to string, kind fs.FileMode) error {
 	if c.protects(to, kind) {
-		return fault.OutsideScratch.Errorf("%s is protected from this copy", to).Next("Give another name")
+		return filesys.Explain("write", to, filesys.ErrProtected)
 	}
 	return c.admit(to)
 }
