@@ -1,9 +1,11 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/packed"
@@ -15,13 +17,13 @@ type download struct {
 	sniffer
 	path    string
 	masking *mask.Writer
-	report  func(count int)
+	report  func(count int) error // of the secrets masked, if any; its failure is that of Close
 
 	search   *io.PipeWriter // nil once the search has ended
 	searched chan error
 }
 
-func newDownload(masker *mask.Masker, path string, dst io.Writer, report func(count int)) *download {
+func newDownload(masker *mask.Masker, path string, dst io.Writer, report func(count int) error) *download {
 	stream, search := io.Pipe()
 	d := &download{path: path, masking: masker.Writer(dst), report: report, search: search, searched: make(chan error, 1)}
 	go func() {
@@ -55,7 +57,8 @@ func (d *download) endSearch() error {
 	_, d.search = d.search.Close(), nil
 	err := <-d.searched
 	if errors.Is(err, packed.ErrTooLarge) {
-		return ErrTooLarge.Errorf("%s cannot be searched for secrets: %w", d.path, err).Next("Unpack it on the server, and fetch the folder")
+		return ErrTooLarge.Errorf("%s cannot be searched for secrets: %w", d.path, err).
+			Next("Unpack it on the server, and fetch the folder")
 	}
 	return err
 }
@@ -64,8 +67,7 @@ func (d *download) Close() error {
 	if err := cmp.Or(d.endSearch(), d.masking.Close()); err != nil || d.masking.Count() == 0 {
 		return err
 	}
-	d.report(d.masking.Count())
-	return d.refusal()
+	return cmp.Or(d.refusal(), d.report(d.masking.Count()))
 }
 
 func (d *download) refusal() error {
@@ -92,6 +94,24 @@ func (t tripwire) tripped() error {
 	if t.masking.Count() == 0 {
 		return nil
 	}
-	return ErrMaskedContent.Errorf("%s is an archive or another binary file that holds a secret, and masking would damage it", t.path).
+	return ErrMaskedContent.
+		Errorf("%s is an archive or another binary file that holds a secret, and masking would damage it", t.path).
 		Next("Fetch the text files themselves, or make it again without the secret")
+}
+
+// sniffed is how much of a file's start is searched for control characters.
+const sniffed = 8 << 10
+
+// A sniffer tells a binary file, which a change of length would damage, from
+// text in any 8-bit encoding.
+type sniffer struct {
+	seen   int
+	binary bool
+}
+
+func (s *sniffer) look(data []byte) {
+	start := data[:min(len(data), sniffed-s.seen)]
+	s.seen += len(start)
+	s.binary = s.binary || bytes.IndexByte(data, 0) >= 0 ||
+		slices.ContainsFunc(start, func(b byte) bool { return b < '\a' || b > '\r' && b < ' ' && b != '\x1b' })
 }

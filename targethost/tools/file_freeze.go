@@ -23,12 +23,13 @@ type frozen struct {
 	mode   fs.FileMode // of its top, which the digest leaves out
 }
 
-func (c *Call) freeze(ctx context.Context, local string) (_ *frozen, err error) {
-	dir := filepath.Join(c.set.config.Dir, staging.Name(ctx)+staging.Upload)
+func (c *Call) freeze(ctx context.Context, args copyArgs) (_ *frozen, err error) {
+	dir := filepath.Join(c.set.config.Dir, staging.Name(c.entry.Staged)+staging.Upload)
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).Next("Check the run's folder")
 	}
-	f := &frozen{name: filepath.Base(c.inScratch(local))} // the name decides where it goes in a remote folder
+	local := c.set.scratch.relative(args.Local)
+	f := &frozen{name: filepath.Base(local)} // the name decides where it goes in a remote folder
 	if f.name == ".." {
 		f.name = "."
 	}
@@ -37,7 +38,8 @@ func (c *Call) freeze(ctx context.Context, local string) (_ *frozen, err error) 
 		return nil, err
 	}
 	to := filepath.Join(dir, f.name)
-	_, err = targethost.Local("").Files().Put(ctx, c.inScratch(local), filepath.ToSlash(to), hostfs.CopyOptions{Root: c.set.scratch})
+	options := hostfs.CopyOptions{Root: c.set.scratch.root, Exclude: args.Exclude}
+	_, err = targethost.Local("").Files().Put(ctx, local, filepath.ToSlash(to), options)
 	var top fs.FileInfo
 	if err == nil {
 		top, err = os.Stat(to)

@@ -32,6 +32,8 @@ type writeResult struct {
 	Bytes int64 `json:"bytes"`
 }
 
+func (r writeResult) Render(page *Page) { page.Status("%d bytes written", r.Bytes) }
+
 func writeTool() Tool {
 	return New(Spec[writeArgs]{
 		Name:        "host_write",
@@ -51,5 +53,41 @@ func writeTool() Tool {
 		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), hostfs.WriteOptions{Mode: mode, Append: args.Append})
 		c.entry.BytesIn = n
 		return writeResult{n}, err
+	})
+}
+
+type moveArgs struct {
+	target
+	To string `json:"to" tool:"base64,short"`
+}
+
+func moveTool() Tool {
+	return New(Spec[moveArgs]{
+		Name:        "host_move",
+		Description: "Rename a file or folder, replacing a file that is there. End `to` with / to move into a folder.",
+		Effect:      Writes,
+		WritesFiles: true,
+		Request:     func(args moveArgs) Request { return args.request("to " + args.To) },
+	}, func(ctx context.Context, c *Call, args moveArgs) (struct{}, error) {
+		return struct{}{}, c.files().Move(ctx, args.Path, args.To)
+	})
+}
+
+type deleteArgs struct {
+	target
+	Recursive bool `json:"recursive,omitempty"`
+}
+
+func deleteTool() Tool {
+	return New(Spec[deleteArgs]{
+		Name:        "host_delete",
+		Description: "Delete a file, a link or an empty folder; with recursive, a full one.",
+		Effect:      Destroys,
+		Request:     func(args deleteArgs) Request { return args.request(word(args.Recursive, "recursive")) },
+	}, func(ctx context.Context, c *Call, args deleteArgs) (struct{}, error) {
+		if args.Recursive {
+			return struct{}{}, c.files().DeleteAll(ctx, args.Path)
+		}
+		return struct{}{}, c.files().Delete(ctx, args.Path)
 	})
 }

@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"strconv"
+
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
@@ -26,15 +28,17 @@ func (t target) request(detail string) Request {
 }
 
 func (c *Call) files() hostfs.Files {
+	files := c.host.Link.Files().StageAs(c.entry.Staged)
 	if c.request.Sudo {
-		return c.host.Link.Files().Sudo()
+		return files.Sudo()
 	}
-	return c.host.Link.Files()
+	return files
 }
 
 // errPlaceholder refuses content that would put a placeholder where a secret was.
 func errPlaceholder(what, placeholder string) error {
-	return ErrMaskedContent.Errorf("%s holds %s, which would take the place of the real value on the server", what, placeholder).
+	return ErrMaskedContent.
+		Errorf("%s holds %s, which would take the place of the real value on the server", what, placeholder).
 		Next("Change the file with host_edit, which keeps the real value")
 }
 
@@ -43,4 +47,11 @@ func word(present bool, text string) string {
 		return text
 	}
 	return ""
+}
+
+func countOf(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
 }

@@ -54,8 +54,8 @@ func TestFileToolsWorkThroughAShellOrSFTP(t *testing.T) {
 		assert.Equal(t, object{"bytes": 2.0}, r.call("host_write", object{"path": "d/a", "content": "hi", "mode": "0640"}))
 		r.call("host_write", object{"path": "d/a", "content_base64": "/w==", "append": true})
 		r.call("host_move", object{"path": "d/a", "to": "d/b"})
-		assert.Equal(t, object{"content_base64": "aGn/"}, r.call("host_read", object{"path": "d/b"}))
-		assert.Equal(t, object{"content": "i", "next_offset": 2.0}, r.call("host_read", object{"path": "d/b", "offset": 1, "limit": 1}))
+		assert.Equal(t, object{"content_base64": "aGn/", "size": 3.0, "first_line": 1.0}, r.call("host_read", object{"path": "d/b"}))
+		assert.Equal(t, object{"content": "i", "size": 3.0, "next_offset": 2.0}, r.call("host_read", object{"path": "d/b", "offset": 1, "limit": 1}))
 
 		entries := r.call("host_ls", object{"path": "d"})["entries"].([]any)
 		require.Len(t, entries, 1)
@@ -173,8 +173,10 @@ func TestDownloadsAreMaskedAndCannotGoBack(t *testing.T) {
 		home, conf := r.server.Dir(), "caf\xe9="+r.password+"\n"+base64.StdEncoding.EncodeToString([]byte(r.password))
 		plant(t, home, "etc/conf", conf)
 		plant(t, home, "etc/binary", "\x00\x01\xff")
-		assert.Equal(t, object{"files": 2.0, "bytes": float64(len(conf) + 3), "masked": 2.0},
-			r.call("host_get", object{"remote": "etc", "local": filepath.Join(r.Scratch(), "etc")}))
+		assert.Subset(t, r.call("host_get", object{"remote": "etc", "local": filepath.Join(r.Scratch(), "etc")}), object{
+			"files": 2.0, "bytes": float64(len(conf) + 3), "masked": 2.0,
+			"note": "Masking changed these, so they are not exact copies: conf.",
+		})
 		assert.Equal(t, "\x00\x01\xff", contentOf(t, r.Scratch(), "etc/binary"))
 		assert.Contains(t, contentOf(t, r.Scratch(), "etc/conf"), "caf\xe9="+maskedPassword+"\n")
 

@@ -220,7 +220,7 @@ func (f field) decode(given map[string]part, to reflect.Value) error {
 	}
 	if f.twin {
 		if twin := take(given, f.name+TwinSuffix); twin != nil && (value == nil || string(twin) != `""`) {
-			return f.decodeTwin(value, twin, to)
+			return f.decodeTwin(value, twin, filled(to))
 		}
 	}
 	if value == nil {
@@ -229,6 +229,7 @@ func (f field) decode(given map[string]part, to reflect.Value) error {
 		}
 		return nil
 	}
+	to = filled(to)
 	if whole, fraction, ok := bytes.Cut(value, []byte(".")); ok && f.kind == "integer" && len(bytes.Trim(fraction, "0")) == 0 {
 		value = whole // to a schema 5.0 is an integer, and some clients have only floats
 	}
@@ -239,6 +240,16 @@ func (f field) decode(given map[string]part, to reflect.Value) error {
 		return fmt.Errorf("%s holds half of a surrogate pair, which is no text", f.name)
 	}
 	return nil
+}
+
+// filled returns the string that an optional one points to from now on, and any other
+// field as it is.
+func filled(field reflect.Value) reflect.Value {
+	if field.Type() != reflect.TypeFor[*string]() {
+		return field
+	}
+	field.Set(reflect.ValueOf(new(string)))
+	return field.Elem()
 }
 
 func decodeStrictly(value part, to reflect.Value) error {
