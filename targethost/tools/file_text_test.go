@@ -17,8 +17,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
-// asText makes a call that must succeed, and returns its text form.
-func (r *testRun) asText(ctx context.Context, name string, args object) string {
+// textOf makes a call that must succeed, and returns its text form.
+func (r *testRun) textOf(ctx context.Context, name string, args object) string {
 	r.tb.Helper()
 	raw, err := json.Marshal(args)
 	require.NoError(r.tb, err)
@@ -36,7 +36,7 @@ func TestAFileIsReadByLines(t *testing.T) {
 		plant(t, r.server.Dir(), "f", "a\ncaf\xe9\nkey=first half\nsecond half\ne\nf")
 		read := func(args object) string {
 			args["path"] = "f"
-			return r.asText(t.Context(), "host_read", args)
+			return r.textOf(t.Context(), "host_read", args)
 		}
 		assert.Equal(t, "1\ta\n2\tcaf\\xe9\n⟦more at line 3; the file has 37 bytes⟧", read(object{"lines": 2}))
 		assert.Equal(t, "3\tkey=[masked:two]\n5\te\n⟦more at line 6; the file has 37 bytes⟧", read(object{"line": 3, "lines": 3}))
@@ -84,7 +84,7 @@ func TestFilePagesFitAClientAndSkipNothing(t *testing.T) {
 	})
 	assert.Equal(t, 400, listed)
 
-	lines := strings.Split(r.asText(ctx, "host_read", object{"path": "escaped"}), "\n")
+	lines := strings.Split(r.textOf(ctx, "host_read", object{"path": "escaped"}), "\n")
 	assert.Equal(t, fmt.Sprintf("⟦more at line %d; the file has 80000 bytes⟧", len(lines)), lines[len(lines)-1])
 }
 
@@ -94,7 +94,7 @@ func TestAListingReadsAsFromLs(t *testing.T) {
 	r.call("host_run", object{"command": `mkdir d; cd d; echo hi >run; mkfifo 'a
 b'; chmod 4754 run; chmod 600 a*; TZ=UTC0 touch -t 202001020304 *`})
 	assert.Equal(t, "prw-------       0 2020-01-02 03:04 \"a\\nb\"\n-rwsr-xr--       3 2020-01-02 03:04 run\n"+
-		"⟦2 entries, times in UTC⟧", r.asText(t.Context(), "host_ls", object{"path": "d"}))
+		"⟦2 entries, times in UTC⟧", r.textOf(t.Context(), "host_ls", object{"path": "d"}))
 }
 
 func TestSeveralEditsApplyAllOrNoneAndShowTheirDiff(t *testing.T) {
@@ -129,7 +129,7 @@ func TestACopySaysWhatItChanged(t *testing.T) {
 	args := object{"local": "site", "remote": "www", "exclude": []string{"*.log"}, "delete": true, "dry_run": true}
 	local := filepath.Join(r.Scratch(), "site")
 	assert.Equal(t, "new\ndeleted old\n⟦dry run, nothing done: 1 file copied, 3 bytes; 1 unchanged; 1 deleted; local is "+local+"⟧",
-		r.asText(t.Context(), "host_put", args))
+		r.textOf(t.Context(), "host_put", args))
 	args["dry_run"] = false
 	assert.Equal(t, object{
 		"files": 1.0, "bytes": 3.0, "unchanged": 1.0, "local": local, "changed": []any{"new"}, "deleted": []any{"old"},
