@@ -24,6 +24,9 @@ type Answer struct {
 	// MaskFound says that the person wants the servers' own secrets masked too. A
 	// run does so on all its hosts if one answer asks for it.
 	MaskFound bool
+	// Tools names the only tools that the person allows; nil means no limit. A run
+	// has those that all its answers allow.
+	Tools []string
 
 	last *hop // after [Flags.Reuse]
 }
@@ -52,9 +55,10 @@ func (a Answer) Probe(ctx context.Context) (targethost.Info, error) {
 // optional host that was not answered is absent.
 type Answers []Answer
 
-func (a Answers) maskingFound(wanted bool) Answers {
+// under gives each answer what flags say of the whole run.
+func (a Answers) under(flags Flags) Answers {
 	for i := range a {
-		a[i].MaskFound = wanted
+		a[i].MaskFound, a[i].Tools = flags.MaskFound, flags.Tools
 	}
 	return a
 }

@@ -69,7 +69,7 @@ func (d Desk) Collect(ctx context.Context, m *manifest.Manifest, flags Flags) (A
 	for _, last := range hops {
 		answers = append(answers, last.answer())
 	}
-	return answers.maskingFound(flags.MaskFound), nil
+	return answers.under(flags), nil
 }
 
 // Answer is [Desk.Collect] for one host that a runner has in its own configuration.

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
@@ -36,14 +39,28 @@ prints {code, message} and exits 1. A command that exits non-zero is a result.`,
 		if err != nil {
 			return err
 		}
+		if flags.text() {
+			return callForText(ctx, run, args[0], arguments)
+		}
 		result, err := run.Tools().Call(ctx, args[0], arguments)
 		closed := run.Close()
 		if err != nil {
-			return exitError{exitFailure, errors.Join(err, closed, printJSON(tools.FailureOf(nameFlag(err))))}
+			return exitError{exitFailure, errors.Join(err, closed, printJSON(tools.FailureOf(err)))}
 		}
 		return errors.Join(closed, printJSON(result))
 	}
 	return cmd
+}
+
+func callForText(ctx context.Context, run *runner.Run, tool string, arguments json.RawMessage) error {
+	text, err := run.Tools().CallText(ctx, tool, arguments)
+	closed := run.Close()
+	if err != nil {
+		_, unprinted := fmt.Println(tools.FailureOf(err).Text())
+		return exitError{exitFailure, errors.Join(err, closed, unprinted)}
+	}
+	_, err = fmt.Println(text)
+	return errors.Join(closed, err)
 }
 
 func callArguments(cmd *cobra.Command, args []string) (arguments json.RawMessage, err error) {

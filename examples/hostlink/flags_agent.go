@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,12 +16,17 @@ import (
 // agentFlags are the flags of a command that serves the tools.
 type agentFlags struct {
 	*runFlags
-	standIns  []string
-	variables []string // those that held the stand-ins' values
+	results string
+	// background is for a client that would not show why a host refused.
+	background bool
+	standIns   []string
+	variables  []string // those that held the stand-ins' values
 }
 
 func addAgentFlags(cmd *cobra.Command, desk intake.Desk) *agentFlags {
 	f := &agentFlags{runFlags: addRunFlags(cmd, desk)}
+	f.addTools()
+	cmd.Flags().StringVar(&f.results, "results", "json", "the `FORM` of results: json, or text for a model")
 	cmd.Flags().StringArrayVar(&f.standIns, "stand-in", nil,
 		"`NAME=VAR@ID,ID` lets the agent send the secret in VAR to those hosts as [secret:NAME]; repeatable")
 	return f
@@ -28,6 +34,9 @@ func addAgentFlags(cmd *cobra.Command, desk intake.Desk) *agentFlags {
 
 // open starts the run that the flags describe, with what desk adds to them.
 func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, runner.Config, error) {
+	if f.results != "json" && !f.text() {
+		return nil, runner.Config{}, usageError(f.cmd, "--results takes json or text")
+	}
 	standIns, err := f.readStandIns()
 	if err != nil {
 		return nil, runner.Config{}, err
@@ -45,9 +54,16 @@ func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, r
 		}
 		config.StandIns = append(config.StandIns, standIn)
 	}
+	config.Middleware = append(config.Middleware, namingFlags)
+	if home, err := desk.HomeDir(); f.background && err == nil {
+		config.RefusalsDir = filepath.Join(home, "refusals")
+	}
+	config.Background = f.background
 	run, err := f.start(ctx, config)
 	return run, config, err
 }
+
+func (f *agentFlags) text() bool { return f.results == "text" }
 
 // readStandIns reads each NAME=VAR[@ID,ID].
 func (f *agentFlags) readStandIns() (standIns []tools.StandIn, err error) {

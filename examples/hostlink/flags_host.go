@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 // hostFlags are the run flags that name the servers and their sign-ins.
@@ -15,6 +17,7 @@ type hostFlags struct {
 	desk     intake.Desk
 	values   intake.Flags
 	manifest string
+	tools    []string
 }
 
 func addHostFlags(cmd *cobra.Command, desk intake.Desk) *hostFlags {
@@ -41,6 +44,23 @@ func (h *hostFlags) addManifest() *hostFlags {
 	return h
 }
 
+// addTools adds --tools, for a command whose answers an agent will get.
+func (h *hostFlags) addTools() *hostFlags {
+	h.cmd.Flags().StringArrayVar(&h.tools, "tools", nil,
+		"the only tools that the agent gets, as a `LIST`: names, read-only or all; -NAME leaves one out")
+	return h
+}
+
+// chooseTools reads --tools.
+func (h *hostFlags) chooseTools() ([]tools.Tool, error) {
+	if h.tools == nil {
+		return tools.All(), nil
+	}
+	chosen, err := tools.Parse(strings.Join(h.tools, ","))
+	h.values.Tools = tools.Names(chosen)
+	return chosen, err
+}
+
 // addStart adds the flags that only the start of a run has.
 func (h *hostFlags) addStart() *hostFlags {
 	h.addManifest()
@@ -63,6 +83,9 @@ func (h *hostFlags) loadManifest() (*manifest.Manifest, error) {
 
 // collect returns the manifest, if any, and the answers for its hosts.
 func (h *hostFlags) collect(ctx context.Context, desk intake.Desk) (*manifest.Manifest, intake.Answers, error) {
+	if _, err := h.chooseTools(); err != nil {
+		return nil, nil, err
+	}
 	m, err := h.loadManifest()
 	if err != nil {
 		return nil, nil, err

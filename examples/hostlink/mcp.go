@@ -1,15 +1,18 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 func mcpCommand(desk intake.Desk) *cobra.Command {
@@ -19,7 +22,8 @@ func mcpCommand(desk intake.Desk) *cobra.Command {
 		Long: `Serve the tools over MCP on standard input and output.
 
 It asks for no server, host key or sign-in: give them as flags, or beforehand with
-"hostlink hostkey accept" and "hostlink signin save". The run ends, and its receipt
+"hostlink hostkey accept" and "hostlink signin save". A refusal at the start reaches
+the model as a failed call, and a later call tries again. The run ends, and its receipt
 is completed, at the end of the input or at a signal.`,
 		Example: "  hostlink mcp --intake admin@box.example.com --host-key ~/.ssh/id_ed25519",
 		Args:    cobra.NoArgs,
@@ -27,23 +31,58 @@ is completed, at the end of the input or at a signal.`,
 	flags := addAgentFlags(cmd, desk)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		flags.terminalBusy = isTerminal(os.Stdin) || isTerminal(os.Stdout)
-		run, _, err := flags.open(cmd.Context(), flags.desk)
-		if err != nil {
-			return err
-		}
-		err = mcpServer(run).Serve(cmd.Context(), os.Stdin, os.Stdout)
-		return errors.Join(err, run.Close())
+		flags.background = !isTerminal(os.Stdin)
+		return flags.serveMCP(cmd.Context(), func(ctx context.Context) (*runner.Run, error) {
+			run, _, err := flags.open(ctx, flags.desk)
+			return run, nameFlag(err)
+		})
 	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		err = cmd.Root().FlagErrorFunc()(cmd, err)
+		return flags.serveMCP(cmd.Context(), func(context.Context) (*runner.Run, error) { return nil, err })
+	})
 	return cmd
+}
+
+const (
+	// startLimit is how long the handshake waits for the run, whose hosts it names.
+	startLimit = 3 * time.Second
+	// sealLimit is how long after a signal the receipt is complete at the latest.
+	// Claude Code sends KILL after 500 ms.
+	sealLimit = 250 * time.Millisecond
+)
+
+// serveMCP serves a client whether or not the run starts. A person at a terminal
+// is told at once.
+func (f *agentFlags) serveMCP(ctx context.Context, start func(context.Context) (*runner.Run, error)) error {
+	planned, err := f.chooseTools()
+	if err != nil { // start will refuse each call for it
+		planned = tools.All()
+	}
+	run := runner.Defer(ctx, start)
+	if isTerminal(os.Stdin) {
+		if _, err := run.Wait(ctx); err != nil {
+			return run.Close()
+		}
+	}
+	defer context.AfterFunc(ctx, func() {
+		if started, err := run.Wait(context.WithoutCancel(ctx)); err == nil {
+			_ = started.CloseWithin(sealLimit) // Close, below, returns the same
+		}
+	})()
+	soon, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	err = f.mcpServer(run.Definitions(soon, planned)).Serve(ctx, os.Stdin, os.Stdout)
+	return errors.Join(err, run.Close())
 }
 
 // softMemoryLimit is above what the largest calls hold at once. Without it, the
 // collector would let their garbage double that.
 const softMemoryLimit = 128 << 20
 
-func mcpServer(run *runner.Run) *mcpserver.Server {
+func (f *agentFlags) mcpServer(definitions []tools.Definition) *mcpserver.Server {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	return mcpserver.New(namingFlags(run.Tools().Definitions()), mcpserver.Options{Version: version()})
+	return mcpserver.New(definitions, mcpserver.Options{Version: version(), Text: f.text()})
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink"
@@ -51,14 +49,10 @@ func nameFlag(err error) error {
 	return failure.Next("%s (%s)", cmp.Or(failure.NextStep(), "Start again with another setting"), spelling).Suggest("", "")
 }
 
-// namingFlags returns tools whose failures name flags, for the model to pass on to the person.
-func namingFlags(definitions []tools.Definition) []tools.Definition {
-	definitions = slices.Clone(definitions)
-	for i, tool := range definitions {
-		definitions[i].Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
-			result, err := tool.Call(ctx, arguments)
-			return result, nameFlag(err)
-		}
+// namingFlags has failures name flags, for the model to pass on to the person.
+func namingFlags(next tools.Handler) tools.Handler {
+	return func(ctx context.Context, call *tools.Call) (tools.Result, error) {
+		result, err := next(ctx, call)
+		return result, nameFlag(err)
 	}
-	return definitions
 }

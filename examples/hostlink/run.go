@@ -33,7 +33,7 @@ SSH_AUTH_SOCK. Signals are passed on, and the exit status is the program's.`,
 		if err != nil {
 			return err
 		}
-		endpoint, err := mcpServer(run).Listen()
+		endpoint, err := flags.mcpServer(run.Tools().Definitions()).Listen()
 		if err != nil {
 			return exitError{exitFailure, errors.Join(err, run.Close())}
 		}

@@ -22,8 +22,11 @@ func scheduleCreateCommand(desk intake.Desk) *cobra.Command {
 		Use: "create NAME [--intake SERVER]", Short: "Take the server, the sign-in and the host key once", Args: cobra.ExactArgs(1),
 		Example: "  hostlink schedule create nightly --intake admin@box.example.com",
 	}
-	flags := addHostFlags(cmd, desk).addManifest()
+	flags := addHostFlags(cmd, desk).addManifest().addTools()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if _, err := flags.chooseTools(); err != nil {
+			return err
+		}
 		m, err := flags.loadManifest()
 		if err != nil {
 			return err

@@ -50,7 +50,7 @@ func Write(ctx context.Context, dir string, answers intake.Answers, owner *Owner
 			return nil, err
 		}
 		handed = append(handed, one)
-		if one.Link.Shell != "" || one.MaskFound {
+		if one.Link.Shell != "" || one.MaskFound || one.Tools != nil {
 			version = envelope.V2
 		}
 	}
@@ -118,6 +118,7 @@ func Read(dir string) (intake.Answers, error) {
 		}
 		answers = append(answers, intake.Answer{
 			ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes, MaskFound: answer.MaskFound,
+			Tools: answer.Tools,
 		})
 	}
 	return answers, nil

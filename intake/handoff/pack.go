@@ -19,6 +19,7 @@ type handedAnswer struct {
 	Link      handedLink `json:"link"`
 	Notes     []string   `json:"notes,omitempty"`
 	MaskFound bool       `json:"mask_found,omitempty"`
+	Tools     []string   `json:"tools,omitzero"`
 }
 
 type handedLink struct {
@@ -50,7 +51,7 @@ func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
 	for on := &info; on != nil; on = on.Jump {
 		notes = append(notes, fmt.Sprintf("The host key of %s was pinned by a handoff; on the person's side its trust was %s.", on.Address, on.HostKey.Source))
 	}
-	return handedAnswer{answer.ID, answer.Typed, *link, notes, answer.MaskFound}, nil
+	return handedAnswer{answer.ID, answer.Typed, *link, notes, answer.MaskFound, answer.Tools}, nil
 }
 
 func pack(ctx context.Context, config *targethost.Config, info *targethost.Info) (_ *handedLink, err error) {

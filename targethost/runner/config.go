@@ -29,6 +29,9 @@ type Config struct {
 	Manifest *manifest.Manifest
 	// Answers name the servers. An optional host that has none is left out.
 	Answers intake.Answers
+	// Links are hosts that need no connecting, by id, such as the fakes of package
+	// hosttest. They count as answers, and the run does not close them.
+	Links map[string]tools.Link
 	// Dir is the folder for scratch/ and receipts/. It is made if need be.
 	Dir string
 
@@ -37,10 +40,18 @@ type Config struct {
 	Hosted bool
 	// Lazy makes every link connect at its first use. Otherwise each answer says.
 	Lazy bool
+	// Background has Start return before the links connect. A host that refuses
+	// then fails its own calls, each of which tries again, and Warn is told.
+	Background bool
+	// RefusalsDir is where runs with Background note, for five minutes, that a host
+	// refused a password, so that a client that starts them again and again does
+	// not lock the account. With "", each run tries once.
+	RefusalsDir string
 	// SigningKey signs the receipt. With nil it is unsigned.
 	SigningKey crypto.Signer
 
-	// Tools are all that the agent can call. Nil means [tools.All].
+	// Tools are all that the agent can call. Nil means [tools.All]. An answer
+	// may narrow them further.
 	Tools []tools.Tool
 	// Middleware stands around each call, the first outermost.
 	Middleware []tools.Middleware
@@ -67,8 +78,34 @@ type Config struct {
 // Format names the run's folder, and so never its signing key.
 func (c Config) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "run in "+c.Dir) }
 
+// allAnswers returns the answers, and a bare one for each of the links.
+func (c Config) allAnswers() intake.Answers {
+	answers := slices.Clone(c.Answers)
+	for _, id := range slices.Sorted(maps.Keys(c.Links)) {
+		answers = append(answers, intake.Answer{ID: id, Notes: []string{"The runner supplied this host's link."}})
+	}
+	return answers
+}
+
+// allowedTools returns the tools that the runner offers and every answer allows.
+func (c Config) allowedTools() []tools.Tool {
+	allowed := slices.Clone(c.Tools)
+	if c.Tools == nil {
+		allowed = tools.All()
+	}
+	for _, answer := range c.Answers {
+		if answer.Tools != nil {
+			allowed = slices.DeleteFunc(allowed, func(t tools.Tool) bool {
+				return t != nil && !slices.Contains(answer.Tools, tools.Names([]tools.Tool{t})[0])
+			})
+		}
+	}
+	return allowed
+}
+
 // answered returns the answers in the manifest's order, once config is found sound.
 func (c Config) answered() (intake.Answers, error) {
+	c.Answers = c.allAnswers()
 	if c.Manifest == nil {
 		var ids []string
 		for _, answer := range c.Answers {

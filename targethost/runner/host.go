@@ -4,24 +4,33 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshconfig"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 // A host carries what happens on one link into the receipt.
 type host struct {
 	answer intake.Answer
 	link   atomic.Pointer[targethost.Link] // nil until Connect returns
+	// supplied, unless nil, takes the place of link.
+	supplied tools.Link
+
+	refusal   refusalNote
+	heldUntil time.Time // no call goes to it before then
 }
 
 // unreached returns the host's entry in a new receipt.
 func (h *host) unreached() receipt.Host {
 	entry := receipt.Host{ID: h.answer.ID, Notes: h.answer.Notes}
-	entry.Hop, entry.Jumps = h.hops(*planned(&h.answer.Link))
+	if h.supplied == nil {
+		entry.Hop, entry.Jumps = h.hops(*planned(&h.answer.Link))
+	}
 	return entry
 }
 
@@ -33,6 +42,9 @@ func planned(config *targethost.Config) *targethost.Info {
 }
 
 func (h *host) connect(ctx context.Context, recorder *receipt.Recorder) error {
+	if h.supplied != nil {
+		return nil
+	}
 	answer := h.answer
 	answer.Link.Observe = func(event linkevent.Event) {
 		// Nobody waits here to hear of a failure. The recorder keeps the facts
@@ -54,6 +66,13 @@ func (h *host) connect(ctx context.Context, recorder *receipt.Recorder) error {
 		return nil
 	}
 	return h.reached(recorder, link)
+}
+
+func (h *host) forTools() tools.Host {
+	if h.supplied != nil {
+		return tools.Host{ID: h.answer.ID, Link: h.supplied}
+	}
+	return tools.Host{ID: h.answer.ID, Link: h.link.Load()}
 }
 
 func (h *host) reached(recorder *receipt.Recorder, link *targethost.Link) error {

@@ -7,9 +7,11 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
@@ -23,6 +25,9 @@ type Run struct {
 	hosts    []*host
 	tools    *tools.Set
 	close    func() error
+
+	stopConnecting context.CancelFunc
+	connecting     sync.WaitGroup // in the background
 }
 
 // Start connects to all hosts at once, and returns the run, which outlives ctx
@@ -33,12 +38,18 @@ func Start(ctx context.Context, config Config) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{dir: config.Dir}
+	r := &Run{dir: config.Dir, stopConnecting: func() {}}
 	r.close = sync.OnceValue(r.shutDown)
 	var listed []receipt.Host
+	var background []*host
 	for _, answer := range answers {
 		answer.Link.Lazy = answer.Link.Lazy || config.Lazy
-		h := &host{answer: answer}
+		h := &host{answer: answer, supplied: config.Links[answer.ID]}
+		if config.Background && !answer.Link.Lazy && h.supplied == nil {
+			h.answer.Link.Lazy, background = true, append(background, h)
+			h.refusal = refusalNoteFor(ctx, config.RefusalsDir, &answer.Link)
+			h.heldUntil = h.refusal.until()
+		}
 		r.hosts, listed = append(r.hosts, h), append(listed, h.unreached())
 	}
 	if r.recorder, err = receipt.Create(config.Dir, listed, config.SigningKey); err != nil {
@@ -53,7 +64,32 @@ func Start(ctx context.Context, config Config) (*Run, error) {
 		_ = r.Close()
 		return nil, err
 	}
+	r.connectLater(context.WithoutCancel(ctx), background, config.Warn)
 	return r, nil
+}
+
+// connectLater connects to hosts while the run is in use already.
+func (r *Run) connectLater(ctx context.Context, hosts []*host, warn func(string)) {
+	ctx, r.stopConnecting = context.WithCancel(ctx)
+	for _, h := range hosts {
+		r.connecting.Go(func() {
+			masker, err := r.tools.Masker(ctx)
+			if err != nil { // each call fails with it
+				return
+			}
+			if err = h.held(); err == nil {
+				err = h.link.Load().Connect(ctx)
+				h.refusal.record(err)
+			}
+			if err == nil || ctx.Err() != nil {
+				return
+			}
+			_ = r.recorder.Note(h.answer.ID, "The host refused at the start: "+tools.FailureOf(err).Code+".")
+			if warn != nil {
+				warn(fault.From(err).Rewrite(masker.String).Error())
+			}
+		})
+	}
 }
 
 func (r *Run) open(ctx context.Context, config Config) (err error) {
@@ -66,10 +102,13 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 	}
 	var hosts []tools.Host
 	for _, h := range r.hosts {
-		hosts = append(hosts, tools.Host{ID: h.answer.ID, Link: h.link.Load()})
+		hosts = append(hosts, h.forTools())
+	}
+	if config.Background {
+		config.Middleware = append(slices.Clip(config.Middleware), r.sparePasswords)
 	}
 	r.tools, err = tools.NewSet(tools.Config{
-		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.Tools, Middleware: config.Middleware,
+		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.allowedTools(), Middleware: config.Middleware,
 		Approval: config.Approval, AskByHost: config.AskByHost,
 		StandIns: config.StandIns, Name: config.Name, Gate: config.Gate,
 		Observe: config.Observe, Warn: config.Warn,
@@ -88,12 +127,18 @@ func (r *Run) Tools() *tools.Set { return r.tools }
 // false if the run has no such host. What passes through it is not masked, and of
 // that use the receipt shows only connections and forwards. The run closes it.
 func (r *Run) Link(id string) (*targethost.Link, bool) {
-	for _, h := range r.hosts {
-		if h.answer.ID == id {
-			return h.link.Load(), true
-		}
+	if h := r.host(id); h != nil && h.supplied == nil {
+		return h.link.Load(), true
 	}
 	return nil, false
+}
+
+// host returns the host with this id, or nil.
+func (r *Run) host(id string) *host {
+	if i := slices.IndexFunc(r.hosts, func(h *host) bool { return h.answer.ID == id }); i >= 0 {
+		return r.hosts[i]
+	}
+	return nil
 }
 
 // Dir returns the run's folder.
@@ -106,7 +151,27 @@ func (r *Run) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "run in "+r
 // be called again, and returns the same.
 func (r *Run) Close() error { return r.close() }
 
+// CloseWithin is [Run.Close] for a process that will soon be killed. If the jobs
+// and links have not ended after limit, it completes the receipt without them,
+// says so there, and goes on waiting.
+func (r *Run) CloseWithin(limit time.Duration) error {
+	closed := make(chan error, 1)
+	go func() { closed <- r.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(limit):
+	}
+	for _, h := range r.hosts {
+		// It fails if Close has got there first.
+		_ = r.recorder.Note(h.answer.ID, "The receipt was completed before all of the run's work was seen to stop.")
+	}
+	return errors.Join(r.recorder.Close(), <-closed)
+}
+
 func (r *Run) shutDown() error {
+	r.stopConnecting()
+	r.connecting.Wait()
 	var err error
 	if r.tools != nil {
 		err = r.tools.Close()

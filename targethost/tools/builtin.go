@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ func All() []Tool { return slices.Clone(builtin()) }
 // read and download files, as root if the agent sets sudo. None runs the agent's commands.
 func ReadOnly() []Tool {
 	return slices.DeleteFunc(All(), func(t Tool) bool {
-		name, readOnly := t.summary()
+		name, readOnly := nameOf(t), t.describe().ReadOnly
 		return !readOnly || name == "host_shell_read" || name == "host_output" // nothing would be there to read
 	})
 }
@@ -51,9 +52,63 @@ func Names(tools []Tool) []string {
 	return names
 }
 
-func nameOf(tool Tool) string {
-	name, _ := tool.summary()
-	return name
+func nameOf(tool Tool) string { return tool.describe().Name }
+
+// Parse returns the built-in tools in a list such as a person types: names and the
+// words read-only and all, separated by commas. A name after "-" is left out, of
+// all the tools if the list starts with it.
+func Parse(list string) ([]Tool, error) {
+	chosen := map[string]bool{}
+	for i, word := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' }) {
+		name, leftOut := strings.CutPrefix(word, "-")
+		named, err := Only(name)
+		if group, ok := map[string]func() []Tool{"read-only": ReadOnly, "all": All}[name]; ok {
+			named = group()
+		} else if err != nil {
+			return nil, ErrBadArguments.Errorf("word %d of the list of tools is no tool's name", i+1).
+				Next("Choose from read-only, all, %s", strings.Join(Names(builtin()), ", "))
+		}
+		if i == 0 && leftOut {
+			for _, tool := range builtin() {
+				chosen[nameOf(tool)] = true
+			}
+		}
+		for _, tool := range named {
+			chosen[nameOf(tool)] = !leftOut
+		}
+	}
+	tools := slices.DeleteFunc(All(), func(t Tool) bool { return !chosen[nameOf(t)] })
+	if len(tools) == 0 {
+		return nil, ErrBadArguments.Errorf("the list of tools is empty").Next("Name a tool, or read-only, or all")
+	}
+	return tools, nil
+}
+
+// Describe returns what a client is told of tools, before there is a run. The
+// definitions cannot be called.
+func Describe(tools []Tool) []Definition {
+	definitions := make([]Definition, len(tools))
+	for i, tool := range tools {
+		definitions[i] = tool.describe()
+		definitions[i].Call, definitions[i].Text, definitions[i].Instructions = nil, nil, instructions(nil)
+	}
+	return definitions
+}
+
+// instructions start with what the tools are for, as some clients show a model little more.
+func instructions(hosts []string) string {
+	const mostNamed = 16
+	servers := "remote servers"
+	if len(hosts) == 1 {
+		servers = "the remote server " + hosts[0]
+	} else if len(hosts) > mostNamed {
+		servers = fmt.Sprintf("%d remote servers (%s, ...)", len(hosts), strings.Join(hosts[:mostNamed], ", "))
+	} else if len(hosts) > 1 {
+		servers = "the remote servers " + strings.Join(hosts, ", ")
+	}
+	return "Work on " + servers + " over SSH, which your local shell and file tools do not reach. " +
+		"The sign-in is held for you, so do not run ssh. " +
+		"Give a tool host (a server's id) if there are several, and intent (why, in a few words, for the log)."
 }
 
 // toolName matches what the makers of models take as a tool's name.

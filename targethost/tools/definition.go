@@ -27,6 +27,9 @@ type Definition struct {
 	// TextSchema is the schema to go with it. The tools of a [Set] have both.
 	Text       func(ctx context.Context, arguments json.RawMessage) (string, error)
 	TextSchema json.RawMessage
+	// Instructions are what a model should be told first of the set that the tool
+	// is in. A transport gives those of the first definition that has any.
+	Instructions string
 	// Unknown, unless nil, records a call to a name that no tool has, and returns
 	// its refusal. A transport calls that of the first definition that has one.
 	Unknown func(ctx context.Context, name string) error
@@ -59,18 +62,16 @@ func Define[A, R any](d Definition, run func(context.Context, A) (R, error)) Def
 	return d
 }
 
-func (d Definition) summary() (string, bool) { return d.Name, d.ReadOnly }
+func (d Definition) describe() Definition { return d }
 
 // bind puts a plain tool on the path. It names no host, so it meets no gate and no approval.
 func (d Definition) bind(s *Set) Definition {
 	return s.define(d, func(c *Call, raw json.RawMessage) (Handler, error) {
+		c.entry.Host = ""
 		if err := toolargs.CheckSize(raw); err != nil {
 			return nil, err
 		}
-		if shown, err := encode(c.masker, raw); err == nil && len(raw) > len("{}") {
-			c.describe(Request{Detail: string(shown)}, "")
-		}
-		c.entry.Host = ""
+		c.describe(wholeRequest(c, raw), "")
 		return func(ctx context.Context, c *Call) (Result, error) {
 			if err := c.begin(ctx); err != nil {
 				return Result{}, err

@@ -32,7 +32,7 @@ type acceptor func(c *Call, raw json.RawMessage) (Handler, error)
 
 // define puts a tool on the path. There is no other way into a set.
 func (s *Set) define(d Definition, accept acceptor) Definition {
-	d.Unknown = s.refuseUnknown
+	d.Unknown, d.Instructions = s.refuseUnknown, instructions(s.HostIDs())
 	d.Call = func(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
 		result, err := s.serve(ctx, &Call{entry: receipt.Call{Tool: d.Name}}, raw, accept)
 		return result.json, err

@@ -12,8 +12,7 @@ import (
 // A Tool is what a run can be given: a built-in one, one from [New], or a
 // [Definition]. It holds no state, so many runs may share it.
 type Tool interface {
-	// summary returns the tool's name, and whether it changes nothing.
-	summary() (name string, readOnly bool)
+	describe() Definition
 	bind(*Set) Definition
 }
 
@@ -118,13 +117,13 @@ func newTool[A, R any](spec Spec[A], run func(context.Context, *Call, A) (R, err
 	return tool[A, R]{spec, run, toolargs.For[arguments[A]]("Hosts")}
 }
 
-func (t tool[A, R]) summary() (string, bool) { return t.Name, t.Effect == Reads }
+func (t tool[A, R]) bind(s *Set) Definition { return s.define(t.describe(), t.accept) }
 
-func (t tool[A, R]) bind(s *Set) Definition {
-	return s.define(Definition{
+func (t tool[A, R]) describe() Definition {
+	return Definition{
 		Name: t.Name, Description: t.Description, InputSchema: t.form.Schema(), TextSchema: t.form.TextSchema(),
 		ReadOnly: t.Effect == Reads, Destructive: t.Effect != Reads,
-	}, t.accept)
+	}
 }
 
 // accept reads the arguments, finds the host, and returns the work that is left.
@@ -161,6 +160,11 @@ func (t tool[A, R]) request(c *Call, args A) Request {
 	if t.Request != nil {
 		return t.Request(args)
 	}
+	return wholeRequest(c, args)
+}
+
+// wholeRequest gives the log all the arguments.
+func wholeRequest[A any](c *Call, args A) Request {
 	if all, err := encode(c.masker, args); err == nil && string(all) != "{}" {
 		return Request{Detail: string(all)}
 	}
