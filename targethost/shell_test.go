@@ -127,7 +127,7 @@ func TestShellReadsTheProfile(t *testing.T) {
 	t.Parallel()
 	server := serve(t, hosttest.Options{})
 	const profile = `PATH=$PATH:/from/profile PAGER=less HISTFILE=~/history; cd /
-PROMPT_COMMAND='PS1="mine> "'; alias sudo='sudo ' export=false; set -u`
+PROMPT_COMMAND='history -a; PS1="mine> "'; alias sudo='sudo ' export=false; set -u`
 	require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), ".profile"), []byte(profile), 0o600))
 	require.NoError(t, os.Mkdir(filepath.Join(server.Dir(), "work"), 0o700))
 	config := server.Config()
@@ -159,6 +159,12 @@ func TestShellOpensOnACommand(t *testing.T) {
 	require.NoError(t, c.Type(t.Context(), "Zoe\r"))
 	assert.Equal(t, 5, c.exitStatus())
 	assert.Equal(t, "Name: Zoe\nhi Zoe!\n", c.text())
+
+	c = startConsole(t, link, targethost.Terminal{Command: "sh -c 'echo up; exec sleep 60'; echo next"})
+	c.await("the start", func() bool { return c.text() == "up\n" })
+	require.NoError(t, c.Type(t.Context(), "\x03"))
+	assert.Equal(t, 130, c.exitStatus())
+	assert.NotContains(t, c.text(), "next")
 
 	_, err := link.Shell(t.Context(), targethost.Terminal{Command: padding + padding})
 	assert.ErrorIs(t, err, targethost.ErrTooLarge)

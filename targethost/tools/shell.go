@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/shellview"
 )
 
@@ -15,20 +16,21 @@ const (
 	defaultShellWait = 10 * time.Second
 	maxTyped         = 1 << 20
 	maxKeys          = 1000
-	sudoPasswordKey  = "sudo-password"
 )
 
 func shellTools() []Tool {
 	return []Tool{
-		New(Spec[struct{}]{
-			Name: "host_shell_open", Effect: Writes,
-			Description: "Open a bash terminal, for programs that talk back: installers, a REPL. Prefer host_run otherwise. Output is text, not a screen.",
+		New(Spec[openArgs]{
+			Name: "host_shell_open", Effect: Writes, Request: openArgs.request,
+			Description: "Open a terminal, for programs that talk back: installers, menus, editors, a REPL. " +
+				"Prefer host_run otherwise.",
 		}, openShell),
 		New(Spec[sendArgs]{
 			Name: "host_shell_send", Effect: Types, Check: checkSend,
-			Description: "Type text, then press keys, and return the new output. reason says why it returned: matched, prompt, quiet, timeout or exited.",
-			HostOf:      func(c *Call, args sendArgs) string { return c.set.shells.owner(args.Shell) },
-			Request:     sendArgs.request,
+			Description: "Type text, then press keys. Returns the new output, and a full-screen program's screen: " +
+				"«highlighted», ‸ at the cursor.",
+			HostOf:  func(c *Call, args sendArgs) string { return c.set.shells.owner(args.Shell) },
+			Request: sendArgs.request,
 		}, sendToShell),
 		New(Spec[shellReadArgs]{
 			Name: "host_shell_read", Effect: Reads, Check: checkShellRead,
@@ -45,6 +47,23 @@ func shellTools() []Tool {
 	}
 }
 
+type openArgs struct {
+	Command string `json:"command,omitempty" jsonschema:"run this, not a prompt"`
+	Sudo    bool   `json:"sudo,omitempty"`
+	User    string `json:"user,omitempty" tool:"short"`
+}
+
+func (a openArgs) request() Request {
+	asked := Request{Command: a.Command, Sudo: a.Sudo || a.User != ""}
+	if a.User != "" {
+		asked.Detail = "as " + a.User
+	}
+	if a.Command != "" {
+		asked.Commands = []approval.Command{{Line: a.Command, Stdin: true, Sudo: asked.Sudo}}
+	}
+	return asked
+}
+
 type shellArgs struct {
 	Shell string `json:"shell" tool:"short"`
 }
@@ -53,12 +72,13 @@ type shellReadArgs struct {
 	shellArgs
 	WaitFor string  `json:"wait_for,omitempty" jsonschema:"regular expression; wait for it through quiet spells"`
 	Wait    float64 `json:"wait_seconds,omitempty" jsonschema:"default 10"`
+	Screen  bool    `json:"screen,omitempty"`
 }
 
 type sendArgs struct {
 	shellReadArgs
 	Text string   `json:"text,omitempty" tool:"base64"`
-	Keys []string `json:"keys,omitempty" tool:"short" jsonschema:"enter tab escape backspace up down left right ctrl-a..ctrl-z; sudo-password answers sudo's prompt"`
+	Keys []string `json:"keys,omitempty" tool:"short" jsonschema:"enter tab escape backspace space up down left right home end page-up page-down delete f1..f12 ctrl-X alt-X, or one character; sudo-password answers sudo"`
 }
 
 func (a sendArgs) request() Request {
@@ -67,27 +87,6 @@ func (a sendArgs) request() Request {
 		asked.Detail += ", keys " + strings.Join(a.Keys, " ")
 	}
 	return asked
-}
-
-type shellResult struct {
-	Shell      masked `json:"shell,omitempty"`
-	Output     masked `json:"output"`
-	Reason     masked `json:"reason,omitempty"`
-	Dropped    int64  `json:"dropped_bytes,omitempty"`
-	Exited     bool   `json:"exited,omitempty"`
-	ExitStatus *int   `json:"exit_status,omitempty"`
-}
-
-// keystroke returns what a named key sends.
-func keystroke(name string) (string, bool) {
-	if letter, ok := strings.CutPrefix(name, "ctrl-"); ok && len(letter) == 1 && 'a' <= letter[0] && letter[0] <= 'z' {
-		return string(rune(letter[0] - 'a' + 1)), true
-	}
-	bytes, ok := map[string]string{
-		"enter": "\r", "tab": "\t", "escape": "\x1b", "backspace": "\x7f",
-		"up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D",
-	}[name]
-	return bytes, ok
 }
 
 // until returns what the call waits for.
@@ -117,12 +116,13 @@ func checkSend(c *Call, args sendArgs) error {
 	case args.Text == "" && len(args.Keys) == 0:
 		return ErrBadArguments.Errorf("there is nothing to type").Next("Give text or keys, or use host_shell_read")
 	case len(args.Text) > maxTyped || len(args.Keys) > maxKeys:
-		return ErrTooLarge.Errorf("one call types at most %d MiB and %d keys", maxTyped>>20, maxKeys).Next("Put long text in a file with host_write")
+		return ErrTooLarge.Errorf("one call types at most %d MiB and %d keys", maxTyped>>20, maxKeys).
+			Next("Put long text in a file with host_write")
 	}
 	for _, key := range args.Keys {
-		if _, ok := keystroke(key); !ok && key != sudoPasswordKey {
+		if keystroke(key, false) == "" && key != sudoPasswordKey {
 			return ErrBadArguments.Errorf("there is no key named %s", key).
-				Next("Use enter, tab, escape, backspace, up, down, left, right, ctrl-a to ctrl-z or sudo-password, and text for all else")
+				Next("Use %s; or %s", keyNames, sudoPasswordKey)
 		}
 	}
 	if placeholder, found := c.masker.Placeholder([]byte(args.Text)); found {
@@ -132,17 +132,17 @@ func checkSend(c *Call, args sendArgs) error {
 	return checkShellRead(c, args.shellReadArgs)
 }
 
-func openShell(ctx context.Context, c *Call, _ struct{}) (shellResult, error) {
-	s, err := c.set.shells.open(ctx, c)
+func openShell(ctx context.Context, c *Call, args openArgs) (shellResult, error) {
+	s, err := c.set.shells.open(ctx, c, args)
 	if err != nil {
 		return shellResult{}, err
 	}
-	c.entry.Detail = s.id
-	result, err := s.await(ctx, c, shellview.Until{Limit: defaultShellWait})
+	c.entry.Detail = strings.TrimSpace(s.id + " " + c.entry.Detail)
+	result, err := s.await(ctx, c, shellview.Until{Typed: args.Command, Limit: defaultShellWait}, false)
 	if err != nil { // nobody will learn its id
 		_ = c.set.shells.close(s)
 	}
-	result.Shell = masked(s.id)
+	result.Shell, result.LastStatus = masked(s.id), nil
 	return result, err
 }
 
@@ -152,7 +152,7 @@ func sendToShell(ctx context.Context, c *Call, args sendArgs) (shellResult, erro
 		if until.Typed, err = s.send(ctx, c, args.Text, args.Keys, until.Limit); err != nil && !s.hasEnded() {
 			return shellResult{}, err
 		}
-		return s.await(ctx, c, until)
+		return s.await(ctx, c, until, args.Screen)
 	})
 }
 
@@ -160,12 +160,14 @@ func readShell(ctx context.Context, c *Call, args shellReadArgs) (shellResult, e
 	return withShell(ctx, c, args, func(s *shell, until shellview.Until) (shellResult, error) {
 		// With nothing to wait for, a prompt that the agent has seen is an answer too.
 		until.OldPrompt = args.WaitFor == "" && args.Wait == 0
-		return s.await(ctx, c, until)
+		return s.await(ctx, c, until, args.Screen)
 	})
 }
 
 // withShell gives use the shell, for one call at a time.
-func withShell(ctx context.Context, c *Call, args shellReadArgs, use func(*shell, shellview.Until) (shellResult, error)) (shellResult, error) {
+func withShell(
+	ctx context.Context, c *Call, args shellReadArgs, use func(*shell, shellview.Until) (shellResult, error),
+) (shellResult, error) {
 	s, err := c.set.shells.find(c.host.ID, args.Shell)
 	if err != nil {
 		return shellResult{}, err
@@ -178,7 +180,8 @@ func withShell(ctx context.Context, c *Call, args shellReadArgs, use func(*shell
 	case <-ctx.Done():
 		return shellResult{}, ctx.Err()
 	case <-time.After(until.Limit):
-		return shellResult{}, ErrFailed.Errorf("another call is still waiting on this shell, so nothing was typed").Next("Let it return, or cancel it")
+		return shellResult{}, ErrFailed.Errorf("another call is still waiting on this shell, so nothing was typed").
+			Next("Let it return, or cancel it")
 	}
 }
 
@@ -190,5 +193,5 @@ func closeShell(_ context.Context, c *Call, args shellArgs) (shellResult, error)
 	if err != nil {
 		return shellResult{}, err
 	}
-	return s.take(c), nil
+	return s.take(c, false), nil
 }

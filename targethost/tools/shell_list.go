@@ -54,12 +54,12 @@ func (l *shells) reserve(host string) (release func(), err error) {
 	return func() { l.opening[host]-- }, nil
 }
 
-func (l *shells) open(ctx context.Context, c *Call) (*shell, error) {
+func (l *shells) open(ctx context.Context, c *Call, args openArgs) (*shell, error) {
 	release, err := l.reserve(c.host.ID)
 	if err != nil {
 		return nil, err
 	}
-	s, transcript, err := startShell(ctx, c)
+	s, transcript, err := startShell(ctx, c, args)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if release(); err != nil {
@@ -79,7 +79,7 @@ type shellOpener interface {
 	Shell(ctx context.Context, t targethost.Terminal) (*targethost.Shell, error)
 }
 
-func startShell(ctx context.Context, c *Call) (*shell, io.Closer, error) {
+func startShell(ctx context.Context, c *Call, args openArgs) (*shell, io.Closer, error) {
 	link, err := linkAs[shellOpener](c)
 	if err != nil {
 		return nil, nil, err
@@ -90,10 +90,21 @@ func startShell(ctx context.Context, c *Call) (*shell, io.Closer, error) {
 	}
 	s := &shell{
 		id: fmt.Sprintf("%s-shell-%d", c.host.ID, number), host: c.host.ID,
-		view: shellview.New(c.masker, shellColumns, shellRows, transcript),
+		view: shellview.New(shellview.Config{
+			Columns: shellColumns, Rows: shellRows, Transcript: transcript, ScreenOnly: c.text,
+			Exact: c.masker, ForAgent: c.masker.WithPieces(), ForTranscript: c.masker.WithPieces(),
+		}),
 		turn: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
-	s.terminal, err = link.Shell(ctx, targethost.Terminal{Output: s.view, Columns: shellColumns, Rows: shellRows})
+	if args.Command != "" {
+		err = s.view.Type(args.Command, nil)
+	}
+	if err == nil {
+		s.terminal, err = link.Shell(ctx, targethost.Terminal{
+			Command: args.Command, Sudo: args.Sudo, User: args.User,
+			Output: s.view, Columns: shellColumns, Rows: shellRows,
+		})
+	}
 	if err != nil {
 		_, _ = s.view.Close(), transcript.Close() // err says more
 		return nil, nil, err

@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -80,18 +79,6 @@ func (s *shell) send(ctx context.Context, c *Call, text string, keys []string, l
 	}
 }
 
-func keystrokes(keys []string, application bool) string {
-	var strokes strings.Builder
-	for _, key := range keys {
-		stroke, _ := keystroke(key) // checked before
-		if application {
-			stroke = strings.Replace(stroke, "\x1b[", "\x1bO", 1)
-		}
-		strokes.WriteString(stroke)
-	}
-	return strokes.String()
-}
-
 func (s *shell) typePlain(ctx context.Context, c *Call, typed, text string, keys []string, limit time.Duration) error {
 	if typed == "" {
 		return nil
@@ -105,7 +92,8 @@ func (s *shell) typePlain(ctx context.Context, c *Call, typed, text string, keys
 	err := s.terminal.Type(limited, typed)
 	switch {
 	case err != nil && ctx.Err() == nil && limited.Err() != nil:
-		return ErrFailed.Errorf("the terminal takes no more input, so only part of it may be typed").Next("Read its output, or close it")
+		return ErrFailed.Errorf("the terminal takes no more input, so only part of it may be typed").
+			Next("Read its output, or close it")
 	case errors.Is(err, ErrNotFound), errors.Is(err, targethost.ErrLinkLost):
 		<-s.ended
 	case errors.Is(err, ErrTooLarge):
@@ -127,7 +115,7 @@ func (s *shell) typePassword(ctx context.Context) error {
 
 // await waits, and returns the output. A shell that failed gives its error, and
 // keeps its last output for host_shell_close.
-func (s *shell) await(ctx context.Context, c *Call, until shellview.Until) (shellResult, error) {
+func (s *shell) await(ctx context.Context, c *Call, until shellview.Until, wantScreen bool) (shellResult, error) {
 	until.AtPrompt = s.terminal.AtPrompt
 	reason, err := s.view.Wait(ctx, until)
 	if err != nil {
@@ -139,16 +127,14 @@ func (s *shell) await(ctx context.Context, c *Call, until shellview.Until) (shel
 		}
 	}
 	exited := s.hasEnded() && s.err == nil // known before the last output is taken
-	result := s.take(c)
+	lastStatus, atPrompt := s.terminal.LastStatus()
+	result := s.take(c, wantScreen)
 	result.Reason = masked(reason)
+	if atPrompt && !exited {
+		result.LastStatus = &lastStatus
+	}
 	if exited {
 		result.Exited, result.ExitStatus, c.entry.ExitStatus = true, &s.status, &s.status
 	}
 	return result, nil
-}
-
-func (s *shell) take(c *Call) shellResult {
-	text, dropped := s.view.Take()
-	c.entry.BytesOut = int64(len(text)) + dropped
-	return shellResult{Output: masked(text), Dropped: dropped}
 }

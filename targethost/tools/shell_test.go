@@ -2,6 +2,8 @@ package tools_test
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,10 +60,11 @@ func TestShellConversation(t *testing.T) {
 	output, result = s.enter("Zoe", "")
 	assert.Equal(t, "prompt", result["reason"])
 	assert.Contains(t, output, "Zoe\nhi Zoe\n")
-	assert.Equal(t, object{"output": "", "reason": "prompt"}, s.call("host_shell_read", object{"shell": s.id}))
+	assert.Equal(t, object{"output": "", "reason": "prompt", "last_status": 0.0}, s.call("host_shell_read", object{"shell": s.id}))
 
 	assert.Equal(t, "quiet", s.call("host_shell_send", object{"shell": s.id, "text": "sleep 100\n"})["reason"])
-	assert.Equal(t, "prompt", s.call("host_shell_send", object{"shell": s.id, "keys": []string{"ctrl-c"}, "wait_for": "never"})["reason"])
+	result = s.call("host_shell_send", object{"shell": s.id, "keys": []string{"ctrl-c"}, "wait_for": "never"})
+	assert.Subset(t, result, object{"reason": "prompt", "last_status": 130.0})
 
 	output, _ = s.enter(`i=0; while [ $i -lt 1000 ]; do i=$((i+1)); printf '\r%d%%' $i; done; echo`, "")
 	assert.Contains(t, output, "echo\n1000%\n")
@@ -85,6 +88,77 @@ func TestArrowKeysAreWhatTheProgramAskedFor(t *testing.T) {
 		result := s.call("host_shell_send", object{"shell": s.id, "keys": []string{"down", "enter"}, "wait_for": "never"})
 		assert.Contains(t, result["output"], want)
 	}
+}
+
+func TestKeys(t *testing.T) {
+	t.Parallel()
+	s := newRun(t, setup{}).shell("server")
+	s.enter(`printf 'Keys: '; IFS= read -r keys; printf '<%s>\n' "$keys" | tr '\033\036' E6`, "Keys: ")
+	keys := []string{"y", "space", "é", "page-down", "PageUp", "home", "end", "delete", "f1", "f10", "alt-U", "ctrl-^", "enter"}
+	result := s.call("host_shell_send", object{"shell": s.id, "keys": keys, "wait_for": "never"})
+	assert.Contains(t, result["output"], "\n<y éE[6~E[5~E[HE[FE[3~EOPE[21~EU6>\n")
+}
+
+// shellText makes a call for a model, through a client that passes on 40,000 characters.
+func (r *testRun) shellText(name string, args object) string {
+	r.tb.Helper()
+	raw, err := json.Marshal(args)
+	require.NoError(r.tb, err)
+	text, err := r.CallText(tools.WithLimits(r.tb.Context(), tools.Limits{Size: 40_000}), name, raw)
+	require.NoError(r.tb, err)
+	return text
+}
+
+func TestShellOnAMenuAsText(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	const menu = `printf 'Wait\n\033[?1049h\033[?25lSure?\n<Yes>  \033[7m<No>\033[m'; read -s; printf '\033[?1049lDone\n'; exit 3`
+	const id = "server-shell-1"
+	assert.Equal(t, "Wait\n⟦screen⟧\nSure?\n<Yes>  «<No>»\n⟦shell "+id+", quiet⟧", r.shellText("host_shell_open", object{"command": menu}))
+	assert.Equal(t, "Done\n⟦exited 3⟧", r.shellText("host_shell_send", object{"shell": id, "text": "\n", "wait_for": "never"}))
+	assert.Equal(t, "⟦closed⟧", r.shellText("host_shell_close", object{"shell": id}))
+	assert.Equal(t, menu, r.log("server")[0].Command)
+	assert.Contains(t, testShell{r, id}.transcript(), "| Sure?\n")
+}
+
+func TestScreenOnRequest(t *testing.T) {
+	t.Parallel()
+	s := newRun(t, setup{}).shell("server")
+	_, result := s.enter(`PS1='$ '; printf '\033[H\033[2Jone\ntwo\033[1;1HO\n\n'; false`, "")
+	assert.NotContains(t, result, "screen")
+	assert.Equal(t, "⟦screen⟧\nOne\ntwo\n$ ‸\n⟦prompt, last status 1⟧", s.shellText("host_shell_read", object{"shell": s.id, "screen": true}))
+}
+
+func TestShellResultsFitTheClient(t *testing.T) {
+	t.Parallel()
+	s := newRun(t, setup{}).shell("server")
+	var flood strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&flood, "%d%s\n", i, strings.Repeat("\x1b[7m\"\x1b[m⟦", 98))
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(s.server.Dir(), "flood"), []byte(flood.String()), 0o600))
+	args := object{"shell": s.id, "text": "cat flood\n", "wait_for": "never", "screen": true}
+
+	text := s.shellText("host_shell_send", args)
+	sent, err := json.Marshal(text)
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(sent), 40_000)
+	assert.Regexp(t, `(?s)^cat flood\n0".*bytes dropped\]\n.*\n299".*⟦screen⟧.*⟦prompt, last status 0, \d+ bytes dropped. The screen is too large`, text)
+
+	raw, err := json.Marshal(args)
+	require.NoError(t, err)
+	raw, err = s.Call(tools.WithLimits(t.Context(), tools.Limits{Size: 40_000}), "host_shell_send", raw)
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(raw), 40_000)
+	assert.NotContains(t, string(raw), "truncated")
+}
+
+func TestAShellsCommandIsClassed(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Approval = approval.Policy{Ask: approval.AskDestructive} }})
+	r.call("host_shell_open", object{"command": "touch made"})
+	r.fails("approval_denied", "host_shell_open", object{"command": "rm -rf made"})
+	assert.FileExists(t, filepath.Join(r.server.Dir(), "made"))
 }
 
 func TestShellShowsNoSecret(t *testing.T) {

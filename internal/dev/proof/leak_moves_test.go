@@ -38,6 +38,7 @@ func moves() []move {
 		{"a refusal", 6, (*agent).getRefused},
 		{"a stand-in", 1, (*agent).useAStandIn},
 		{"a shell", 2, (*agent).useAShell},
+		{"a screen", 2, (*agent).lookAtAScreen},
 	}
 }
 

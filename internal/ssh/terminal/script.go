@@ -75,8 +75,9 @@ fi
 set +H` + settings + sudoWithoutPagers + `
 if [ "$_hl_command" ]; then
   set +m
+  trap : INT
   (eval "$_hl_command") # here, exit does not print "logout"
-else` + pastedText + markPrompts + `
+else` + noHistoryFile + pastedText + markPrompts + `
 fi
 }`
 
@@ -104,6 +105,10 @@ function sudo {
   esac
   command sudo "$@"
 }`
+
+	// Many a profile saves the history at each prompt, which would now fail aloud.
+	noHistoryFile = `
+function history { case $* in -[anrw]) ;; *) builtin history "$@" ;; esac; }`
 
 	// A tab with more text right behind it is no wish for completion, which would
 	// garble a pasted script. Nor may the line editor break a UTF-8 character.

@@ -108,12 +108,13 @@ func (s *Shell) AtPrompt() bool {
 		time.Since(s.shownAt) >= promptSettles && time.Since(s.typedAt) >= s.roundTrip+promptSettles
 }
 
-// LastStatus returns the exit status in the prompt, if the output ends in one.
+// LastStatus returns the exit status in the prompt, if the output ends in one that
+// came after the last typing.
 func (s *Shell) LastStatus() (int, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status, ok := s.marks.prompt(s.tail)
-	return status, ok && status >= 0
+	return status, ok && status >= 0 && s.shownAt.After(s.typedAt)
 }
 
 // supervise waits for the shell to end or be ended, and clears up after it.

@@ -72,8 +72,11 @@ func (s *Screen) Write(p []byte) (int, error) {
 }
 
 // FullScreen reports whether a program draws on the screen, and does not print
-// lines. Most take the alternate screen. A few, such as top, repaint the main one.
+// lines. Most take the alternate screen.
 func (s *Screen) FullScreen() bool { return s.parser.AltScreen || s.repainted }
+
+// Repainted reports whether a program draws on the main screen, as top does.
+func (s *Screen) Repainted() bool { return s.repainted }
 
 // ApplicationKeys is that of [termtext.Modes].
 func (s *Screen) ApplicationKeys() bool { return s.parser.ApplicationKeys }

@@ -31,7 +31,7 @@ const (
 var masker = mask.New(mask.NewSecret("pw", secret), mask.NewSecret("tab", "with\ta-tab-in-it"))
 
 func draw(pieces ...string) *screen.Screen {
-	s := screen.New(screen.Config{Columns: columns, Rows: rows, Exact: masker, Masker: masker})
+	s := screen.New(screen.Config{Columns: columns, Rows: rows, Exact: masker, Masker: masker.WithPieces()})
 	for _, piece := range pieces {
 		_, _ = io.WriteString(s, piece)
 	}
@@ -56,6 +56,7 @@ func TestText(t *testing.T) {
 		"a dialog":            {dialog("Sure?", "", "<Y>  "+red+"<N>"), "┌──┐\n│Sure?     │\n│<Y>  «<N>»  │\n└──┘"},
 		"reverse video":       {hideCursor + reverse + " ^X " + plain + "Exit", " «^X» Exit"},
 		"a selected row":      {hideCursor + "a\r\n" + blue + "b  c\x1b[K" + plain + "\r\nd", "a\n«b  c»\nd"},
+		"an empty checkbox":   {hideCursor + "[" + red + " " + plain + "] a" + red + "    ", "[« »] a"},
 		"coloured letters":    {hideCursor + "\x1b[1;31mred\x1b[38;5;200;48;2;1;2;3mlit", "red«lit»"},
 		"an indent":           {hideCursor + "a:\r\n" + strings.Repeat(" ", 20) + "b", "a:\n" + strings.Repeat(" ", 20) + "b"},
 		"padding":             {hideCursor + "a" + at(1, 30) + "b" + at(8, 1) + "c", "a    b\n⋮ 6 empty rows\nc"},
@@ -108,6 +109,9 @@ func TestSecretsAreMaskedHoweverDrawn(t *testing.T) {
 		"wrapped, half erased":  at(1, 34) + secret + at(1, 1) + "\x1b[K",
 		"pushed over the edge":  secret + "\r\x1b[33@",
 		"typed into":            secret + at(1, 8) + "\x1b[@X",
+		"cut by the right edge": at(1, 30) + secret[:10] + reverse + ">",
+		"cut by the left edge":  "<" + secret[5:] + " and on",
+		"drawn over the edge":   "\x1b[?7l" + at(1, 29) + secret,
 		"with a tab":            "with\ta-tab-in-it",
 	} {
 		text := draw(in).Text()
@@ -123,6 +127,19 @@ func TestAPlaceholderMovesNothing(t *testing.T) {
 	assert.Equal(t, "pw=[masked:pw] new", s.Text())
 	_, _ = io.WriteString(s, at(1, 5)+"est\x1b[K")
 	assert.Equal(t, "pw=Test", s.Text(), "the T is the secret's, and was not drawn again")
+}
+
+func TestAPieceTakesItsOwnRowAlone(t *testing.T) {
+	assert.Equal(t, "a    [masked:pw]\nthe next row", draw(hideCursor, "a", at(1, 30), secret[:10], ">the next row").Text())
+}
+
+func TestAFoundSecretIsMaskedAcrossTheMargin(t *testing.T) {
+	finds := masker.WithFinder(mask.NewFinder(), mask.Source{})
+	for column := 15; column < columns; column++ {
+		s := screen.New(screen.Config{Columns: columns, Rows: rows, Exact: masker, Masker: finds})
+		_, _ = io.WriteString(s, at(1, column)+"DB_PASSWORD=q8Zr7kVw2MxJ5nLt\r\nPORT=80")
+		assert.Regexp(t, `^DB_PASSWORD=(\[masked:[^]]+\])+PORT=80‸$`, strings.Join(strings.Fields(s.Text()), ""))
+	}
 }
 
 func TestAHalfDrawnSecretConfirmsNoCharacter(t *testing.T) {

@@ -169,9 +169,9 @@ func (s *Screen) maskedRows(emulator *vt.Emulator) []row {
 	forgetRemnants(rows)
 
 	lines, wrapped := asLines(rows), asWrapped(rows, emulator.Width())
-	s.markExact(asParagraph(rows, ""), asParagraph(rows, " "), asTabbed(rows), wrapped)
-	s.mark(wrapped, slices.DeleteFunc(s.config.Masker.Find(wrapped.text), wrapped.isCutOff))
 	s.mark(lines, s.config.Masker.Find(lines.text))
+	s.mark(wrapped, slices.DeleteFunc(s.config.Masker.Find(wrapped.text), wrapped.isCutOff))
+	s.markExact(asParagraph(rows, ""), asParagraph(rows, " "), asTabbed(rows), wrapped)
 
 	cursor := emulator.CursorPosition()
 	if cursor.X == emulator.Width()-1 {

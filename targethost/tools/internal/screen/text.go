@@ -44,55 +44,51 @@ func (s *Screen) Text() string {
 // WithoutMarks returns a screen's text as a program printed it.
 func WithoutMarks(text string) string { return unmark.Replace(text) }
 
-// text returns the row with its marks. Blanks at the ends of a highlight stay outside it.
+// text returns the row with its marks.
 func (r row) text(lit []background, cursor int) string {
-	var (
-		text     strings.Builder
-		open     background // the highlight that has begun
-		blanks   int        // that are written only if something follows them
-		previous uv.Link
-	)
-	end := func() {
-		if open != (background{}) {
-			text.WriteString(highlightEnd)
-			open = background{}
+	var text strings.Builder
+	for start := r.margin(); start < len(r); {
+		end := start + 1
+		for end < len(r) && lit[end] == lit[start] {
+			end++
 		}
+		stretch := r.plain(start, end, cursor)
+		switch words := strings.Trim(stretch, " "); {
+		case lit[start] == background{}:
+		case words != "": // the blanks at its ends stay outside
+			stretch = strings.Replace(stretch, words, highlightStart+words+highlightEnd, 1)
+		case stretch == " ": // an empty checkbox
+			stretch = highlightStart + stretch + highlightEnd
+		}
+		text.WriteString(stretch)
+		start = end
 	}
-	for x := r.margin(); x < len(r); x++ {
-		cell := r[x]
-		content := cell.Content
-		if cell.Width > 0 && cell.Link.IsZero() {
-			previous = uv.Link{}
-		} else if content = ""; cell.Width > 0 && cell.Link != previous {
-			content, previous = cell.Link.URL, cell.Link
-		}
-		if lit[x] != open {
-			end()
-		}
-		if content == " " && x != cursor {
-			blanks++
-			continue
-		}
-		if content == "" && x != cursor {
-			continue
-		}
-		text.WriteString(strings.Repeat(" ", blanks))
-		if blanks = 0; lit[x] != open {
-			text.WriteString(highlightStart)
-			open = lit[x]
-		}
+	line := wideGap.ReplaceAllString(strings.TrimRight(text.String(), " "), "$1    ")
+	return longRule.ReplaceAllStringFunc(line, func(rule string) string { return rule[:2*len("─")] })
+}
+
+// plain returns the cells from start up to end, with one placeholder where a secret begins.
+func (r row) plain(start, end, cursor int) string {
+	var text strings.Builder
+	for x := start; x < end; x++ {
 		if x == cursor {
 			text.WriteString(cursorMark)
 		}
-		if content == " " {
-			blanks++
-		} else {
-			text.WriteString(content)
+		if cell := r[x]; cell.Link.IsZero() {
+			text.WriteString(cell.Content)
+		} else if r.linkBefore(x) != cell.Link {
+			text.WriteString(cell.Link.URL)
 		}
 	}
-	end()
-	line := wideGap.ReplaceAllString(text.String(), "$1    ")
-	return longRule.ReplaceAllStringFunc(line, func(rule string) string { return rule[:2*len("─")] })
+	return text.String()
+}
+
+// linkBefore returns the link of the character before cell x.
+func (r row) linkBefore(x int) uv.Link {
+	if before := r[:x].trimRight(func(cell *uv.Cell) bool { return cell.Width == 0 }); len(before) > 0 {
+		return before[len(before)-1].Link
+	}
+	return uv.Link{}
 }
 
 // margin returns the width of the backdrop to the left of a window. Other blanks

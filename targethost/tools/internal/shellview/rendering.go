@@ -23,6 +23,15 @@ func newRendering(masker *mask.Masker, terminal termtext.Terminal, dst io.Writer
 	return r
 }
 
+func hideWith(masker *mask.Masker) func(line []byte) []termtext.Span {
+	return func(line []byte) (spans []termtext.Span) {
+		for _, span := range masker.Find(line) {
+			spans = append(spans, termtext.Span{Start: span.Start, End: span.End, Label: span.Placeholder})
+		}
+		return spans
+	}
+}
+
 // Write takes text from r.text.
 func (r *rendering) Write(text []byte) (int, error) {
 	r.recent = append(r.recent, text...)

@@ -14,7 +14,7 @@ import (
 
 func TestTranscriptStopsAtItsLimit(t *testing.T) {
 	var log strings.Builder
-	view := New(mask.New(), 80, 1, &log)
+	view := New(Config{Columns: 80, Rows: 1, Exact: mask.New(), Transcript: &log})
 	view.transcript.size = maxTranscript - int64(len("| fits\n"))
 	_, err := io.WriteString(view, "fits\r\n")
 	require.NoError(t, err)
@@ -25,6 +25,7 @@ func TestTranscriptStopsAtItsLimit(t *testing.T) {
 	require.ErrorIs(t, view.Close(), fault.TooLarge)
 
 	assert.LessOrEqual(t, log.Len(), len("| fits\n"))
-	text, _ := view.Take()
+	unread, _ := view.Take(false)
+	text, _ := unread.Text(MaxKept)
 	assert.Contains(t, text, "too much", "the agent still gets the last output")
 }

@@ -7,50 +7,49 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
 )
 
-// Of the text between two Takes, the start and the end are kept. With the note
-// between them they stay within 32 KiB.
-const (
-	keptStart = 8 << 10
-	keptEnd   = 24<<10 - 64
-)
+// MaxKept is how much of the text between two Takes is kept: a quarter from its start,
+// and the rest from its end. With the note between them that is within 32 KiB.
+const MaxKept = 32<<10 - 64
 
-// unread is masked text that the agent has yet to take.
-type unread struct {
+// Unread is masked text that the agent has yet to get.
+type Unread struct {
 	start, rest []byte // start is empty until something is dropped
 	dropped     int64
 	beforeDrop  func() // a last look for whoever waits; may be nil
 }
 
-func (u *unread) Write(text []byte) (int, error) {
+// Write takes more text.
+func (u *Unread) Write(text []byte) (int, error) {
 	u.rest = append(u.rest, text...)
-	if len(u.rest) > 4*keptEnd {
+	if len(u.rest) > 3*MaxKept {
 		if u.beforeDrop != nil {
 			u.beforeDrop()
 		}
-		u.drop()
+		u.keep(MaxKept)
+		u.start, u.rest = slices.Clone(u.start), slices.Clone(u.rest)
 	}
 	return len(text), nil
 }
 
-func (u *unread) drop() {
-	if len(u.start)+len(u.rest) <= keptStart+keptEnd {
+// keep drops the middle of a text that is longer than size.
+func (u *Unread) keep(size int) {
+	total := len(u.start) + len(u.rest)
+	if total <= size {
 		return
 	}
 	if u.dropped == 0 {
-		cut := termtext.CharStart(u.rest, keptStart)
-		u.start, u.rest = slices.Clone(u.rest[:cut]), u.rest[cut:]
+		cut := termtext.CharStart(u.rest, size/4)
+		u.start, u.rest = u.rest[:cut], u.rest[cut:]
 	}
-	cut := termtext.CharStart(u.rest, len(u.rest)-keptEnd)
-	u.rest = slices.Delete(u.rest, 0, cut)
-	u.dropped += int64(cut)
+	u.start = u.start[:termtext.CharStart(u.start, min(len(u.start), size/4))]
+	u.rest = u.rest[termtext.CharStart(u.rest, max(0, len(u.rest)-(size-size/4))):]
+	u.dropped += int64(total - len(u.start) - len(u.rest))
 }
 
-func (u *unread) take() (text string, dropped int64) {
-	u.drop()
-	text, dropped = string(u.rest), u.dropped
-	if dropped > 0 {
-		text = fmt.Sprintf("%s\n[%d bytes dropped]\n%s", u.start, dropped, u.rest)
+// Text returns about size bytes of the text at most, and how many were dropped from its middle.
+func (u Unread) Text(size int) (text string, dropped int64) {
+	if u.keep(min(size, MaxKept)); u.dropped == 0 {
+		return string(u.rest), 0
 	}
-	*u = unread{}
-	return text, dropped
+	return fmt.Sprintf("%s\n[%d bytes dropped]\n%s", u.start, u.dropped, u.rest), u.dropped
 }

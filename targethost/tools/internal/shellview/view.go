@@ -1,8 +1,9 @@
 // Package shellview is all that an agent and a receipt get of a terminal: its
-// text, masked.
+// text and its screen, masked.
 //
-//	bytes -> mask -+-> text -> mask -> what the agent has not read
-//	               +-> text -> mask -> transcript
+//	bytes -+-> mask -+-> text -> mask -> what the agent has not read
+//	       |         +-> text -> mask -> transcript
+//	       +-> screen -> mask
 //
 // The first mask sees a secret before the terminal can break it up, and the
 // second sees one that the terminal put together. When text is let through
@@ -11,6 +12,7 @@ package shellview
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"sync"
 	"time"
@@ -31,6 +33,24 @@ const (
 	transcriptDelay = time.Second
 )
 
+// leaveFullScreen is what a program that was killed did not get to send.
+const leaveFullScreen = "\x1b[?1049l\x1b[?1l\x1b[?25h"
+
+// Config describes a view.
+type Config struct {
+	Columns, Rows int
+	// Exact is for the terminal's bytes and for lines that are half drawn. It finds
+	// whole secrets that were given, and no more.
+	Exact *mask.Masker
+	// ForAgent and ForTranscript are for the finished text. Nil means Exact.
+	ForAgent, ForTranscript *mask.Masker
+	// Transcript gets what is printed and typed, within about a second.
+	Transcript io.Writer
+	// ScreenOnly leaves out of the agent's text what a full-screen program draws,
+	// which the screen shows better.
+	ScreenOnly bool
+}
+
 // A View takes a terminal's bytes. It is safe for concurrent use, with one Wait
 // at a time.
 type View struct {
@@ -43,9 +63,13 @@ type View struct {
 	raw        *mask.Writer
 	version    int // grows when raw is written to
 
-	screen *screen.Screen
+	screen     *screen.Screen
+	screenOnly bool
+	wasDrawing bool // the last Take found a full-screen program
+	abandoned  bool // the prompt is back on the screen of one that has ended
+
 	agent  *rendering
-	unread unread
+	unread Unread
 	fresh  bool // output has come since the last Take or Type
 	spoke  bool // that output was more than the echo of an Enter
 
@@ -56,21 +80,17 @@ type View struct {
 	closed bool
 }
 
-// New returns a view of a terminal of the given size. What is printed and typed
-// goes to transcript within about a second.
-func New(masker *mask.Masker, columns, rows int, transcript io.Writer) *View {
-	v := &View{changed: make(chan struct{}, 1)}
-	v.transcript.dst = transcript
-	terminal := termtext.Terminal{Columns: columns, Rows: rows, Hide: func(line []byte) (spans []termtext.Span) {
-		for _, span := range masker.Find(line) {
-			spans = append(spans, termtext.Span{Start: span.Start, End: span.End, Label: span.Placeholder})
-		}
-		return spans
-	}}
-	v.agent = newRendering(masker, terminal, &v.unread)
-	v.log = newRendering(masker, terminal, &v.transcript)
-	v.screen = screen.New(screen.Config{Columns: columns, Rows: rows, Exact: masker, Masker: masker})
-	v.raw = masker.Writer(io.MultiWriter(v.agent.text, v.log.text))
+// New returns a view of an empty terminal.
+func New(config Config) *View {
+	v := &View{changed: make(chan struct{}, 1), screenOnly: config.ScreenOnly}
+	v.transcript.dst = config.Transcript
+	exact, forAgent := config.Exact, cmp.Or(config.ForAgent, config.Exact)
+	terminal := termtext.Terminal{Columns: config.Columns, Rows: config.Rows, Hide: hideWith(exact)}
+	v.log = newRendering(cmp.Or(config.ForTranscript, exact), terminal, &v.transcript)
+	terminal.SkipAltScreen = config.ScreenOnly
+	v.agent = newRendering(forAgent, terminal, &v.unread)
+	v.screen = screen.New(screen.Config{Columns: config.Columns, Rows: config.Rows, Exact: exact, Masker: forAgent})
+	v.raw = exact.Writer(io.MultiWriter(v.agent.text, v.log.text))
 	return v
 }
 
@@ -103,6 +123,10 @@ func (v *View) Type(text string, keys []string) error {
 	v.log.flush()
 	v.transcript.typed(v.log.masker.String(text), keys)
 	v.fresh = false
+	if v.abandoned {
+		v.unfinished, v.abandoned = append(v.unfinished, leaveFullScreen...), false
+		v.release()
+	}
 	return v.transcript.err
 }
 
@@ -122,15 +146,22 @@ func (v *View) Refused() {
 	v.transcript.write([]byte("> refused, and not typed\n"))
 }
 
-// Take returns the text since the last Take, and how many bytes were dropped
-// from its middle.
-func (v *View) Take() (text string, dropped int64) {
+// Take returns the text since the last Take, and the screen if it is wanted or a
+// program draws on it.
+func (v *View) Take(wantScreen bool) (_ Unread, screen string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.settle()
 	v.agent.flush()
-	v.fresh = false
-	return v.unread.take()
+	text, drawing := v.unread, v.screen.FullScreen()
+	if v.screenOnly && v.wasDrawing && v.screen.Repainted() {
+		text = Unread{}
+	}
+	if wantScreen || drawing {
+		screen = v.screen.Text()
+	}
+	v.unread, v.fresh, v.wasDrawing = Unread{}, false, drawing
+	return text, screen
 }
 
 // Close ends the stream, and returns the transcript's error, if it had one.

@@ -32,10 +32,17 @@ type screen struct {
 	transcript strings.Builder
 }
 
+var masker = mask.New(mask.NewSecret("pw", secret))
+
 func newScreen() *screen {
 	s := new(screen)
-	s.View = shellview.New(mask.New(mask.NewSecret("pw", secret)), 20, 5, &s.transcript)
+	s.View = shellview.New(shellview.Config{Columns: 20, Rows: 5, Exact: masker, Transcript: &s.transcript})
 	return s
+}
+
+func (s *screen) text() (text string, dropped int64) {
+	unread, _ := s.Take(false)
+	return unread.Text(shellview.MaxKept)
 }
 
 func withScreen(t *testing.T, test func(*screen)) {
@@ -53,7 +60,7 @@ func (s *screen) print(text string) { _, _ = io.WriteString(s, text) }
 func (s *screen) printAndPause(text string) string {
 	s.print(text)
 	time.Sleep(time.Second)
-	taken, _ := s.Take()
+	taken, _ := s.text()
 	return taken
 }
 
@@ -85,7 +92,7 @@ func TestARightGuessLooksLikeAWrongOne(t *testing.T) {
 			start := time.Now()
 			s.print(guess)
 			reason := s.wait(regexp.QuoteMeta(guess), "")
-			text, _ := s.Take()
+			text, _ := s.text()
 			seen = fmt.Sprint(reason, time.Since(start), strings.ReplaceAll(text, guess, "GUESS"))
 		})
 		return seen
@@ -130,7 +137,7 @@ func TestAFlowingStreamShowsNoStartOfASecret(t *testing.T) {
 	withScreen(t, func(s *screen) {
 		s.print("a\r\n" + secret[:5])
 		time.Sleep(50 * time.Millisecond)
-		text, _ := s.Take()
+		text, _ := s.text()
 		assert.Equal(s.t, "a\n[masked:pw]", text+s.printAndPause(secret[5:]))
 	})
 }
@@ -197,7 +204,7 @@ func TestWaitingKeepsOnlyABarsLastState(t *testing.T) {
 			}
 		}()
 		assert.Equal(s.t, shellview.Matched, s.wait("1000 of", ""))
-		text, _ := s.Take()
+		text, _ := s.text()
 		assert.Equal(s.t, "1000 of 1000", text)
 	})
 }
@@ -209,11 +216,44 @@ func TestAFloodIsCutAndCounted(t *testing.T) {
 		time.AfterFunc(time.Second, func() { s.print(all) })
 		assert.Equal(s.t, shellview.Matched, s.wait("needle", ""))
 
-		text, dropped := s.Take()
-		start, end, ok := strings.Cut(text, fmt.Sprintf("\n[%d bytes dropped]\n", dropped))
-		require.True(s.t, ok && utf8.ValidString(text))
-		assert.LessOrEqual(s.t, len(text), 32<<10)
-		assert.Equal(s.t, all, start+all[len(start):][:dropped]+end)
+		unread, _ := s.Take(false)
+		for size, most := range map[int]int{0: 64, 1000: 1064, 1 << 20: 32 << 10} {
+			text, dropped := unread.Text(size)
+			start, end, ok := strings.Cut(text, fmt.Sprintf("\n[%d bytes dropped]\n", dropped))
+			require.True(s.t, ok && utf8.ValidString(text))
+			assert.LessOrEqual(s.t, len(text), most)
+			assert.Equal(s.t, all, start+all[len(start):][:dropped]+end)
+		}
+	})
+}
+
+func TestAFullScreenProgram(t *testing.T) {
+	withScreen(t, func(s *screen) {
+		s.View = shellview.New(shellview.Config{Columns: 20, Rows: 5, Exact: masker, Transcript: &s.transcript, ScreenOnly: true})
+		defer s.Close()
+		take := func() [2]string {
+			unread, screen := s.Take(false)
+			text, _ := unread.Text(shellview.MaxKept)
+			return [2]string{text, screen}
+		}
+		s.print("$ menu\r\n\x1b[?1049h\x1b[?25lSure?\r\n")
+		time.AfterFunc(50*time.Millisecond, func() { s.print("Yes \x1b[7mNo\x1b[m") })
+		assert.Equal(s.t, shellview.Matched, s.wait("Sure", ""))
+		assert.Equal(s.t, [2]string{"$ menu\n", "Sure?\nYes «No»"}, take(), "a match waits for the rest of the screen")
+		assert.Equal(s.t, shellview.Timeout, s.wait("Sure", ""), "that screen has been returned")
+
+		s.print("\r\x1b[7mYes\x1b[m No")
+		assert.Equal(s.t, shellview.Matched, s.wait("Yes No", ""))
+		assert.Equal(s.t, shellview.Matched, s.wait("«Yes»", ""))
+
+		s.print("\r\nKilled\r\n$ ")
+		reason, _ := s.Wait(s.t.Context(), shellview.Until{AtPrompt: func() bool { return true }})
+		assert.Equal(s.t, shellview.Prompt, reason)
+		assert.Equal(s.t, [2]string{"", "Sure?\n«Yes» No\nKilled\n$"}, take())
+		require.NoError(s.t, s.Type("ls\n", nil))
+		s.print("ls\r\n")
+		assert.Equal(s.t, [2]string{"ls\n", ""}, take(), "lines come again, though it never left its screen")
+		assert.Contains(s.t, s.transcript.String(), "| Sure?\n")
 	})
 }
 
@@ -232,7 +272,7 @@ func TestAFailedTranscriptStopsTyping(t *testing.T) {
 	full := errors.New("full")
 	reader, writer := io.Pipe()
 	require.NoError(t, reader.CloseWithError(full))
-	view := shellview.New(mask.New(), 0, 0, writer)
+	view := shellview.New(shellview.Config{Exact: mask.New(), Transcript: writer})
 	require.ErrorIs(t, view.Type("x", nil), full)
 	_, err := view.Write([]byte("x"))
 	require.ErrorIs(t, err, full)
@@ -242,7 +282,7 @@ func TestAFailedTranscriptStopsTyping(t *testing.T) {
 func BenchmarkFlood(b *testing.B) {
 	for name, line := range map[string]string{"short": "y\r\n", "long": strings.Repeat("some words ", 7) + "\r\n"} {
 		b.Run(name, func(b *testing.B) {
-			view := shellview.New(mask.New(mask.NewSecret("pw", secret)), 200, 50, io.Discard)
+			view := shellview.New(shellview.Config{Columns: 200, Rows: 50, Exact: masker, Transcript: io.Discard})
 			defer view.Close()
 			piece := []byte(strings.Repeat(line, 4096/len(line)))
 			b.SetBytes(int64(len(piece)))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/screen"
 )
 
 const (
@@ -29,8 +31,9 @@ const (
 
 // Until says what ends a wait.
 type Until struct {
-	// Pattern is sought in the masked text that has not been taken. While there
-	// is one, a quiet program does not end the wait.
+	// Pattern is sought in the masked text that has not been taken, and on a
+	// full-screen program's screen once that has changed. While there is one, a
+	// quiet program does not end the wait.
 	Pattern *regexp.Regexp
 	// Typed is what was typed just before. Pattern does not see its echo.
 	Typed string
@@ -45,8 +48,8 @@ type Until struct {
 type waiter struct {
 	Until
 	began   time.Time
-	seen    int // the version of the view that Pattern last saw
-	matched bool
+	seen    int       // the version of the view that Pattern last saw
+	matched time.Time // when Pattern first did
 }
 
 // Wait returns when there is a reason to, or with the error of ctx.
@@ -100,11 +103,19 @@ func (v *View) look(w *waiter, atPrompt bool) (_ Reason, busy bool) {
 			pending = v.agent.preview()
 		}
 		w.match(slices.Concat(v.unread.start, v.unread.rest, pending))
+		if v.fresh && v.screen.FullScreen() {
+			w.matchScreen(v.screen.Text())
+		}
 	}
+	v.abandoned = atPrompt && v.screen.FullScreen()
 	waited, silence := time.Since(w.began), time.Since(v.lastOutput)
-	quiet := v.fresh && v.spoke && silence >= quietAfterOutput || (v.fresh || w.Typed != "") && min(waited, silence) >= quietAfterTyping
+	quiet := v.fresh && v.spoke && silence >= quietAfterOutput ||
+		(v.fresh || w.Typed != "") && min(waited, silence) >= quietAfterTyping
 	switch {
-	case w.matched:
+	case !w.matched.IsZero():
+		if v.screen.FullScreen() && silence <= pauseInWord && time.Since(w.matched) < maxLineAge {
+			return "", true // the rest of the screen may be on its way
+		}
 		return Matched, false
 	case v.closed:
 		return Exited, false
@@ -119,14 +130,23 @@ func (v *View) look(w *waiter, atPrompt bool) (_ Reason, busy bool) {
 }
 
 func (w *waiter) match(text []byte) {
-	w.matched = w.matched || w.Pattern.Match(withoutEcho(text, w.Typed))
+	if w.matched.IsZero() && w.Pattern.Match(withoutEcho(text, w.Typed)) {
+		w.matched = time.Now()
+	}
+}
+
+func (w *waiter) matchScreen(text string) {
+	if w.matched.IsZero() && (w.Pattern.MatchString(text) || w.Pattern.MatchString(screen.WithoutMarks(text))) {
+		w.matched = time.Now()
+	}
 }
 
 // withoutEcho leaves out of text the first echo of each line that was entered,
 // or "make && echo done" would match "done" before make began. An echo stands at
 // the start of the text, or after a prompt.
 func withoutEcho(text []byte, typed string) []byte {
-	entered := strings.FieldsFunc(typed[:strings.LastIndexAny(typed, "\r\n")+1], func(r rune) bool { return r == '\r' || r == '\n' })
+	typed = typed[:strings.LastIndexAny(typed, "\r\n")+1]
+	entered := strings.FieldsFunc(typed, func(r rune) bool { return r == '\r' || r == '\n' })
 	kept, first := make([]byte, 0, len(text)), true
 	for line := range bytes.Lines(text) {
 		if len(entered) > 0 {
