@@ -36,7 +36,7 @@ func shellTools() []Tool {
 			Name: "host_shell_read", Effect: Reads, Check: checkShellRead,
 			Description: "Wait for more of a shell's output.",
 			HostOf:      func(c *Call, args shellReadArgs) string { return c.set.shells.owner(args.Shell) },
-			Request:     func(args shellReadArgs) Request { return Request{Detail: args.Shell} },
+			Request:     func(args shellReadArgs) Request { return Request{Detail: args.Shell, OwnWait: true} },
 		}, readShell),
 		New(Spec[shellArgs]{
 			Name: "host_shell_close", Effect: Writes, Check: checkShell,
@@ -82,7 +82,7 @@ type sendArgs struct {
 }
 
 func (a sendArgs) request() Request {
-	asked := Request{Command: a.Text, Detail: a.Shell, Sudo: slices.Contains(a.Keys, sudoPasswordKey)}
+	asked := Request{Command: a.Text, Detail: a.Shell, Sudo: slices.Contains(a.Keys, sudoPasswordKey), OwnWait: true}
 	if len(a.Keys) > 0 && len(a.Keys) <= maxKeys {
 		asked.Detail += ", keys " + strings.Join(a.Keys, " ")
 	}

@@ -20,7 +20,7 @@ const (
 const minRepeats = 4
 
 var (
-	wideGap  = regexp.MustCompile(`(\S) {17,}`)
+	wideGap  = regexp.MustCompile(`(\S) {17,}|^ {65,}`)
 	longRule = regexp.MustCompile(`───+|═══+|━━━+`)
 	unmark   = strings.NewReplacer(highlightStart, "", highlightEnd, "", cursorMark, "")
 )
