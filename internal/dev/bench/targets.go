@@ -17,6 +17,7 @@ func targets(sc scale) []table {
 			{"`host_run`, warm, far", 21, millis, warmRun(far, 1), fasterBy(1.9)},
 			{"`host_run`, warm, near", 201, millis, warmRun(near, 1), fasterBy(2)},
 			{"`host_run`, 10 with no pause, far", 3, millis, warmRun(far, 10), goal{}},
+			{fmt.Sprintf("`host_run` on %d hosts, far", sc.of(32)), 11, millis, manyHosts(far, sc.of(32)), fasterBy(2)},
 			{"start, connect and first command, far", 5, millis, coldRun(far), fasterBy(1.1)},
 			{"start, connect and first command, near", 11, millis, coldRun(near), fasterBy(1.5)},
 			{"`host_read` of 4 KiB, far", 21, millis, smallRead(far), fasterBy(1.8)},
