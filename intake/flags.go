@@ -99,7 +99,7 @@ func (f Flags) requests(m manifest.Manifest) ([]request, error) {
 			return nil, fault.BadArguments.Errorf("%s cannot be used with --schedule, which gives the whole answer", flag.name).
 				Next("Leave one of them out")
 		}
-		if err := flag.deal(hosts); err != nil {
+		if err := flag.distribute(hosts); err != nil {
 			return nil, err
 		}
 	}
@@ -120,9 +120,9 @@ func (f Flags) manifest() (manifest.Manifest, error) {
 	return manifest.FromIDs(ids...)
 }
 
-// deal gives each value to its host. Its errors quote no part of a value, which
+// distribute gives each value to its host. Its errors quote no part of a value, which
 // may be a password given by mistake.
-func (flag hostFlag) deal(hosts []request) error {
+func (flag hostFlag) distribute(hosts []request) error {
 	var ids []string
 	for _, host := range hosts {
 		ids = append(ids, host.id)

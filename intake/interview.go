@@ -74,12 +74,12 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 // the target host alone, and never goes to a jump host. A schedule keeps them
 // too, as its runs have no person and no ssh-agent.
 func (h *hop) signInJumps(ctx context.Context, host request) error {
-	wish := request{direct: host.direct && host.keep == mayKeep}
+	want := request{direct: host.direct && host.keep == mayKeep}
 	if host.keep == mustKeep || host.keep == keepSecrets {
-		wish.keep = host.keep
+		want.keep = host.keep
 	}
 	for _, jump := range h.before.path() {
-		if err := jump.signIn(ctx, wish, false); err != nil {
+		if err := jump.signIn(ctx, want, false); err != nil {
 			return err
 		}
 	}
@@ -89,9 +89,9 @@ func (h *hop) signInJumps(ctx context.Context, host request) error {
 // signIn finds the hop's sign-in: the one that is named, else the saved one,
 // else the user's own keys, else what the person says. Someone who was asked
 // for the server is asked how to sign in, too.
-func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
-	err := h.findSignIn(ctx, wish, asked)
-	if err == nil && wish.reuse && !h.desk.Lazy {
+func (h *hop) signIn(ctx context.Context, want request, asked bool) error {
+	err := h.findSignIn(ctx, want, asked)
+	if err == nil && want.reuse && !h.desk.Lazy {
 		h.trial.hold()
 	} else {
 		h.trial.close()
@@ -99,12 +99,12 @@ func (h *hop) signIn(ctx context.Context, wish request, asked bool) error {
 	return err
 }
 
-func (h *hop) findSignIn(ctx context.Context, wish request, asked bool) error {
-	named, err := h.desk.readVariables(h.host.id, wish.settings)
+func (h *hop) findSignIn(ctx context.Context, want request, asked bool) error {
+	named, err := h.desk.readVariables(h.host.id, want.settings)
 	if err != nil {
 		return err
 	}
-	if named.keyFile != "" && h.desk.Lazy && wish.keep == mayKeep {
+	if named.keyFile != "" && h.desk.Lazy && want.keep == mayKeep {
 		h.link.SignIn = signInFunc(func() (targethost.SignIn, error) { return h.named(named) })
 		return nil
 	}
@@ -115,31 +115,31 @@ func (h *hop) findSignIn(ctx context.Context, wish request, asked bool) error {
 			signIn.Keys[0], err = h.askPassphrase(ctx, signIn.Keys[0])
 		}
 	case asked:
-		return h.converse(ctx, wish, named)
-	case h.isSaved() && wish.keep != replace:
+		return h.askUntilSignedIn(ctx, want, named)
+	case h.isSaved() && want.keep != replace:
 		signIn, err = h.saved(ctx)
 	default:
-		signIn, err = h.guess(ctx, wish, named)
+		signIn, err = h.guess(ctx, want, named)
 	}
 	if h.desk.Prompter != nil && isAny(err, fault.SignInMissing, fault.SignInFailed, fault.KeychainUnavailable) {
-		if h.refusal == nil && (h.isSaved() || !errors.Is(err, fault.SignInMissing)) && wish.keep != replace {
+		if h.refusal == nil && (h.isSaved() || !errors.Is(err, fault.SignInMissing)) && want.keep != replace {
 			h.desk.Prompter.Tell(err.Error())
 		}
-		return h.converse(ctx, wish, named)
+		return h.askUntilSignedIn(ctx, want, named)
 	}
 	if err != nil {
 		return err
 	}
 	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
-	if wish.keep != mayKeep {
+	if want.keep != mayKeep {
 		if h.trial == nil { // or the guess has just been tried
 			if err := h.try(ctx, signIn); err != nil {
 				return err
 			}
 		}
-		return h.complete(ctx, wish, named, signIn)
+		return h.complete(ctx, want, named, signIn)
 	}
-	if wish.askSudo && signIn.SudoPassword.Reveal() == "" && h.mayAskSudo(signIn) {
+	if want.askSudo && signIn.SudoPassword.Reveal() == "" && h.mayAskSudo(signIn) {
 		signIn.SudoPassword, err = h.askSudo(ctx, "Enter for none")
 	}
 	h.link.SignIn = signIn
@@ -148,20 +148,20 @@ func (h *hop) findSignIn(ctx context.Context, wish request, asked bool) error {
 
 // guess returns the user's own keys. Where a person could give a password
 // instead, it first sees whether the server takes them, as ssh would.
-func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targethost.SignIn, error) {
-	if h.desk.Prompter != nil && !wish.keep.hasAgent() {
+func (h *hop) guess(ctx context.Context, want request, named namedSignIn) (targethost.SignIn, error) {
+	if h.desk.Prompter != nil && !want.keep.hasAgent() {
 		return targethost.SignIn{}, h.missing()
 	}
-	signIn, err := h.ownKeys(ctx, named.passphrase, wish.keep.hasAgent())
-	if err != nil || h.desk.Prompter == nil || h.desk.Lazy && wish.keep == mayKeep {
+	signIn, err := h.ownKeys(ctx, named.passphrase, want.keep.hasAgent())
+	if err != nil || h.desk.Prompter == nil || h.desk.Lazy && want.keep == mayKeep {
 		return signIn, err
 	}
 	if h.guessRefused != nil {
 		return signIn, h.guessRefused
 	}
-	if wish.direct && !wish.askSudo { // nobody should type a sudo password for a sign-in that then fails
-		wish.direct = false
-		h.untried = &wish
+	if want.direct && !want.askSudo { // nobody should type a sudo password for a sign-in that then fails
+		want.direct = false
+		h.untried = &want
 		return signIn, nil
 	}
 	return signIn, h.try(ctx, signIn)
@@ -171,22 +171,22 @@ func (h *hop) guess(ctx context.Context, wish request, named namedSignIn) (targe
 // reports whether there were any.
 func (h *hop) tryGuesses(ctx context.Context) (tried bool, err error) {
 	for _, next := range h.path() {
-		if wish := next.untried; wish != nil && err == nil {
+		if want := next.untried; want != nil && err == nil {
 			next.untried, tried = nil, true
-			err = next.signIn(ctx, *wish, false)
+			err = next.signIn(ctx, *want, false)
 		}
 	}
 	return tried, err
 }
 
-// converse asks how to sign in until a way works.
-func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) error {
-	if err := h.meet(ctx); err != nil {
+// askUntilSignedIn asks how to sign in until a way works.
+func (h *hop) askUntilSignedIn(ctx context.Context, want request, named namedSignIn) error {
+	if err := h.checkHostKey(ctx); err != nil {
 		return err
 	}
 	var signIn targethost.SignIn
-	err := h.desk.insist(func() (err error) {
-		if signIn, err = h.askSignInAfter(ctx, signIn, wish, named); err != nil {
+	err := h.desk.askAgain(func() (err error) {
+		if signIn, err = h.askSignInAfter(ctx, signIn, want, named); err != nil {
 			return err
 		}
 		return h.try(ctx, signIn)
@@ -195,17 +195,17 @@ func (h *hop) converse(ctx context.Context, wish request, named namedSignIn) err
 		return err
 	}
 	signIn.SudoPassword = cmp.Or(named.sudoPassword, signIn.SudoPassword)
-	return h.complete(ctx, wish, named, signIn)
+	return h.complete(ctx, want, named, signIn)
 }
 
 // complete takes a sign-in that has worked, settles its sudo password, and saves
 // it or offers to.
-func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, signIn targethost.SignIn) (err error) {
+func (h *hop) complete(ctx context.Context, want request, named namedSignIn, signIn targethost.SignIn) (err error) {
 	switch {
 	case named.sudoPassword.Reveal() != "":
 		err = h.trySudo(ctx, signIn)
 	case h.mayAskSudo(signIn):
-		err = h.desk.insist(func() (err error) {
+		err = h.desk.askAgain(func() (err error) {
 			if signIn.SudoPassword, err = h.askSudo(ctx, `it is tried with "sudo true"; Enter for none`); err != nil {
 				return err
 			}
@@ -216,10 +216,10 @@ func (h *hop) complete(ctx context.Context, wish request, named namedSignIn, sig
 		return err
 	}
 	h.link.SignIn = signIn
-	if wish.keep == keepSecrets {
+	if want.keep == keepSecrets {
 		return h.saveSecrets(ctx, named, signIn)
 	}
-	if wish.keep != mayKeep {
+	if want.keep != mayKeep {
 		return h.save(ctx, signIn)
 	}
 	if signIn.Source != sourcePrompt {
@@ -239,8 +239,8 @@ func (h *hop) mayAskSudo(signIn targethost.SignIn) bool {
 	return h.desk.Prompter != nil && h.hasShell() && signIn.Source != sourceKeychain
 }
 
-// insist repeats ask, with the reason, while it fails in a way that the person can mend.
-func (d Desk) insist(ask func() error, mendable ...error) error {
+// askAgain repeats ask, with the reason, while it fails in a way that the person can mend.
+func (d Desk) askAgain(ask func() error, mendable ...error) error {
 	for tries := 1; ; tries++ {
 		err := ask()
 		if tries == maxTries || !isAny(err, mendable...) {

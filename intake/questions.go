@@ -3,10 +3,13 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 	"github.com/hostlink-sdk/hostlink/mask"
@@ -60,7 +63,7 @@ func (d Desk) askServer(ctx context.Context, host request) (server string, err e
 	if optional {
 		text += ", or Enter for none"
 	}
-	err = d.insist(func() (err error) {
+	err = d.askAgain(func() (err error) {
 		server, err = d.ask(ctx, host.id, Question{Topic: TopicServer, Text: text + ")", Choices: d.recent()})
 		if err == nil && (server != "" || !optional) {
 			_, err = targethost.ParseAddress(server)
@@ -73,7 +76,7 @@ func (d Desk) askServer(ctx context.Context, host request) (server string, err e
 // askSignInAfter asks for a password again if the last try was a typed one. People
 // retype it without looking, and the menu would echo it.
 func (h *hop) askSignInAfter(
-	ctx context.Context, last targethost.SignIn, wish request, named namedSignIn,
+	ctx context.Context, last targethost.SignIn, want request, named namedSignIn,
 ) (_ targethost.SignIn, err error) {
 	if last.Source == sourcePrompt && last.Password.Reveal() != "" {
 		last.Password, err = h.askSecret(ctx, TopicPassword, "Password for "+h.name()+" (Enter for another way):")
@@ -81,16 +84,16 @@ func (h *hop) askSignInAfter(
 			return last, err
 		}
 	}
-	return h.askSignIn(ctx, wish, named)
+	return h.askSignIn(ctx, want, named)
 }
 
-func (h *hop) askSignIn(ctx context.Context, wish request, named namedSignIn) (signIn targethost.SignIn, err error) {
+func (h *hop) askSignIn(ctx context.Context, want request, named namedSignIn) (signIn targethost.SignIn, err error) {
 	methods := []string{methodKeyFile, methodPassword}
-	ownKeys, err := h.ownKeys(ctx, named.passphrase, wish.keep.hasAgent())
+	ownKeys, err := h.ownKeys(ctx, named.passphrase, want.keep.hasAgent())
 	if err == nil {
 		methods = append(methods, methodOwnKeys)
 	}
-	if h.isSaved() && wish.keep != replace {
+	if h.isSaved() && want.keep != replace {
 		methods = slices.Insert(methods, 0, methodSaved)
 	}
 	method, err := h.desk.ask(ctx, h.host.id, Question{
@@ -142,7 +145,7 @@ func (h *hop) askKey(ctx context.Context, passphrase mask.Secret) ([]targethost.
 }
 
 func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost.Key, error) {
-	err := h.desk.insist(func() (err error) {
+	err := h.desk.askAgain(func() (err error) {
 		if key.Passphrase, err = h.askSecret(ctx, TopicPassphrase, "Passphrase for "+key.Path+":"); err == nil {
 			key, err = key.Unlock()
 		}
@@ -153,4 +156,29 @@ func (h *hop) askPassphrase(ctx context.Context, key targethost.Key) (targethost
 
 func (h *hop) askSudo(ctx context.Context, hint string) (mask.Secret, error) {
 	return h.askSecret(ctx, TopicSudoPassword, "Sudo password for "+h.name()+" ("+hint+"):")
+}
+
+const maxRecent = 5
+
+func (d Desk) recentFile() string { return filepath.Join(d.Home, "recent.json") }
+
+// recent returns the servers that the person last named, latest first. They are
+// a convenience, so no failure to read or write them stops a run.
+func (d Desk) recent() []string {
+	servers, _ := envelope.Load[[]string](d.recentFile()) // noteRecent tells of a newer file
+	return servers
+}
+
+func (d Desk) noteRecent(server string) {
+	servers, err := envelope.Load[[]string](d.recentFile())
+	if errors.Is(err, fault.NewerFormat) {
+		d.Prompter.Tell("The run goes on, and leaves the list of recent servers as it is: " + err.Error())
+		return
+	}
+	if slices.Index(servers, server) == 0 {
+		return
+	}
+	servers = slices.DeleteFunc(servers, func(old string) bool { return old == server })
+	servers = slices.Insert(servers, 0, server)
+	_ = envelope.Save(d.recentFile(), envelope.V1, servers[:min(len(servers), maxRecent)])
 }

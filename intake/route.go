@@ -25,9 +25,9 @@ type hop struct {
 	setup  sshconfig.Host
 	link   targethost.Config // without what config adds
 
-	met      bool   // a connection has shown its host key
-	refusal  error  // why it could not be met; another try could send a jump host a wrong password again
-	accepted string // the fingerprint of the unknown key that the person accepted
+	keyChecked bool   // a connection has shown its host key
+	refusal    error  // why it cannot be reached; another try could send a jump host a wrong password again
+	accepted   string // the fingerprint of the unknown key that the person accepted
 
 	untried      *request   // what to sign in by, if the keys that were guessed do not get in
 	guessRefused error      // how they were refused, once they have been

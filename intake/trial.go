@@ -87,14 +87,14 @@ func (h *hop) askHostKey(ctx context.Context, offer knownhosts.Offer) (bool, err
 	return yes, err
 }
 
-// meet settles the hop's host key, unless a connection has, and asks about it if it is unknown.
-func (h *hop) meet(ctx context.Context) error {
+// checkHostKey settles the hop's host key, unless a connection has, and asks about it if it is unknown.
+func (h *hop) checkHostKey(ctx context.Context) error {
 	if h.refusal == nil {
 		_, h.refusal = h.before.tryGuesses(ctx)
 	}
-	if h.refusal == nil && !h.met {
+	if h.refusal == nil && !h.keyChecked {
 		_, h.refusal = targethost.Probe(ctx, h.config())
-		h.met = h.refusal == nil
+		h.keyChecked = h.refusal == nil
 	}
 	return h.refusal
 }
@@ -120,11 +120,11 @@ func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 	link, err := targethost.Connect(ctx, config)
 	switch {
 	case err == nil:
-		trial.link, h.trial, h.met = link, trial, true
+		trial.link, h.trial, h.keyChecked = link, trial, true
 	case !pastJumps.Load() && isAny(err, fault.SignInFailed, fault.SignInMissing): // a jump host's, and not ours to mend
 		h.refusal = err
 	case errors.Is(err, fault.SignInFailed):
-		h.met = true
+		h.keyChecked = true
 	case errors.Is(err, fault.Unreachable) && h.accepted != known: // the server did not wait for the person
 		return h.try(ctx, signIn)
 	}
@@ -170,7 +170,7 @@ func (h *hop) open(ctx context.Context, config targethost.Config) (*targethost.L
 		return link, err
 	}
 	if h.before == nil && h.untried != nil { // it was this hop's guess, which need not be tried again
-		h.met, h.guessRefused = true, err
+		h.keyChecked, h.guessRefused = true, err
 	}
 	if tried, failure := h.tryGuesses(ctx); !tried || failure != nil {
 		return nil, cmp.Or(failure, err)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
 // DefaultTimeout is how long a call waits for a person unless a [Policy] says.
@@ -68,3 +70,13 @@ func (p Policy) ask(parent context.Context, request Request) Decision {
 	}
 	return Decision{Reason: fmt.Sprintf("no answer came within %v", timeout)}
 }
+
+// The codes of this package's errors, for [errors.Is].
+const (
+	// ErrDenied is a call that had to be allowed and was not.
+	ErrDenied = fault.ApprovalDenied
+	// ErrNotFound is an answer to a request that is not waiting.
+	ErrNotFound = fault.NotFound
+	// ErrBadArguments is a list of classes that cannot be read.
+	ErrBadArguments = fault.BadArguments
+)

@@ -11,8 +11,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
-// A visit is the broker's side of one message from a known connector.
-type visit struct {
+// A connectorCall is the broker's side of one message from a known connector.
+type connectorCall struct {
 	broker    *Broker
 	caller    Caller
 	connector string
@@ -21,7 +21,7 @@ type visit struct {
 
 // run checks the identity again in each transaction, so that a connector which is
 // revoked while it waits gets nothing.
-func (v visit) run(transact transactor, body func(*ledger) (relay.Reply, error)) (relay.Reply, error) {
+func (v connectorCall) run(transact transactor, body func(*ledger) (relay.Reply, error)) (relay.Reply, error) {
 	return as(v.broker, v.caller, observe.ScopeRead, transact, func(l *ledger) (relay.Reply, error) {
 		c, err := find(l, connectors, "connector", v.connector)
 		if err != nil {
@@ -35,7 +35,7 @@ func (v visit) run(transact transactor, body func(*ledger) (relay.Reply, error))
 }
 
 // work waits for a queued request, and hands it over without its grant.
-func (v visit) work(ctx context.Context) (answer relay.Reply, err error) {
+func (v connectorCall) work(ctx context.Context) (answer relay.Reply, err error) {
 	queued := func(r record) bool { return r.State == observe.Queued && r.Connector == v.connector }
 	err = v.broker.await(ctx, relay.LongPoll, func() (bool, error) {
 		var queue []record
@@ -59,7 +59,7 @@ func (v visit) work(ctx context.Context) (answer relay.Reply, err error) {
 	return answer, err
 }
 
-func (v visit) dispatch(l *ledger, r record) (relay.Reply, error) {
+func (v connectorCall) dispatch(l *ledger, r record) (relay.Reply, error) {
 	t, err := l.usable(r.Target)
 	if err != nil {
 		return relay.Reply{}, err
@@ -70,7 +70,7 @@ func (v visit) dispatch(l *ledger, r record) (relay.Reply, error) {
 // grant signs a request's grant at the last moment, when the connector has the
 // gate waiting for it, so that any change until then leaves nothing to run.
 // Asked again, it gives the same grant.
-func (v visit) grant(id string) (relay.Reply, error) {
+func (v connectorCall) grant(id string) (relay.Reply, error) {
 	return v.run(v.broker.update, func(l *ledger) (relay.Reply, error) {
 		r, err := v.request(l, id)
 		if err != nil {
@@ -110,7 +110,7 @@ func (l *ledger) issue(t target, g grant.Grant) (relay.Reply, error) {
 
 // result ends a request with its report. If the output cannot be masked or sealed,
 // the request fails without it.
-func (v visit) result(ctx context.Context, rep *relay.Report) (relay.Reply, error) {
+func (v connectorCall) result(ctx context.Context, rep *relay.Report) (relay.Reply, error) {
 	var r record
 	_, err := v.run(v.broker.view, func(l *ledger) (_ relay.Reply, err error) {
 		r, err = v.reported(l, rep)
@@ -134,7 +134,7 @@ func (v visit) result(ctx context.Context, rep *relay.Report) (relay.Reply, erro
 	return relay.Reply{}, err
 }
 
-func (v visit) request(l *ledger, id string) (record, error) {
+func (v connectorCall) request(l *ledger, id string) (record, error) {
 	r, err := find(l, requests, "request", id)
 	if err == nil && r.Connector != v.connector {
 		err = errNoSuch("request")
@@ -144,7 +144,7 @@ func (v visit) request(l *ledger, id string) (record, error) {
 
 // reported returns a report's request. Only a failure can come without the grant
 // that is out.
-func (v visit) reported(l *ledger, rep *relay.Report) (record, error) {
+func (v connectorCall) reported(l *ledger, rep *relay.Report) (record, error) {
 	r, err := v.request(l, rep.Request)
 	if err == nil && (rep.GrantID == "" && rep.Failure == "" || rep.GrantID != "" && rep.GrantID != r.Grant) {
 		err = errNoSuch("grant")
@@ -152,7 +152,7 @@ func (v visit) reported(l *ledger, rep *relay.Report) (record, error) {
 	return r, err
 }
 
-func (v visit) finish(l *ledger, rep *relay.Report, evidence *observe.Evidence) error {
+func (v connectorCall) finish(l *ledger, rep *relay.Report, evidence *observe.Evidence) error {
 	r, err := v.reported(l, rep)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (b *Broker) receive(ctx context.Context, document string) (relay.Reply, err
 	if err != nil {
 		return relay.Reply{}, err
 	}
-	v := visit{broker: b, caller: caller, connector: name, key: signer}
+	v := connectorCall{broker: b, caller: caller, connector: name, key: signer}
 	switch {
 	case m.Verb == relay.Hello:
 		return v.run(b.view, func(*ledger) (relay.Reply, error) { return relay.Reply{}, nil })

@@ -36,7 +36,7 @@ func (b *Broker) Policy(caller Caller) (observe.Policy, error) {
 // only a person may do: that takes the action [observe.ChangePolicy].
 func (b *Broker) SetPolicy(caller Caller, policy observe.Policy) (observe.Policy, error) {
 	return as(b, caller, observe.ScopeManage, b.update, func(l *ledger) (observe.Policy, error) {
-		if err := l.settle(&policy); err != nil {
+		if err := l.checkPolicy(&policy); err != nil {
 			return policy, err
 		}
 		if added := names.Without(policy.Unattended, l.project.Policy.Unattended...); len(added) > 0 {
@@ -50,7 +50,7 @@ func (b *Broker) SetPolicy(caller Caller, policy observe.Policy) (observe.Policy
 
 // planPolicy puts all of the policy into its words, so that the code is for no other.
 func (l *ledger) planPolicy(p observe.Policy) (plan, error) {
-	err := l.settle(&p)
+	err := l.checkPolicy(&p)
 	words := fmt.Sprintf("let %v run without approval, in a policy that replaces revision %d, allows %v for %d seconds and %d bytes, and keeps requests for %d days",
 		p.Unattended, p.Revision, p.Operations, p.Limits.Seconds, p.Limits.Bytes, p.KeepDays)
 	return plan{words, observe.Event{}, func() (observe.Outcome, error) {
@@ -58,8 +58,8 @@ func (l *ledger) planPolicy(p observe.Policy) (plan, error) {
 	}}, err
 }
 
-// settle checks a new policy, and gives it sorted lists and the revision in force.
-func (l *ledger) settle(p *observe.Policy) error {
+// checkPolicy checks a new policy, and gives it sorted lists and the revision in force.
+func (l *ledger) checkPolicy(p *observe.Policy) error {
 	revision := l.project.Policy.Revision
 	if p.Revision != 0 && p.Revision != revision {
 		return observe.ErrConflict.Errorf("the policy has changed since you read it").Next("Read it again")

@@ -12,7 +12,7 @@ import (
 )
 
 // verify gives the connector a grant with which to probe one of its targets.
-func (v visit) verify(name string) (relay.Reply, error) {
+func (v connectorCall) verify(name string) (relay.Reply, error) {
 	return v.run(v.broker.update, func(l *ledger) (relay.Reply, error) {
 		t, err := v.target(l, name)
 		if err != nil {
@@ -27,7 +27,7 @@ func (v visit) verify(name string) (relay.Reply, error) {
 }
 
 // probe takes the connector's signed word on the gate and the host key that it met.
-func (v visit) probe(rep *relay.Report) (relay.Reply, error) {
+func (v connectorCall) probe(rep *relay.Report) (relay.Reply, error) {
 	return v.run(v.broker.update, func(l *ledger) (relay.Reply, error) {
 		t, err := v.target(l, rep.Target)
 		if err != nil {
@@ -58,7 +58,7 @@ func (v visit) probe(rep *relay.Report) (relay.Reply, error) {
 	})
 }
 
-func (v visit) target(l *ledger, name string) (target, error) {
+func (v connectorCall) target(l *ledger, name string) (target, error) {
 	t, err := find(l, targets, "target", name)
 	switch {
 	case err == nil && t.Connector != v.connector:

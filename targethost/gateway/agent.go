@@ -1,8 +1,15 @@
 package gateway
 
 import (
+	"context"
+	"maps"
 	"net/http"
+	"slices"
+	"sync"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -17,10 +24,14 @@ const maxRequests = 256
 type agentServer struct {
 	mcp      *mcpserver.Server
 	requests budget
+	posts    *semaphore.Weighted // held by the requests that an answer is owed to
 }
 
 func newAgentServer(definitions []tools.Definition) *agentServer {
-	return &agentServer{mcpserver.New(definitions, mcpserver.Options{}), newBudget(maxRequests)}
+	return &agentServer{
+		mcp:      mcpserver.New(definitions, mcpserver.Options{}),
+		requests: newBudget(maxRequests), posts: semaphore.NewWeighted(maxRequests),
+	}
 }
 
 func (a *agentServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -30,7 +41,34 @@ func (a *agentServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer giveBack()
+	if r.Method == http.MethodPost {
+		if !a.posts.TryAcquire(1) { // the budget leaves room, so a stop is waiting
+			writeFailure(w, errClosed())
+			return
+		}
+		defer a.posts.Release(1)
+	}
 	a.mcp.ServeHTTP(w, r)
+}
+
+// interruptCalls cancels the agents' calls, and gives their answers a moment to go
+// out. A request that is cancelled first would end as a success with no body.
+func (g *Gateway) interruptCalls() {
+	g.changing.Lock()
+	open := slices.DeleteFunc(slices.Collect(maps.Values(g.runs)), func(r *run) bool { return r.agent == nil })
+	g.changing.Unlock()
+	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	var answering sync.WaitGroup
+	for _, r := range open {
+		answering.Go(func() {
+			r.calls.Swap(newPeriod()).end()
+			if r.agent.posts.Acquire(grace, maxRequests) == nil {
+				r.agent.posts.Release(maxRequests)
+			}
+		})
+	}
+	answering.Wait()
 }
 
 func (a *agentServer) close() { _ = a.mcp.Close() } // it cannot fail
@@ -38,4 +76,24 @@ func (a *agentServer) close() { _ = a.mcp.Close() } // it cannot fail
 func serveAgent(w http.ResponseWriter, r *request) error {
 	r.run.agent.ServeHTTP(w, r.Request)
 	return nil
+}
+
+// minCost is the bytes that even the smallest piece of work counts for.
+const minCost = 512 << 10
+
+// A budget admits work by its size, and never waits.
+type budget struct{ bytes *semaphore.Weighted }
+
+func newBudget(count int64) budget { return budget{semaphore.NewWeighted(count * minCost)} }
+
+// take counts an unknown size, which is negative, as the most that is ever held.
+func (b budget) take(size int64) (giveBack func(), err error) {
+	if size < 0 || size > tools.MaxArguments {
+		size = tools.MaxArguments
+	}
+	cost := max(size, minCost)
+	if !b.bytes.TryAcquire(cost) {
+		return nil, api.ErrBusy.Errorf("too many calls are under way, so this one was not sent").Next("Wait for some of them to end")
+	}
+	return func() { b.bytes.Release(cost) }, nil
 }

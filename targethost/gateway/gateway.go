@@ -109,10 +109,14 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.handler.
 // Serve answers on the listeners until ctx ends, the gateway is closed or one
 // of them fails. It then cancels their requests, and closes them.
 func (g *Gateway) Serve(ctx context.Context, listeners ...*Listener) error {
-	ctx, cancel := context.WithCancel(ctx)
+	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(g.life, cancel)()
-	return serve(ctx, g, g.config.Log, listeners)
+	defer context.AfterFunc(ctx, func() {
+		g.interruptCalls()
+		cancel()
+	})()
+	return serve(serving, g, g.config.Log, listeners)
 }
 
 // Close ends every run, completes its receipt, and closes the store. It may be
@@ -120,6 +124,7 @@ func (g *Gateway) Serve(ctx context.Context, listeners ...*Listener) error {
 func (g *Gateway) Close() error { return g.close() }
 
 func (g *Gateway) shutDown() error {
+	g.interruptCalls()
 	g.end()
 	err := g.endRuns()
 	g.tasks.Wait()

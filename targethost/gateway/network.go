@@ -18,27 +18,33 @@ import (
 // errDenied is what an agent is told of a host that is not on its run's list.
 const errDenied fault.Code = "denied"
 
-// A passage records which pinned key a call began under, so that pinning another cancels it.
-type passage struct {
-	cancel context.CancelFunc
-	term   *term // nil until the call has met the gate
-	untie  func() bool
+// A pinnedCall records which pinned key a call began under, so that pinning another cancels it.
+type pinnedCall struct {
+	cancel       context.CancelFunc
+	period       *period // nil until the call has met the gate
+	stopWatching func() bool
 }
 
-type passageKey struct{}
+type pinnedCallKey struct{}
 
-// guard is the middleware that gives each call its passage.
+// guard is the middleware that ties each call to its pinned key and to its run.
 func (r *run) guard(next tools.Handler) tools.Handler {
 	return func(ctx context.Context, call *tools.Call) (tools.Result, error) {
 		r.lastUsed.Store(time.Now().UnixNano())
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		p := &passage{cancel: cancel, untie: func() bool { return true }}
-		result, err := next(context.WithValue(ctx, passageKey{}, p), call)
-		if cutShort := !p.untie(); cutShort && !errors.Is(err, fault.ApprovalDenied) {
+		calls := r.calls.Load()
+		defer context.AfterFunc(calls.life, cancel)()
+		p := &pinnedCall{cancel: cancel, stopWatching: func() bool { return true }}
+		result, err := next(context.WithValue(ctx, pinnedCallKey{}, p), call)
+		if cutShort := !p.stopWatching(); cutShort && !errors.Is(err, fault.ApprovalDenied) {
 			return tools.Result{}, fault.LinkLost.
 				Errorf("an operator pinned or removed the host during this call, so its outcome is unknown").
 				Next("Check its effect before you call again")
+		}
+		if err != nil && calls.life.Err() != nil {
+			err = fault.Cancelled.Errorf("the gateway stopped during this call").
+				Next("Ask for a new run, and check the call's effect before you repeat it")
 		}
 		return result, err
 	}
@@ -55,13 +61,13 @@ func (r *run) gate(ctx context.Context, name string) (tools.Decision, error) {
 		}
 		decision = tools.Unlisted
 	}
-	term, err := r.hosts[name].open()
-	switch p := ctx.Value(passageKey{}).(*passage); {
+	period, err := r.hosts[name].open()
+	switch p := ctx.Value(pinnedCallKey{}).(*pinnedCall); {
 	case err != nil:
 		return tools.Denied, err
-	case p.term == nil:
-		p.term, p.untie = term, context.AfterFunc(term.life, p.cancel)
-	case p.term != term:
+	case p.period == nil:
+		p.period, p.stopWatching = period, context.AfterFunc(period.life, p.cancel)
+	case p.period != period:
 		return tools.Denied, fault.ApprovalDenied.Errorf("the approval is void, as the key of %s has been pinned anew", name).Next("Call again")
 	}
 	return decision, nil

@@ -15,23 +15,23 @@ import (
 type host struct {
 	mu      sync.Mutex
 	saved   hostRecord
-	term    *term // nil once the host is withdrawn
-	pinning bool  // the links are between two keys
+	period  *period // nil once the host is withdrawn
+	pinning bool    // the links are between two keys
 }
 
-// A term is the time for which one pinned key holds. A call belongs to the term
-// in which it began, and ends with it.
-type term struct {
+// A period is a span of time, such as that for which one pinned key holds. A call
+// belongs to the one in which it began, and ends with it.
+type period struct {
 	life context.Context
 	end  context.CancelFunc
 }
 
-func newTerm() *term {
+func newPeriod() *period {
 	life, end := context.WithCancel(context.Background())
-	return &term{life, end}
+	return &period{life, end}
 }
 
-func newHost(record hostRecord) *host { return &host{saved: record, term: newTerm()} }
+func newHost(record hostRecord) *host { return &host{saved: record, period: newPeriod()} }
 
 func (h *host) record() hostRecord {
 	h.mu.Lock()
@@ -39,19 +39,19 @@ func (h *host) record() hostRecord {
 	return h.saved
 }
 
-// open returns the current term, or why the host takes no calls.
-func (h *host) open() (*term, error) {
+// open returns the current period, or why the host takes no calls.
+func (h *host) open() (*period, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
-	case h.term == nil:
+	case h.period == nil:
 		return nil, fault.UnknownHost.Errorf("an operator has removed the host %s, or replaced its sign-in", h.saved.Name).Next("Ask for a new run")
 	case h.saved.KeyChanged:
 		return nil, errKeyChanged(h.saved.Name)
 	case h.pinning:
 		return nil, fault.HostKeyChanged.Errorf("an operator is pinning a new key for %s", h.saved.Name).Next("Call again")
 	}
-	return h.term, nil
+	return h.period, nil
 }
 
 func errKeyChanged(name string) error {
@@ -96,7 +96,7 @@ func (g *Gateway) distrust(h *host, expected string) {
 // the old one goes on, approved or not. The caller holds g.changing.
 func (g *Gateway) pin(h *host, record hostRecord, trust knownhosts.Trust) (err error) {
 	h.mu.Lock()
-	old := h.term
+	old := h.period
 	h.pinning = true
 	h.mu.Unlock()
 	g.voidApprovals(h, "an operator pinned the host's key anew")
@@ -106,7 +106,7 @@ func (g *Gateway) pin(h *host, record hostRecord, trust knownhosts.Trust) (err e
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.saved, h.term, h.pinning = record, newTerm(), false
+	h.saved, h.period, h.pinning = record, newPeriod(), false
 	return err
 }
 
@@ -114,8 +114,8 @@ func (g *Gateway) pin(h *host, record hostRecord, trust knownhosts.Trust) (err e
 // it. The caller holds g.changing.
 func (g *Gateway) withdraw(h *host) {
 	h.mu.Lock()
-	old := h.term
-	h.term = nil
+	old := h.period
+	h.period = nil
 	h.mu.Unlock()
 	g.voidApprovals(h, "an operator removed the host")
 	old.end()

@@ -36,6 +36,7 @@ func (r *runRecord) addTarget(host hostRecord) {
 type run struct {
 	saved    atomic.Pointer[runRecord] // replaced whole, under g.changing
 	lastUsed atomic.Int64              // in nanoseconds; stored only when the run ends
+	calls    atomic.Pointer[period]    // ends the calls that are under way
 	ending   bool                      // guarded by g.changing
 
 	hosts  map[string]*host
@@ -46,6 +47,7 @@ type run struct {
 
 func newRun(record runRecord) *run {
 	r := &run{stop: func() error { return nil }}
+	r.calls.Store(newPeriod())
 	r.saved.Store(&record)
 	r.lastUsed.Store(record.LastUsed.UnixNano())
 	return r

@@ -129,6 +129,15 @@ func TestApprovals(t *testing.T) {
 	assert.FileExists(t, filepath.Join(s.servers["db"].Dir(), "log"))
 }
 
+func TestACallThatWaitsWhenTheGatewayStopsFailsWithACode(t *testing.T) {
+	s := savedSite(t, "web")
+	waiting := s.start(api.RunSettings{Ask: approval.AskAll}).begin("web", "true")
+	s.nextApproval()
+	s.stop()
+	answer := <-waiting
+	assert.Equal(t, "cancelled", answer.Code, answer.Message)
+}
+
 func decisions(network api.Network) (all []string) {
 	for _, event := range network.Events {
 		all = append(all, event.Host+" "+event.Network)
