@@ -173,6 +173,9 @@ func withShell(
 		return shellResult{}, err
 	}
 	until, _ := args.until() // checked before
+	if deadline, limited := c.Deadline(); limited && args.Wait == 0 {
+		until.Limit = min(until.Limit, max(time.Until(deadline), time.Second)) // an approval may have taken most of it
+	}
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
