@@ -61,6 +61,13 @@ func (h *hostFlags) chooseTools() ([]tools.Tool, error) {
 	return chosen, err
 }
 
+const maskFoundUsage = "also mask the secrets that the run finds on the server, such as those in a .env file"
+
+func (h *hostFlags) addMaskFound() *hostFlags {
+	h.cmd.Flags().BoolVar(&h.values.MaskFound, "mask-found", false, maskFoundUsage)
+	return h
+}
+
 // addStart adds the flags that only the start of a run has.
 func (h *hostFlags) addStart() *hostFlags {
 	h.addManifest()

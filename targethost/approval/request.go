@@ -25,6 +25,9 @@ type Request struct {
 	// Digest identifies the content of an upload, as "sha256:HEX". It is empty for
 	// a call that holds all of its own content.
 	Digest string `json:"digest,omitempty"`
+	// Found says, for each placeholder that will be sent as its secret, where that
+	// secret was found.
+	Found string `json:"found,omitempty"`
 }
 
 // String returns the request for a person, a field to a line. Nothing is left
@@ -38,6 +41,7 @@ func (r Request) String() string {
 		{"class:  ", string(cmp.Or(r.Class, Unclassed))},
 		{"intent: ", r.Intent},
 		{"upload: ", r.Digest},
+		{"secret: ", r.Found},
 		{"call:   ", r.Call},
 	} {
 		if field[1] != "" {

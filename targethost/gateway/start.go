@@ -108,6 +108,7 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 		Manifest: &manifest.Manifest{}, Dir: record.Dir, Name: id, Lazy: true, SigningKey: g.config.SigningKey,
 		Approval:  approval.Policy{Ask: settings.Ask, Approver: &g.approvals, Timeout: time.Duration(settings.AskSeconds) * time.Second},
 		AskByHost: settings.AskByHost,
+		MaskFound: settings.MaskFound,
 		Warn:      func(message string) { g.config.Log.Warn(message, "run", id) },
 	}
 	shared := map[string]*host{}

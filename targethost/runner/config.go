@@ -64,14 +64,17 @@ type Config struct {
 	Name string
 	// StandIns are the secrets that the agent may use and not see.
 	StandIns []tools.StandIn
+	// MaskFound also masks the secrets that the run finds on its hosts. An answer
+	// can ask for that too.
+	MaskFound bool
 	// Gate may refuse a call to a host. With nil, no call is refused.
 	Gate tools.Gate
 
 	// Observe, unless nil, sees each call as it is logged, and must not block.
 	Observe func(receipt.Call)
 	// Warn, unless nil, hears what a person should know but need not stop the
-	// run, such as a secret that is too short to mask. Without it, the receipt's
-	// notes still say so.
+	// run, such as a password too weak to mask everywhere. Without it, the
+	// receipt's notes still say so.
 	Warn func(message string)
 }
 

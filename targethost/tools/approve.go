@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
@@ -31,20 +32,23 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 	}
 	// The person sees the arguments as they were understood, not as they were
 	// spelt, so that no repeated key or escape can show one call and run another.
-	shown, err := encode(c.masker, args)
+	shown, err := encode(c.given, args)
 	if err == nil && t.Digest != nil {
-		c.approvedDigest, err = t.Digest(ctx, c, args.Own)
+		decided := c.entry.Network // nothing is sent yet, whatever a trial of the upload puts in
+		if c.approvedDigest, err = t.Digest(ctx, c, args.Own); err == nil {
+			c.entry.Network = decided
+		}
 	}
 	if err != nil {
 		return err
 	}
 	decision, err := c.group.decide(ctx, policy, approval.Request{
 		Run: c.set.config.Name, Host: c.host.ID, Tool: t.Name, Class: class,
-		Intent: c.entry.Intent, Call: string(shown), Digest: c.approvedDigest,
+		Intent: c.entry.Intent, Call: string(shown), Digest: c.approvedDigest, Found: strings.Join(c.foundIn, "; "),
 	})
 	c.entry.Approval = &receipt.Approval{
 		Class: string(class), Allowed: err == nil, Digest: c.approvedDigest,
-		By: c.masker.String(decision.By), Reason: c.masker.String(decision.Reason),
+		By: c.given.String(decision.By), Reason: c.given.String(decision.Reason),
 	}
 	if err != nil {
 		return err

@@ -22,13 +22,16 @@ const maxLogged = 1 << 20
 // A Call is one use of a tool on one host, on its way from the agent to the log.
 // It is good until the tool returns, and for one goroutine at a time.
 type Call struct {
-	set    *Set
-	host   *Host // nil for a call that names none
-	masker *mask.Masker
-	began  time.Time
-	limits Limits
-	text   bool // the result is wanted as text
-	notes  []string
+	set  *Set
+	host *Host // nil for a call that names none
+	// given masks the sign-ins and stand-ins alone, and is for what the agent wrote.
+	// masker is for what a program prints; see also fileMasker and receiptMasker.
+	given, masker *mask.Masker
+	own           *ownText
+	began         time.Time
+	limits        Limits
+	text          bool // the result is wanted as text
+	notes         []string
 	// request is what was asked, unmasked.
 	request Request
 	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
@@ -43,7 +46,10 @@ type Call struct {
 
 	approvedDigest string
 	approvedMode   fs.FileMode // of that file or folder
-	// injected is how many bytes its stand-ins stand for.
+	// values are what its stand-ins and placeholders stand for, and injected is how
+	// many bytes that makes. foundIn says where each of the latter was found.
+	values   map[string]mask.Secret
+	foundIn  []string
 	injected int64
 }
 
@@ -98,7 +104,7 @@ func linkAs[T any](c *Call) (T, error) {
 // describe puts what was asked into the log line.
 func (c *Call) describe(asked Request, intent string) {
 	c.request = asked
-	logged := func(text string) string { return shorten(c.masker.String(text), maxLogged) }
+	logged := func(text string) string { return shorten(c.given.String(text), maxLogged) }
 	c.entry.Command, c.entry.Path = logged(asked.Command), logged(asked.Path)
 	c.entry.Detail, c.entry.Intent = logged(asked.Detail), logged(intent)
 	c.entry.Sudo = asked.Sudo

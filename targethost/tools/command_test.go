@@ -193,8 +193,12 @@ func TestAStopLeavesNoPieceOfASecret(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{})
 	id := r.call("host_run", object{"command": "cat; sleep 600", "stdin": "pw: " + r.password[:len(r.password)-1], "background": true})["output_id"]
+	assert.Equal(t, "pw: "+maskedPassword, r.call("host_output", object{"output_id": id, "wait_seconds": 30})["content"])
+	assert.Equal(t, "pw: "+maskedPassword, r.call("host_stop", object{"output_id": id})["stdout"])
+
+	id = r.call("host_run", object{"command": "cat; sleep 600", "stdin": "pw: " + r.password[:7], "background": true})["output_id"]
 	assert.Equal(t, "pw: ", r.call("host_output", object{"output_id": id, "wait_seconds": 30})["content"])
-	assert.Equal(t, "pw: ", r.call("host_stop", object{"output_id": id})["stdout"])
+	assert.Equal(t, "pw: ", r.call("host_stop", object{"output_id": id})["stdout"], "too little of it to be a piece")
 }
 
 func BenchmarkOutput(b *testing.B) {

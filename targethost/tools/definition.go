@@ -73,6 +73,7 @@ func (d Definition) bind(s *Set) Definition {
 		}
 		c.describe(wholeRequest(c, raw), "")
 		return func(ctx context.Context, c *Call) (Result, error) {
+			c.maskServerText(string(raw))
 			if err := c.begin(ctx); err != nil {
 				return Result{}, err
 			}

@@ -103,7 +103,7 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 func getTool() Tool {
 	return New(Spec[copyArgs]{
 		Name:        "host_get",
-		Description: "Download, as host_put uploads. Secrets in text are masked; a binary file that holds one is refused.",
+		Description: "Download, as host_put uploads. Text comes masked; a binary file that masking would change is refused.",
 		Effect:      Reads,
 		WritesFiles: true,
 		Request:     copyArgs.request,
@@ -119,14 +119,14 @@ func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 	options := c.copyOptions(ctx, args)
 	options.Protect = scratch.protection()
 	options.Admit = func(name string) error {
-		if c.masker.String(name) != name {
+		if c.fileMasker().String(name) != name {
 			return ErrMaskedContent.Errorf("the name %s holds a secret", name).
 				Next("Fetch that file by itself, under another local name")
 		}
 		return nil
 	}
 	options.Filter = func(path string, dst io.Writer) io.WriteCloser {
-		return newDownload(c.masker, path, dst, func(count int) error {
+		return newDownload(c.fileMasker(), path, dst, func(count int) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if counts[path] = count; scratch.isPersons {

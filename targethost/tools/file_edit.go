@@ -81,14 +81,14 @@ func editTool() Tool {
 	}, func(ctx context.Context, c *Call, args editArgs) (result editResult, err error) {
 		err = c.files().Edit(ctx, args.Path, func(content []byte) ([]byte, error) {
 			c.entry.BytesOut = int64(len(content))
-			original := textedit.Open(c.masker, args.Path, content)
+			original := textedit.Open(c.fileMasker(), args.Path, content)
 			file := original
 			for i, edit := range args.list() {
 				edited, count, err := file.Replace(edit.Old, *edit.New, edit.All)
 				if err != nil {
 					return nil, args.about(i, err)
 				}
-				content, file = edited, textedit.Open(c.masker, args.Path, edited)
+				content, file = edited, textedit.Open(c.fileMasker(), args.Path, edited)
 				result.Replaced += count
 			}
 			c.entry.BytesIn, result.Diff = int64(len(content)), c.diff(original, file)

@@ -38,7 +38,7 @@ func (c *Call) freeze(ctx context.Context, args copyArgs) (_ *frozen, err error)
 		return nil, err
 	}
 	to := filepath.Join(dir, f.name)
-	options := hostfs.CopyOptions{Root: c.scratch().root, Exclude: args.Exclude}
+	options := hostfs.CopyOptions{Root: c.scratch().root, Exclude: args.Exclude, Filter: c.uploadChecker()}
 	_, err = targethost.Local("").Files().Put(ctx, local, filepath.ToSlash(to), options)
 	var top fs.FileInfo
 	if err == nil {

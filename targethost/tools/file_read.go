@@ -49,12 +49,12 @@ func readTool() Tool {
 		},
 	}, func(ctx context.Context, c *Call, args readArgs) (readResult, error) {
 		args.Limit = min(cmp.Or(args.Limit, maxText), maxText)
-		window := args.window(c.masker)
+		window := args.window(c.fileMasker())
 		excerpt, err := c.files().Excerpt(ctx, args.Path, window)
 		if err != nil {
 			return readResult{}, err
 		}
-		page := newPager(c.masker, window, excerpt).page(args, c.text, func(page readResult) bool {
+		page := newPager(c.fileMasker(), window, excerpt).page(args, c.text, func(page readResult) bool {
 			if c.text {
 				page.Content, _ = page.numbered()
 			}

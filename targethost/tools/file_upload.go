@@ -5,6 +5,9 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
 )
 
 // An upload checks one file on its way to the server, and puts values in for its
@@ -23,8 +26,8 @@ type upload struct {
 }
 
 func (c *Call) uploadFilter() func(string, io.Writer) io.WriteCloser {
-	reach := 0
-	for _, placeholder := range c.masker.Placeholders() {
+	reach := maxFoundPlaceholder
+	for _, placeholder := range c.given.Placeholders() {
 		reach = max(reach, len(placeholder))
 	}
 	for _, standIn := range c.set.config.StandIns {
@@ -33,6 +36,19 @@ func (c *Call) uploadFilter() func(string, io.Writer) io.WriteCloser {
 	entry := new(sync.Mutex)
 	return func(path string, dst io.Writer) io.WriteCloser {
 		return &upload{call: c, entry: entry, reach: reach, path: path, dst: dst}
+	}
+}
+
+// uploadChecker is uploadFilter for a copy that must stay as it is. The call learns
+// which secrets the upload will hold, so that an approval can say so.
+func (c *Call) uploadChecker() func(string, io.Writer) io.WriteCloser {
+	filter := c.uploadFilter()
+	return func(path string, dst io.Writer) io.WriteCloser {
+		checked := filter(path, io.Discard)
+		return struct {
+			io.Writer
+			io.Closer
+		}{io.MultiWriter(checked, dst), checked}
 	}
 }
 
@@ -48,7 +64,7 @@ func (u *upload) Write(data []byte) (int, error) {
 		last = data
 	}
 	u.tail = append(u.tail[:0], last[max(0, len(last)-u.reach):]...)
-	if len(u.call.set.config.StandIns) == 0 {
+	if config := &u.call.set.config; len(config.StandIns) == 0 && !config.MaskFound {
 		return u.dst.Write(data)
 	}
 	u.look(data)
@@ -61,15 +77,15 @@ func (u *upload) Write(data []byte) (int, error) {
 }
 
 func (u *upload) check(data []byte) error {
-	if placeholder, found := u.call.masker.Placeholder(data); found {
-		return errPlaceholder(u.path, placeholder)
-	}
-	if len(u.call.set.config.StandIns) == 0 {
+	if len(u.call.set.config.StandIns) == 0 && !bytes.Contains(data, []byte(placeholderStart)) {
 		return nil
 	}
 	u.entry.Lock()
 	defer u.entry.Unlock()
-	return u.call.screen(string(data), true)
+	if err := u.call.screen(string(data), toolargs.Use{Payload: true}); err != nil {
+		return fault.From(err).About(u.path)
+	}
+	return nil
 }
 
 // release passes on the first n bytes that are held.

@@ -41,10 +41,7 @@ func writeTool() Tool {
 		Effect:      Writes,
 		WritesFiles: true,
 		Request:     func(args writeArgs) Request { return args.request(word(args.Append, "append")) },
-		Check: func(c *Call, args writeArgs) error {
-			if placeholder, found := c.masker.Placeholder([]byte(args.Content)); found {
-				return errPlaceholder("content", placeholder)
-			}
+		Check: func(_ *Call, args writeArgs) error {
 			_, err := args.mode()
 			return err
 		},

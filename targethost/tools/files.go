@@ -35,13 +35,6 @@ func (c *Call) files() hostfs.Files {
 	return files
 }
 
-// errPlaceholder refuses content that would put a placeholder where a secret was.
-func errPlaceholder(what, placeholder string) error {
-	return ErrMaskedContent.
-		Errorf("%s holds %s, which would take the place of the real value on the server", what, placeholder).
-		Next("Change the file with host_edit, which keeps the real value")
-}
-
 func word(present bool, text string) string {
 	if present {
 		return text

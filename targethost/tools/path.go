@@ -92,9 +92,10 @@ func (s *Set) enter() bool {
 // accept reads nothing until it can mask, so that no argument is logged before then.
 func (c *Call) accept(ctx context.Context, raw json.RawMessage, accept acceptor, busy error) (_ Handler, err error) {
 	defer contain(&err)
-	if c.masker, err = c.set.Masker(ctx); err != nil {
+	if c.given, err = c.set.Masker(ctx); err != nil {
 		return nil, err
 	}
+	c.masker = c.given
 	if busy != nil && len(raw) > minCost { // to read it for the log would take room too
 		return nil, busy
 	}
@@ -159,6 +160,9 @@ func (c *Call) finish(result Result, err error) (Result, error) {
 	if err != nil {
 		result, err = Result{}, c.maskError(err)
 		c.entry.Error, c.entry.Message = FailureOf(err).Code, FailureOf(err).Message
+		if c.own != nil { // it may quote a server
+			c.entry.Message = c.receiptMasker().String(c.entry.Message)
+		}
 	}
 	c.entry.Milliseconds = time.Since(c.began).Milliseconds()
 	sent := c.entry.Seq != 0

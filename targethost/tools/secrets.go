@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
 // secrets is what a set knows once every host's sign-in has loaded.
 type secrets struct {
 	masker *mask.Masker
-	sudo   map[string]bool // the hosts that have a password for sudo
+	// weak finds the weak sign-ins anywhere, which is only to judge a found value by.
+	weak *mask.Masker
+	sudo map[string]bool // the hosts that have a password for sudo
 }
 
 // loadSecrets loads all hosts' secrets at once, since one host can print
@@ -28,29 +31,41 @@ func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
 		return loaded, nil
 	}
 	loaded := &secrets{sudo: map[string]bool{}}
-	var all []mask.Secret
+	var strong, weak []mask.Secret
+	names := s.accountAndServerNames()
 	for _, host := range s.config.Hosts {
 		signIn, err := host.Link.Secrets(ctx, host.ID)
 		if err != nil {
 			return nil, err
 		}
-		if err := s.warnOfShort(host.ID, signIn); err != nil {
-			return nil, err
+		for _, secret := range signIn {
+			if !secret.Weak(names...) {
+				strong = append(strong, secret)
+				continue
+			}
+			weak = append(weak, secret)
+			if err := s.warnOfWeak(host.ID, secret); err != nil {
+				return nil, err
+			}
 		}
 		loaded.sudo[host.ID] = slices.ContainsFunc(signIn, func(secret mask.Secret) bool {
 			return secret.Reveal() != "" && secret.Name == host.ID+".sudo_password"
 		})
-		all = append(all, signIn...)
 	}
-	if err := s.checkNoSignIn(all); err != nil {
+	if err := s.checkNoSignIn(slices.Concat(strong, weak)); err != nil {
 		return nil, err
 	}
 	for _, standIn := range s.config.StandIns {
-		all = append(all, standIn.Secret)
+		strong = append(strong, standIn.Secret)
 	}
-	loaded.masker = mask.New(all...)
+	loaded.masker, loaded.weak = mask.New(strong...).WithWeak(weak...), mask.New(weak...)
 	s.secrets.Store(loaded)
 	return loaded, nil
+}
+
+// heldBy reports whether value holds a sign-in or a stand-in, in any known form.
+func (s *secrets) heldBy(value string) bool {
+	return s.masker.WithPieces().Find([]byte(value)) != nil || s.weak.Find([]byte(value)) != nil
 }
 
 // checkNoSignIn refuses a stand-in that holds a sign-in, in any form that is masked.
@@ -68,18 +83,32 @@ func (s *Set) checkNoSignIn(signIns []mask.Secret) error {
 	return nil
 }
 
-func (s *Set) warnOfShort(host string, signIn []mask.Secret) error {
-	for _, secret := range signIn {
-		if secret.Reveal() == "" || secret.Maskable() {
-			continue
+// accountAndServerNames returns the words that ordinary output of the run's hosts is
+// full of, so that a password within one of them is weak.
+func (s *Set) accountAndServerNames() (names []string) {
+	for _, host := range s.config.Hosts {
+		names = append(names, host.ID)
+		if link, ok := host.Link.(interface{ Info() targethost.Info }); ok {
+			for info := new(link.Info()); info != nil; info = info.Jump {
+				names = append(names, info.Address.User, info.Address.Host)
+			}
 		}
-		warning := fmt.Sprintf("The secret %s is too short to mask: if a server prints it, the agent sees it. Use one of 6 characters or more.", secret.Name)
-		if err := s.config.Receipt.Note(host, warning); err != nil {
-			return err
-		}
-		if s.config.Warn != nil {
-			s.config.Warn(warning)
-		}
+	}
+	return names
+}
+
+// warnOfWeak does not say what makes the secret weak, which would be a hint at it.
+func (s *Set) warnOfWeak(host string, secret mask.Secret) error {
+	if secret.Reveal() == "" {
+		return nil
+	}
+	warning := fmt.Sprintf("The secret %s is weak, so it is masked only where it stands as a secret's value: "+
+		"if a server prints it elsewhere, the agent sees it. Choose a stronger one.", secret.Name)
+	if err := s.config.Receipt.Note(host, warning); err != nil {
+		return err
+	}
+	if s.config.Warn != nil {
+		s.config.Warn(warning)
 	}
 	return nil
 }

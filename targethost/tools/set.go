@@ -43,11 +43,14 @@ type Config struct {
 	AskByHost map[string]approval.Classes
 	// StandIns are the secrets that the agent may use and not see.
 	StandIns []StandIn
+	// MaskFound also masks the secrets that the run finds on its hosts, such as those
+	// in a .env file. The agent can use their placeholders as it does stand-ins.
+	MaskFound bool
 	// Gate may refuse a call that names a host. With nil, no call is refused.
 	Gate Gate
 	// Observe, unless nil, sees each call as it is logged, and must not block.
 	Observe func(receipt.Call)
-	// Warn, unless nil, is told of each secret that is too short to mask.
+	// Warn, unless nil, is told of each sign-in that is too weak to mask everywhere.
 	Warn func(message string)
 }
 
@@ -97,6 +100,7 @@ type Set struct {
 	room    *semaphore.Weighted // see takeRoom
 	loading *semaphore.Weighted // held while the secrets load
 	secrets atomic.Pointer[secrets]
+	finder  *mask.Finder // for receipts, and with MaskFound for the agent
 
 	life  context.Context // ends when Close begins
 	end   context.CancelFunc
@@ -114,7 +118,7 @@ func NewSet(config Config) (*Set, error) {
 	if config.Tools == nil {
 		config.Tools = All()
 	}
-	s := &Set{config: config, room: semaphore.NewWeighted(callRoom), loading: semaphore.NewWeighted(1)}
+	s := &Set{config: config, finder: mask.NewFinder(), room: semaphore.NewWeighted(callRoom), loading: semaphore.NewWeighted(1)}
 	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns()); err != nil {
 		return nil, err
 	}
@@ -184,7 +188,7 @@ func (s *Set) refuseUnknown(ctx context.Context, name string) error {
 	return err
 }
 
-// Masker returns the masker for all of the run's secrets. The first call of it
+// Masker returns the masker for the run's sign-ins and stand-ins. The first call of it
 // or of a tool loads them, without connecting.
 func (s *Set) Masker(ctx context.Context) (*mask.Masker, error) {
 	loaded, err := s.loadSecrets(ctx)

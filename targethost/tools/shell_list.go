@@ -89,10 +89,10 @@ func startShell(ctx context.Context, c *Call, args openArgs) (*shell, io.Closer,
 		return nil, nil, err
 	}
 	s := &shell{
-		id: fmt.Sprintf("%s-shell-%d", c.host.ID, number), host: c.host.ID,
+		id: fmt.Sprintf("%s-shell-%d", c.host.ID, number), host: c.host.ID, own: c.own,
 		view: shellview.New(shellview.Config{
 			Columns: shellColumns, Rows: shellRows, Transcript: transcript, ScreenOnly: c.text,
-			Exact: c.masker, ForAgent: c.masker.WithPieces(), ForTranscript: c.masker.WithPieces(),
+			Exact: c.given, ForAgent: c.masker, ForTranscript: c.receiptMasker().WithPieces(),
 		}),
 		turn: make(chan struct{}, 1), ended: make(chan struct{}),
 	}

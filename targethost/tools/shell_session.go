@@ -23,6 +23,7 @@ type shell struct {
 	id, host string
 	terminal *targethost.Shell
 	view     *shellview.View
+	own      *ownText      // what the agent has typed, which its view does not take for secrets
 	turn     chan struct{} // holds a token while a call types or waits
 
 	ended  chan struct{} // closed when the fields below are set
@@ -55,6 +56,7 @@ func (s *shell) send(ctx context.Context, c *Call, text string, keys []string, l
 	if s.hasEnded() {
 		return "", nil
 	}
+	s.own.add(text)
 	for {
 		plain := slices.Index(keys, sudoPasswordKey)
 		if plain < 0 {

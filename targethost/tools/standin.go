@@ -42,25 +42,24 @@ func (s *Set) checkStandIns() error {
 	return nil
 }
 
-// screen checks text that is bound for the call's host, and logs the stand-ins
-// in it. They may stand only in a payload, and only for a host bound to them.
-func (c *Call) screen(text string, payload bool) error {
+// screenStandIns lets a stand-in stand only in a payload, and only for a host that
+// is bound to it.
+func (c *Call) screenStandIns(text string, payload bool) error {
 	for _, standIn := range c.set.config.StandIns {
 		name, bound := standIn.Secret.Name, slices.Contains(standIn.Hosts, c.host.ID)
-		times := strings.Count(text, standIn.Text())
-		c.injected += int64(times) * int64(len(standIn.Secret.Reveal()))
-		switch written := times > 0; {
-		case !bound && (written || strings.Contains(text, standIn.Secret.Reveal())):
+		switch times := strings.Count(text, standIn.Text()); {
+		case !bound && (times > 0 || strings.Contains(text, standIn.Secret.Reveal())):
 			c.entry.Network, c.entry.StandIns = string(Leak), []string{name}
 			return ErrSecretLeak.Errorf("the secret %s is not bound to the host %s, so nothing was sent", name, c.host.ID).
 				Next("Use it only where host_list shows it")
-		case written && !payload:
-			return ErrBadArguments.Errorf("%s works only in env, stdin and a file's content; a command line is open to every user of the server", standIn.Text()).
+		case times > 0 && !payload:
+			return ErrBadArguments.
+				Errorf("%s works only in env, stdin and a file's content; a command line is open to every user of the server", standIn.Text()).
 				Next("Put it in env, and name that variable in the command")
-		case c.injected > MaxArguments:
-			return ErrTooLarge.Errorf("the values of the stand-ins would take more than %d MiB", MaxArguments>>20).Next("Use fewer in one call")
-		case written && !slices.Contains(c.entry.StandIns, name):
-			c.entry.StandIns = append(c.entry.StandIns, name)
+		case times > 0:
+			if err := c.willInject(standIn.Text(), standIn.Secret, times); err != nil {
+				return err
+			}
 		}
 	}
 	if payload {
@@ -83,21 +82,4 @@ func (c *Call) refuseMisspelt(text string) error {
 			return ErrBadArguments.Errorf("this run has no stand-in secret named %s, so nothing was sent", name).Next("Use one that host_list shows")
 		}
 	}
-}
-
-// inject returns text, which has passed screen, with values for its stand-ins.
-func (c *Call) inject(text string) string {
-	var pairs []string
-	for _, standIn := range c.set.config.StandIns {
-		if slices.Contains(standIn.Hosts, c.host.ID) && strings.Contains(text, standIn.Text()) {
-			pairs = append(pairs, standIn.Text(), standIn.Secret.Reveal())
-		}
-	}
-	if pairs == nil {
-		return text
-	}
-	if c.entry.Network != string(Unlisted) { // whoever is learning a list must still see this host
-		c.entry.Network = string(Injected)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
 }

@@ -87,9 +87,10 @@ type Request struct {
 // size and logged. A panic in it fails that call alone.
 //
 // The tool takes host and intent beside the fields of A. A field is required
-// unless its json tag has omitempty, and its jsonschema tag describes it. Stand-in
-// secrets work in a field with the tag tool:"payload", which must then never reach
-// a command line. New panics if A is not a struct that JSON can hold.
+// unless its json tag has omitempty, and its jsonschema tag describes it. Stand-ins
+// and found secrets work in a field with the tag tool:"payload", which must then never
+// reach a command line; any other placeholder in any field is refused.
+// New panics if A is not a struct that JSON can hold.
 //
 // R is any type that JSON can hold. If it is a [Renderer], that gives its text form.
 func New[A, R any](spec Spec[A], run func(ctx context.Context, call *Call, args A) (R, error)) Tool {
@@ -165,7 +166,7 @@ func (t tool[A, R]) request(c *Call, args A) Request {
 
 // wholeRequest gives the log all the arguments.
 func wholeRequest[A any](c *Call, args A) Request {
-	if all, err := encode(c.masker, args); err == nil && string(all) != "{}" {
+	if all, err := encode(c.given, args); err == nil && string(all) != "{}" {
 		return Request{Detail: string(all)}
 	}
 	return Request{}
@@ -173,6 +174,9 @@ func wholeRequest[A any](c *Call, args A) Request {
 
 // work takes a call through all that stands between the agent and the server, and runs it.
 func (t tool[A, R]) work(ctx context.Context, c *Call, args arguments[A]) (none R, _ error) {
+	var sent []string
+	t.form.Inspect(args, func(text string, _ toolargs.Use) { sent = append(sent, text) })
+	c.maskServerText(sent...)
 	if t.Check != nil {
 		if err := t.Check(c, args.Own); err != nil {
 			return none, err
@@ -194,17 +198,14 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 	if err := c.askGate(ctx); err != nil {
 		return err
 	}
-	if len(c.set.config.StandIns) > 0 {
-		var refusal error
-		t.form.Rewrite(args, func(text string, payload bool) string {
-			if refusal == nil {
-				refusal = c.screen(text, payload)
-			}
-			return text
-		})
-		if refusal != nil {
-			return refusal
+	var refusal error
+	t.form.Inspect(*args, func(text string, use toolargs.Use) {
+		if refusal == nil {
+			refusal = c.screen(text, use)
 		}
+	})
+	if refusal != nil {
+		return refusal
 	}
 	if c.request.outlivesRun && len(c.entry.StandIns) > 0 {
 		return ErrBadArguments.Errorf("a detached job takes no secret, since a later run could not mask it").
@@ -213,8 +214,13 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 	if err := t.approve(ctx, c, *args); err != nil {
 		return err
 	}
-	if len(c.entry.StandIns) > 0 {
-		t.form.Rewrite(args, func(text string, _ bool) string { return c.inject(text) })
+	if len(c.values) > 0 {
+		t.form.Rewrite(args, func(text string, use toolargs.Use) string {
+			if !use.Payload {
+				return text
+			}
+			return c.inject(text)
+		})
 	}
 	if t.WritesFiles {
 		c.entry.Staged = staging.NewPrefix()

@@ -204,7 +204,7 @@ func readWord(data []byte, n name, j joint, start int) value {
 		end = wordByte.after(data, next, maxValue)
 	}
 	v := value{start: start, end: end, read: end}
-	if !startsLine(data, n) {
+	if !startsLine(data, n) || hasSuffix(data[:end], ";") && !endsLine(data, end) {
 		v.end = start + len(trimToField(data[start:end]))
 	} else if j == tight && n.shouted || hasSuffixFold(data[:n.end], "passphrase") {
 		v.end = skipPhrase(data, start, end)

@@ -25,6 +25,8 @@ type RunSettings struct {
 	AskByHost map[string]approval.Classes `json:"ask_by_host,omitempty"`
 	// AskSeconds is how long a call waits before it is denied. Zero means 300.
 	AskSeconds int `json:"ask_seconds,omitempty"`
+	// MaskFound also masks the secrets that the run finds on its hosts.
+	MaskFound bool `json:"mask_found,omitempty"`
 }
 
 // A Mode says what becomes of a call to a host that is not on a run's list.

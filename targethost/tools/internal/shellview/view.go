@@ -39,7 +39,7 @@ const leaveFullScreen = "\x1b[?1049l\x1b[?1l\x1b[?25h"
 // Config describes a view.
 type Config struct {
 	Columns, Rows int
-	// Exact is for the terminal's bytes and for lines that are half drawn. It finds
+	// Exact is for typed text, the terminal's bytes and half-drawn lines. It finds
 	// whole secrets that were given, and no more.
 	Exact *mask.Masker
 	// ForAgent and ForTranscript are for the finished text. Nil means Exact.
@@ -60,6 +60,7 @@ type View struct {
 	unfinished []byte
 	lineBegan  time.Time
 	lastOutput time.Time
+	exact      *mask.Masker
 	raw        *mask.Writer
 	version    int // grows when raw is written to
 
@@ -90,7 +91,7 @@ func New(config Config) *View {
 	terminal.SkipAltScreen = config.ScreenOnly
 	v.agent = newRendering(forAgent, terminal, &v.unread)
 	v.screen = screen.New(screen.Config{Columns: config.Columns, Rows: config.Rows, Exact: exact, Masker: forAgent})
-	v.raw = exact.Writer(io.MultiWriter(v.agent.text, v.log.text))
+	v.exact, v.raw = exact, exact.Writer(io.MultiWriter(v.agent.text, v.log.text))
 	return v
 }
 
@@ -121,7 +122,7 @@ func (v *View) Type(text string, keys []string) error {
 	defer v.mu.Unlock()
 	v.settle()
 	v.log.flush()
-	v.transcript.typed(v.log.masker.String(text), keys)
+	v.transcript.typed(v.exact.String(text), keys)
 	v.fresh = false
 	if v.abandoned {
 		v.unfinished, v.abandoned = append(v.unfinished, leaveFullScreen...), false

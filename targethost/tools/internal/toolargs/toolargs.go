@@ -6,6 +6,7 @@
 //
 //	base64   a string that may also arrive as NAME_base64, and so hold any bytes
 //	inline   a struct whose fields count as those of the struct that holds it
+//	masked   text that the tool matches with masked text, so that placeholders may stand in it
 //	payload  text that reaches the server as data, and never in a command line
 //	short    a name or a path, which may take 64 KiB at most
 //	unsent   text that never reaches the server

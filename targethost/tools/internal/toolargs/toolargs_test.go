@@ -68,7 +68,8 @@ func TestDecode(t *testing.T) {
 
 func TestRewrite(t *testing.T) {
 	got := args{Path: "p", Content: "c", Env: map[string]string{"k": "v"}}
-	toolargs.For[args]().Rewrite(&got, func(text string, payload bool) string {
+	toolargs.For[args]().Rewrite(&got, func(text string, use toolargs.Use) string {
+		payload := use.Payload
 		if payload {
 			return strings.ToUpper(text)
 		}
