@@ -29,7 +29,7 @@ func commandTools() []Tool {
 		}, runCommand),
 		New(Spec[outputArgs]{
 			Name: "host_output", Effect: Reads, ManyHosts: true, Request: outputArgs.request, Check: checkOutput,
-			Description: "Wait for a job, or read or search a command's kept output. Go on from the offset that it gives.",
+			Description: "Wait for a job, or read or search kept output. Go on from the offset that it gives.",
 			hostsOf:     func(c *Call, args outputArgs) []string { return c.set.outputs.owners(args.ID) },
 		}, readOutput),
 		New(Spec[stopArgs]{
@@ -57,7 +57,9 @@ type runArgs struct {
 
 func (a runArgs) request() Request {
 	asked := Request{Command: a.Command, Sudo: a.Sudo || a.User != "", OwnWait: !a.Detach || a.Wait != nil}
-	asked.Commands = []approval.Command{{Line: a.Command, Dir: a.Cwd, Env: a.Env, Stdin: a.Stdin != "", Sudo: asked.Sudo}}
+	asked.Commands = []approval.Command{
+		{Line: a.Command, Dir: a.Cwd, Env: a.Env, Stdin: a.Stdin != "", Sudo: asked.Sudo},
+	}
 	var details []string
 	if a.User != "" {
 		details = append(details, "as "+a.User)
@@ -122,7 +124,8 @@ func runCommand(ctx context.Context, c *Call, args runArgs) (runResult, error) {
 		return runDetached(ctx, c, command, args)
 	}
 	if args.Background && !c.set.outputs.takePlace(c.host.ID) {
-		return runResult{}, ErrTooLarge.Errorf("%d jobs are running on this host already", maxJobs).Next("End one with host_stop")
+		return runResult{}, ErrTooLarge.Errorf("%d jobs are running on this host already", maxJobs).
+			Next("End one with host_stop")
 	}
 	timeout := defaultTimeout
 	handOver, ever := args.handOverAt(c)

@@ -143,7 +143,8 @@ func (e excerpt) joined() masked {
 	if e.gap == 0 {
 		return e.head + e.tail
 	}
-	return e.head + masked(fmt.Sprintf("\n[%d bytes left out: host_output has them from offset %d]\n", e.gap, e.gapAt)) + e.tail
+	gap := fmt.Sprintf("\n[%d bytes left out: host_output has them from offset %d]\n", e.gap, e.gapAt)
+	return e.head + masked(gap) + e.tail
 }
 
 func (e excerpt) render(page *Page, id masked, stream string) {

@@ -112,8 +112,9 @@ func (j *job) explain(command targethost.Command, status int) {
 	switch {
 	case status == notFound:
 		j.note("As with ssh CMD, no profile is read. If one puts the program on PATH, use bash -lic or a shell.")
-	case status == sudoRefused && !command.Sudo && command.User == "" && approval.Command{Line: command.Line}.Calls("sudo"):
-		j.note("A sudo in the line cannot ask for a password. If it failed for that, leave it out and set sudo or user.")
+	case status == sudoRefused && !command.Sudo && command.User == "" &&
+		approval.Command{Line: command.Line}.Calls("sudo"):
+		j.note("A sudo in the line cannot ask for a password. If it failed for that, drop it and set sudo or user.")
 	}
 }
 
@@ -144,8 +145,9 @@ func (j *job) leaveCall(c *Call) {
 		defer context.AfterFunc(s.life, func() { j.stop(cancelled) })()
 		<-j.done
 		s.outputs.freePlace(j.host)
+		detail := fmt.Sprintf("%s: %s, %d B out", j.id, j.outcome(), j.size())
 		// No caller is left to tell of a failure, and the next call will meet it too.
-		_ = s.config.Receipt.Event(j.host, receipt.JobEnded, fmt.Sprintf("%s: %s, %d B out", j.id, j.outcome(), j.size()))
+		_ = s.config.Receipt.Event(j.host, receipt.JobEnded, detail)
 	})
 }
 

@@ -178,7 +178,8 @@ func (j *job) settle(state detach.State) {
 	case detach.TimedOut:
 		j.finish(killedStatus, timedOut)
 	case detach.Lost:
-		j.finish(killedStatus, ErrFailed.Errorf("the job left no exit status: the server restarted, or the job was killed").
+		j.finish(killedStatus, ErrFailed.
+			Errorf("the job left no exit status: the server restarted, or the job was killed").
 			Next("Check on the server whether it took effect before running it again"))
 	}
 }

@@ -37,7 +37,9 @@ func matchingLines(ctx context.Context, stream *spool, from, limit int64, match 
 
 // lastLines returns the last count lines behind an offset, of those that match unless match is nil. It reports
 // whether limit has cut some of them off.
-func lastLines(ctx context.Context, stream *spool, from, limit int64, count int, match *regexp.Regexp) (_ excerpt, cut bool, err error) {
+func lastLines(
+	ctx context.Context, stream *spool, from, limit int64, count int, match *regexp.Regexp,
+) (_ excerpt, cut bool, err error) {
 	var text string
 	var end int64
 	if match == nil { // two characters more than fit, to tell what was cut
@@ -69,7 +71,7 @@ func lastLines(ctx context.Context, stream *spool, from, limit int64, count int,
 
 // scan passes take each line that matches, until it refuses one, and returns the offset of the first line that it
 // has not dealt with. A line that is still being written is left for later, and a very long one counts as several.
-func scan(ctx context.Context, stream *spool, from int64, match *regexp.Regexp, take func(line string) bool) (int64, error) {
+func scan(ctx context.Context, stream *spool, from int64, match *regexp.Regexp, take func(string) bool) (int64, error) {
 	const window = 64 << 10
 	ctx, cancel := context.WithTimeout(ctx, maxScan)
 	defer cancel()

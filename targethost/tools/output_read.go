@@ -12,7 +12,7 @@ const stderrEnd = 2 << 10
 
 type outputArgs struct {
 	ID        string  `json:"output_id" tool:"short"`
-	Stream    string  `json:"stream,omitempty" tool:"short" jsonschema:"stdout or stderr; default stdout and the end of stderr"`
+	Stream    string  `json:"stream,omitempty" tool:"short" jsonschema:"stdout or stderr; default both"`
 	Offset    int64   `json:"offset,omitempty"`
 	Limit     int64   `json:"limit,omitempty" jsonschema:"bytes; at most 32768"`
 	UntilExit bool    `json:"until_exit,omitempty" jsonschema:"wait for the job's end"`
@@ -119,8 +119,8 @@ func readOutput(ctx context.Context, c *Call, args outputArgs) (outputResult, er
 	if err := j.watch(ctx, c, args.waitUntil(c), r.await); err != nil {
 		return outputResult{}, err
 	}
-	if r.Offset > r.stream.len() {
-		return outputResult{}, ErrBadArguments.Errorf("offset is past the %d bytes that the stream has", r.stream.len()).
+	if size := r.stream.len(); r.Offset > size {
+		return outputResult{}, ErrBadArguments.Errorf("offset is past the %d bytes that the stream has", size).
 			Next("Go on from a next_offset")
 	}
 	result.Running = j.running() // first, so that false means that the stream is whole
@@ -164,7 +164,9 @@ func (r *reading) complete(ctx context.Context, result outputResult) (outputResu
 func (r *reading) read(ctx context.Context, result *outputResult) error {
 	c, j := r.call, r.job
 	if r.Stream == "" {
-		stderr, cut, err := lastLines(ctx, j.stderr, r.stderrFrom(c.text), min(stderrEnd, int64(c.room()/16)), cmp.Or(r.TailLines, stderrEnd), r.match)
+		limit := min(stderrEnd, c.room()/16) // however it is escaped, most of the room is left
+		count := cmp.Or(r.TailLines, limit)
+		stderr, cut, err := lastLines(ctx, j.stderr, r.stderrFrom(c.text), int64(limit), count, r.match)
 		if err != nil {
 			return err
 		}

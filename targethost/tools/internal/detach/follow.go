@@ -78,10 +78,11 @@ func (f *Follower) Follow(ctx context.Context, mode Mode, caughtUp func(State)) 
 	case err != nil:
 		return err
 	case status == statusNotFound:
-		return fault.NotFound.Errorf("this account has no job %s on this host; one that has ended is cleared after %d days",
-			f.id, maxDays).Next("Check the host, or list its jobs with host_list and facts")
+		return fault.NotFound.Errorf("this account has no job %s on this host; old ones are cleared", f.id).
+			Next("Check the host, or list its jobs with host_list and facts")
 	case status != 0:
-		return fault.Failed.Errorf("the job's folder on the server could not be used").Next("Check that its disk is writable")
+		return fault.Failed.Errorf("the job's folder on the server could not be used").
+			Next("Check that its disk is writable")
 	}
 	return nil
 }

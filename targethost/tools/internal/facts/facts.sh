@@ -11,14 +11,18 @@ first_of() {
 }
 
 # size KIBIBYTES
-size() { if [ "$1" -ge 1048576 ]; then echo "$(($1 / 1048576)).$(($1 % 1048576 * 10 / 1048576))G"; else echo "$(($1 / 1024))M"; fi; }
+size() {
+  mib=$(($1 / 1024))
+  if [ $mib -ge 1024 ]; then echo "$((mib / 1024)).$((mib % 1024 * 10 / 1024))G"; else echo "${mib}M"; fi
+}
 
 name=$(sed -n 's/^PRETTY_NAME=//p' /etc/os-release | tr -d "\"'")
 if [ -d /run/systemd/system ]; then init=systemd
 elif [ -d /run/openrc ]; then init=OpenRC
 else init=$(cat /proc/1/comm)
 fi
-printf '%s\n' "${name:+$name, }$(uname -srm); packages: $(first_of apt dnf yum zypper apk pacman opkg pkg brew); init: ${init:-unknown}"
+packages=$(first_of apt dnf yum zypper apk pacman opkg pkg brew)
+printf '%s\n' "${name:+$name, }$(uname -srm); packages: $packages; init: ${init:-unknown}"
 
 room=
 set -- $(df -Pk . | sed -n 's/.* \([0-9][0-9]*\)  *[0-9][0-9]*  *\([0-9][0-9]*\)  *[0-9]*%.*/\1 \2/p')
