@@ -107,7 +107,8 @@ func (d Desk) NewRunDir() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.Join(home, "runs", time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6])), nil
+	return filepath.Join(home, "runs", time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6])),
+		nil
 }
 
 // Secret returns the value of a variable that holds a secret, or "" if it is not

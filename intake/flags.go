@@ -73,12 +73,14 @@ type hostFlag struct {
 
 func (f Flags) hostFlags() []hostFlag {
 	return []hostFlag{
-		{"--host-settings", f.Settings, func(s *Settings, v string) (err error) { *s, err = loadSettings(v); return err }},
+		{"--host-settings", f.Settings,
+			func(s *Settings, v string) (err error) { *s, err = loadSettings(v); return err }},
 		{"--intake", f.Server, (*Settings).override},
 		{"--host-key", f.Key, func(s *Settings, v string) error { s.IdentityFile = v; return nil }},
 		{"--host-password", f.Password, func(s *Settings, v string) error { s.PasswordEnv = v; return nil }},
 		{"--host-passphrase", f.Passphrase, func(s *Settings, v string) error { s.PassphraseEnv = v; return nil }},
-		{"--host-sudo-password", f.SudoPassword, func(s *Settings, v string) error { s.SudoPasswordEnv = v; return nil }},
+		{"--host-sudo-password", f.SudoPassword,
+			func(s *Settings, v string) error { s.SudoPasswordEnv = v; return nil }},
 		{"--host-fingerprint", f.Fingerprint, func(s *Settings, v string) error { s.Fingerprint = v; return nil }},
 		{"--host-workdir", f.Workdir, func(s *Settings, v string) error { s.Workdir = v; return nil }},
 		{"--host-shell", f.Shell, func(s *Settings, v string) error { s.Shell = shellKind(v); return s.Shell.Check() }},
@@ -96,7 +98,8 @@ func (f Flags) requests(m manifest.Manifest) ([]request, error) {
 	}
 	for _, flag := range f.hostFlags() {
 		if f.Schedule != "" && len(flag.values) > 0 {
-			return nil, fault.BadArguments.Errorf("%s cannot be used with --schedule, which gives the whole answer", flag.name).
+			return nil, fault.BadArguments.Errorf("%s cannot be used with --schedule, which gives the whole answer",
+				flag.name).
 				Next("Leave one of them out")
 		}
 		if err := flag.distribute(hosts); err != nil {

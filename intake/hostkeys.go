@@ -34,7 +34,9 @@ func (d Desk) HostKeysOf(ctx context.Context, server string) ([]knownhosts.Recor
 	}
 	portless, err := last.link.HostKeys.Lookup(ctx, name, 0)
 	portless = slices.DeleteFunc(portless, func(r knownhosts.Record) bool {
-		return slices.ContainsFunc(records, func(listed knownhosts.Record) bool { return listed.File == r.File && listed.Line == r.Line })
+		return slices.ContainsFunc(records, func(listed knownhosts.Record) bool {
+			return listed.File == r.File && listed.Line == r.Line
+		})
 	})
 	return append(records, portless...), err
 }

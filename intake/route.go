@@ -60,9 +60,12 @@ func (d Desk) route(ctx context.Context, host request) (*hop, error) {
 
 // follow builds the hop for one address. As in ssh, the jump hosts that stand
 // before it in a ProxyJump list take the place of its own.
-func (d Desk) follow(ctx context.Context, host request, typed string, address targethost.Address, jumps []string, depth int) (*hop, error) {
+func (d Desk) follow(
+	ctx context.Context, host request, typed string, address targethost.Address, jumps []string, depth int,
+) (*hop, error) {
 	if depth > maxJumps {
-		return nil, fault.BadAddress.Errorf("the ProxyJump lines for %s go round in a circle, or through more than %d hosts", host.id, maxJumps).
+		return nil, fault.BadAddress.Errorf("the ProxyJump lines for %s go round in a circle, "+
+			"or through more than %d hosts", host.id, maxJumps).
 			Next("Give the first jump host ProxyJump none in ~/.ssh/config")
 	}
 	setup, address, err := d.lookUp(ctx, typed, address, host.settings.Fingerprint != "")
@@ -70,11 +73,13 @@ func (d Desk) follow(ctx context.Context, host request, typed string, address ta
 		return nil, err
 	}
 	h := &hop{desk: d, host: host, typed: typed, isJump: depth > 0, setup: setup, link: targethost.Config{
-		Address: address, HostKeyAlias: setup.KeyAlias, HostKeys: d.hostKeys(setup.KnownHostsFiles), Policy: d.Policy, Dial: d.Dial,
+		Address: address, HostKeyAlias: setup.KeyAlias, HostKeys: d.hostKeys(setup.KnownHostsFiles), Policy: d.Policy,
+		Dial: d.Dial,
 	}}
 	if len(jumps) == 0 {
 		if setup.ProxyCommand {
-			return nil, fault.Unsupported.Errorf("your ssh config reaches %s through a ProxyCommand, whose connection hostlink cannot check", address.Host).
+			return nil, fault.Unsupported.Errorf("your ssh config reaches %s through a ProxyCommand, "+
+				"whose connection hostlink cannot check", address.Host).
 				Next("Use ProxyJump instead, or name the server by an address that has no ProxyCommand")
 		}
 		if jumps = setup.Jumps; len(jumps) == 0 {
@@ -90,12 +95,15 @@ func (d Desk) follow(ctx context.Context, host request, typed string, address ta
 }
 
 // lookUp applies the user's set-up to an address, if the desk is to use it.
-func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Address, pinned bool) (sshconfig.Host, targethost.Address, error) {
+func (d Desk) lookUp(
+	ctx context.Context, typed string, address targethost.Address, pinned bool,
+) (sshconfig.Host, targethost.Address, error) {
 	if d.UserHome == "" {
 		return sshconfig.Host{}, address.WithDefaults(), nil
 	}
 	if !d.UserSetup {
-		return sshconfig.Host{KnownHostsFiles: []string{filepath.Join(d.UserHome, ".ssh", "known_hosts")}}, address.WithDefaults(), nil
+		knownHosts := filepath.Join(d.UserHome, ".ssh", "known_hosts")
+		return sshconfig.Host{KnownHostsFiles: []string{knownHosts}}, address.WithDefaults(), nil
 	}
 	reader := sshconfig.Reader{Home: d.UserHome, LookupEnv: d.lookupEnv}
 	setup, err := reader.Lookup(ctx, address.User, sshconfig.AsTyped(address.Host, typed), address.Port)
@@ -106,7 +114,8 @@ func (d Desk) lookUp(ctx context.Context, typed string, address targethost.Addre
 	if err != nil {
 		return setup, address, err
 	}
-	address, err = targethost.ParseAddress(targethost.Address{User: setup.User, Host: setup.Name, Port: setup.Port}.String())
+	configured := targethost.Address{User: setup.User, Host: setup.Name, Port: setup.Port}
+	address, err = targethost.ParseAddress(configured.String())
 	if err != nil {
 		return setup, address, fault.From(err).About("HostName or User in your ssh config")
 	}

@@ -103,7 +103,9 @@ func (d Desk) RemoveSignIn(ctx context.Context, name string) error {
 }
 
 // keep interviews for sign-ins that go into the keychain.
-func (d Desk) keep(ctx context.Context, m *manifest.Manifest, flags Flags, how keeping, schedule string) ([]*hop, error) {
+func (d Desk) keep(
+	ctx context.Context, m *manifest.Manifest, flags Flags, how keeping, schedule string,
+) ([]*hop, error) {
 	d, hosts, err := d.begin(m, flags)
 	if err != nil {
 		return nil, err
@@ -158,8 +160,10 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 	}
 	for i, saved := range signIn.Keys {
 		if signIn.Keys[i], _, err = h.readKey(saved.Path); err != nil {
-			return targethost.SignIn{}, fault.SignInMissing.Errorf("the saved sign-in for %s needs %s, which is gone or no longer a key", name, saved.Path).
-				Next("Put the key back, or save the sign-in again").Suggest(hostlink.SaveSignIn, h.typed)
+			return targethost.SignIn{},
+				fault.SignInMissing.Errorf("the saved sign-in for %s needs %s, which is gone or no longer a key", name,
+					saved.Path).
+					Next("Put the key back, or save the sign-in again").Suggest(hostlink.SaveSignIn, h.typed)
 		}
 		signIn.Keys[i].Passphrase = saved.Passphrase
 	}
@@ -181,7 +185,8 @@ func (h *hop) save(ctx context.Context, signIn targethost.SignIn) error {
 	stored := envelope.Pack(signIn)
 	for i, key := range stored.Keys {
 		if info, err := os.Stat(key.Path); err != nil || !info.Mode().IsRegular() {
-			return fault.BadKey.Errorf("only a key's path is saved, and %s is no file that will still be there", key.Path).
+			return fault.BadKey.Errorf("only a key's path is saved, and %s is no file that will still be there",
+				key.Path).
 				Next("Give the key as a file, and not through a pipe")
 		}
 		stored.Keys[i].PEM, stored.Keys[i].Certificate = nil, nil
@@ -206,7 +211,8 @@ func (h *hop) savedOtherwise(ctx context.Context, signIn targethost.SignIn) bool
 	saved, err := h.saved(ctx)
 	sameKey := func(a, b targethost.Key) bool { return a.Path == b.Path }
 	return err == nil && (!slices.EqualFunc(saved.Keys, signIn.Keys, sameKey) ||
-		saved.Password.Reveal() != signIn.Password.Reveal() || saved.SudoPassword.Reveal() != signIn.SudoPassword.Reveal())
+		saved.Password.Reveal() != signIn.Password.Reveal() ||
+		saved.SudoPassword.Reveal() != signIn.SudoPassword.Reveal())
 }
 
 // checkReplaceable refuses an entry of a later release, which may hold more than

@@ -68,7 +68,9 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 		return Schedule{}, fault.BadArguments.Errorf("the schedule would have no target host").
 			Next("Name one").Suggest(hostlink.SetServer, "")
 	}
-	schedule := Schedule{Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks}
+	schedule := Schedule{
+		Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks,
+	}
 	schedule.MaskFound, schedule.Tools = flags.MaskFound, flags.Tools
 	version := envelope.V1
 	for _, last := range hops {
@@ -85,7 +87,8 @@ func (h *hop) scheduled() ScheduledHost {
 	info := h.trial.link.Info()
 	host := ScheduledHost{
 		ID: h.host.id, Typed: h.typed, Address: h.link.Address.String(), SignIn: h.entryName(),
-		Fingerprint: info.HostKey.Fingerprint, Workdir: h.link.Workdir, Shell: h.link.Shell, JumpKeys: map[string]string{},
+		Fingerprint: info.HostKey.Fingerprint, Workdir: h.link.Workdir, Shell: h.link.Shell,
+		JumpKeys: map[string]string{},
 	}
 	for jump, met := h.before, info.Jump; jump != nil && met != nil; jump, met = jump.before, met.Jump {
 		host.JumpKeys[jump.entryName()] = met.HostKey.Fingerprint
@@ -179,11 +182,13 @@ func (s Schedule) fits(m *manifest.Manifest) error {
 	const next = "Create a schedule with this manifest"
 	for _, host := range s.Hosts {
 		if _, declared := m.Host(host.ID); !declared {
-			return fault.BadArguments.Errorf("schedule %s has the host %s, which the manifest does not declare", s.Name, host.ID).Next(next)
+			return fault.BadArguments.Errorf("schedule %s has the host %s, which the manifest does not declare", s.Name,
+				host.ID).Next(next)
 		}
 	}
 	for _, wanted := range m.Hosts {
-		if wanted.Required && !slices.ContainsFunc(s.Hosts, func(host ScheduledHost) bool { return host.ID == wanted.ID }) {
+		if wanted.Required && !slices.ContainsFunc(s.Hosts,
+			func(host ScheduledHost) bool { return host.ID == wanted.ID }) {
 			return fault.BadArguments.Errorf("schedule %s has no answer for the host %s", s.Name, wanted.ID).Next(next)
 		}
 	}

@@ -61,7 +61,8 @@ func errNoHost() *fault.Error {
 func loadSettings(path string) (Settings, error) {
 	data, err := localfile.ReadText(path, maxFile)
 	if err != nil {
-		return Settings{}, ErrBadSettings.Errorf("the settings file cannot be read: %w", withoutPath(err)).Next("Check its path")
+		return Settings{}, ErrBadSettings.Errorf("the settings file cannot be read: %w", withoutPath(err)).
+			Next("Check its path")
 	}
 	settings, err := parseSettings(data)
 	if err != nil {
@@ -113,7 +114,8 @@ func parseSettings(data []byte) (Settings, error) {
 	case version != "" && version != "1":
 		return Settings{}, ErrBadSettings.Errorf("the version is not a whole number from 1").Next("Leave it out")
 	case err != nil || number == 0:
-		return Settings{}, ErrBadSettings.Errorf("the port is not a whole number from 1 to 65535").Next("Correct it, or leave it out")
+		return Settings{}, ErrBadSettings.Errorf("the port is not a whole number from 1 to 65535").
+			Next("Correct it, or leave it out")
 	case s.Shell.Check() != nil:
 		return Settings{}, ErrBadSettings.Errorf("the shell is of no known kind").Next("Use posix, raw or sftp")
 	case port != "":
@@ -131,7 +133,8 @@ func shellKind(text string) targethost.ShellKind {
 
 func parseBlock(data []byte) ([]*ast.MappingValueNode, error) {
 	if len(data) > maxSettings {
-		return nil, fault.TooLarge.Errorf("the settings are larger than %d bytes", maxSettings).Next("Check that it is the right file")
+		return nil, fault.TooLarge.Errorf("the settings are larger than %d bytes", maxSettings).
+			Next("Check that it is the right file")
 	}
 	root, problems := yamlfile.Parse(data)
 	if block, ok := root.(*ast.MappingNode); ok {
@@ -170,12 +173,14 @@ func assign(fields map[string]*string, pair *ast.MappingValueNode) error {
 		*field = strings.TrimSpace(value.Value.Value)
 	case *ast.NullNode:
 	default:
-		return ErrBadSettings.Errorf("line %d has a value that is not plain text", at.Position.Line).Next("Put the value in quotes")
+		return ErrBadSettings.Errorf("line %d has a value that is not plain text", at.Position.Line).
+			Next("Put the value in quotes")
 	}
 	// A template leaves a value empty when its variable is not set. Without these
 	// two, a run would take another key, or sign in as the local user.
 	if *field == "" && (key == "fingerprint" || key == "user") {
-		return ErrBadSettings.Errorf("line %d has an empty %s", at.Position.Line, key).Next("Fill it in, or remove the line")
+		return ErrBadSettings.Errorf("line %d has an empty %s", at.Position.Line, key).
+			Next("Fill it in, or remove the line")
 	}
 	return nil
 }
@@ -186,9 +191,13 @@ func (s Settings) address() (string, targethost.Address, error) {
 	if err != nil {
 		return "", address, err
 	}
-	joined := targethost.Address{User: cmp.Or(address.User, s.User), Host: sshconfig.AsTyped(address.Host, s.Host), Port: cmp.Or(address.Port, s.Port)}
+	joined := targethost.Address{
+		User: cmp.Or(address.User, s.User), Host: sshconfig.AsTyped(address.Host, s.Host),
+		Port: cmp.Or(address.Port, s.Port),
+	}
 	if joined.User != cmp.Or(s.User, joined.User) || joined.Port != cmp.Or(s.Port, joined.Port) {
-		return "", address, ErrBadSettings.Errorf("the host has another user or port than the settings beside it").Next("Give each in one place")
+		return "", address, ErrBadSettings.Errorf("the host has another user or port than the settings beside it").
+			Next("Give each in one place")
 	}
 	if joined.User == address.User && joined.Port == address.Port {
 		return strings.TrimSpace(s.Host), address, nil
@@ -205,5 +214,7 @@ func (s *Settings) override(server string) error {
 }
 
 func (s Settings) variables() []string {
-	return slices.DeleteFunc([]string{s.PasswordEnv, s.PassphraseEnv, s.SudoPasswordEnv}, func(name string) bool { return name == "" })
+	return slices.DeleteFunc([]string{s.PasswordEnv, s.PassphraseEnv, s.SudoPasswordEnv}, func(name string) bool {
+		return name == ""
+	})
 }

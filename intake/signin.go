@@ -52,7 +52,8 @@ func (d Desk) readVariables(id string, settings Settings) (namedSignIn, error) {
 		value := d.Secret(name)
 		if value == "" {
 			failure = fault.BadArguments.
-				Errorf("the variable for the %s of %s is not set, or is empty", strings.ReplaceAll(string(topic), "_", " "), id).
+				Errorf("the variable for the %s of %s is not set, or is empty",
+					strings.ReplaceAll(string(topic), "_", " "), id).
 				Next("Export the secret in a variable, and give that variable's name, with no $, and never the secret").
 				Suggest(remedy, id)
 		}
@@ -86,7 +87,8 @@ func (h *hop) named(named namedSignIn) (targethost.SignIn, error) {
 func (h *hop) locked(path string) error {
 	err := fault.SignInMissing.Errorf("the key %s is locked, and no passphrase was given", path)
 	if h.isJump {
-		return err.Next("Load it with ssh-add, or save its sign-in").Suggest(hostlink.SaveSignIn, h.link.Address.String())
+		return err.Next("Load it with ssh-add, or save its sign-in").
+			Suggest(hostlink.SaveSignIn, h.link.Address.String())
 	}
 	return err.Next("Name the variable that holds it").Suggest(hostlink.SetPassphrase, h.host.id)
 }
@@ -105,8 +107,9 @@ func (h *hop) missing() error {
 func (h *hop) readKey(path string) (targethost.Key, sshkey.Info, error) {
 	text, err := localfile.ReadText(path, maxFile)
 	if err != nil {
-		return targethost.Key{}, sshkey.Info{}, fault.BadKey.Errorf("the key file for %s cannot be read: %w", h.name(), withoutPath(err)).
-			Next("Give the path of a private key file, and never the key itself")
+		return targethost.Key{}, sshkey.Info{},
+			fault.BadKey.Errorf("the key file for %s cannot be read: %w", h.name(), withoutPath(err)).
+				Next("Give the path of a private key file, and never the key itself")
 	}
 	info, err := sshkey.Inspect(string(text))
 	if err != nil {

@@ -121,7 +121,8 @@ func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 	switch {
 	case err == nil:
 		trial.link, h.trial, h.keyChecked = link, trial, true
-	case !pastJumps.Load() && isAny(err, fault.SignInFailed, fault.SignInMissing): // a jump host's, and not ours to mend
+	// a jump host's, and not ours to mend
+	case !pastJumps.Load() && isAny(err, fault.SignInFailed, fault.SignInMissing):
 		h.refusal = err
 	case errors.Is(err, fault.SignInFailed):
 		h.keyChecked = true

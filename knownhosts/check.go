@@ -120,7 +120,8 @@ func (c *Check) matchPin(key ssh.PublicKey, recorded bool) (Trust, error) {
 }
 
 func (c *Check) pinNotFound() error {
-	return ErrChanged.Errorf("%s does not have the pinned host key %s; it showed %s", c.known.server.name, c.verifier.Pin, strings.Join(c.notPinned, ", ")).
+	return ErrChanged.Errorf("%s does not have the pinned host key %s; it showed %s", c.known.server.name,
+		c.verifier.Pin, strings.Join(c.notPinned, ", ")).
 		Next("Someone may be posing as the server. Check the pin with its owner")
 }
 
@@ -128,9 +129,11 @@ func (c *Check) ask(ctx context.Context, key ssh.PublicKey) (Trust, error) {
 	s, trust := c.known.server, newTrust(key, Person, c.verifier.OwnFile)
 	if c.verifier.Ask == nil {
 		return Trust{}, ErrUnknown.Errorf("%s showed the host key %s, which is in no list", s.name, describe(key)).
-			Next("Check that fingerprint with the server's owner, then pin it").Suggest(hostlink.SetFingerprint, trust.Fingerprint)
+			Next("Check that fingerprint with the server's owner, then pin it").
+			Suggest(hostlink.SetFingerprint, trust.Fingerprint)
 	}
-	accepted, err := c.verifier.Ask(ctx, Offer{Host: s.host, Port: s.port, Type: trust.Type, Fingerprint: trust.Fingerprint})
+	accepted, err := c.verifier.Ask(ctx,
+		Offer{Host: s.host, Port: s.port, Type: trust.Type, Fingerprint: trust.Fingerprint})
 	if err != nil {
 		return Trust{}, fault.From(err)
 	}

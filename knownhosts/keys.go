@@ -51,7 +51,8 @@ func describe(key ssh.PublicKey) string {
 // for host, now.
 func certifies(authority, key ssh.PublicKey, host string) bool {
 	cert, ok := key.(*ssh.Certificate)
-	if !ok || cert.CertType != ssh.HostCert || len(cert.CriticalOptions) > 0 || !sshkey.Same(cert.SignatureKey, authority) {
+	if !ok || cert.CertType != ssh.HostCert ||
+		len(cert.CriticalOptions) > 0 || !sshkey.Same(cert.SignatureKey, authority) {
 		return false
 	}
 	signedWithSHA1 := cert.Signature.Format == ssh.KeyAlgoRSA || cert.Signature.Format == "ssh-dss"

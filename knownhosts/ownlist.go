@@ -98,7 +98,8 @@ func (v Verifier) readOwn() (string, error) {
 		line, _, _ := strings.Cut(after, "\n")
 		written, notANumber := strconv.Atoi(strings.TrimSpace(line))
 		if notANumber != nil {
-			return "", ErrFile.Errorf("the version line of %s is damaged", v.OwnFile).Next("Restore the file, or remove that line")
+			return "", ErrFile.Errorf("the version line of %s is damaged", v.OwnFile).
+				Next("Restore the file, or remove that line")
 		}
 		if err := fault.CheckVersion(v.OwnFile, written, version); err != nil {
 			return "", err

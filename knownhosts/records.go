@@ -79,7 +79,8 @@ func (k *knowledge) learn(ctx context.Context, text, path string, source Source)
 		case ok && named == namesBareHost:
 			k.bareHost = append(k.bareHost, record)
 		case l.marker == Revoked:
-			return ErrRevoked.Errorf("the @revoked line at %s:%d is broken, and may be meant for the key of %s", path, l.number, k.server.name).
+			return ErrRevoked.Errorf("the @revoked line at %s:%d is broken, and may be meant for the key of %s", path,
+				l.number, k.server.name).
 				Next("Mend that line or remove it")
 		}
 	}

@@ -38,7 +38,8 @@ func (t Trust) Same(key ssh.PublicKey) error {
 	if ssh.FingerprintSHA256(sshkey.Bare(key)) == t.Fingerprint {
 		return nil
 	}
-	return ErrChanged.Errorf("the server showed the host key %s, but earlier in this run %s %s", describe(key), t.Type, t.Fingerprint).
+	return ErrChanged.Errorf("the server showed the host key %s, but earlier in this run %s %s", describe(key), t.Type,
+		t.Fingerprint).
 		Next("Someone may be posing as the server. Ask its owner whether the key was replaced")
 }
 

@@ -31,7 +31,8 @@ func (k *knowledge) judge(key ssh.PublicKey) verdict {
 		}
 		for i, r := range k.records {
 			// An old key of the same type is the one to show beside the new.
-			if r.Source == source && r.Marker == HostKey && (v.contradictedBy == nil || r.Type == sshkey.Bare(key).Type()) {
+			if r.Source == source && r.Marker == HostKey &&
+				(v.contradictedBy == nil || r.Type == sshkey.Bare(key).Type()) {
 				v.contradictedBy = &k.records[i]
 			}
 		}
@@ -55,7 +56,8 @@ func (k *knowledge) ownListHoldsKey() bool {
 // refusal returns the error for a key that is revoked or changed, else nil.
 func (v verdict) refusal(s server, key ssh.PublicKey) error {
 	if r := v.revokedBy; r != nil {
-		return ErrRevoked.Errorf("%s showed the host key %s, which %s:%d revokes", s.name, describe(key), r.File, r.Line).
+		return ErrRevoked.Errorf("%s showed the host key %s, which %s:%d revokes", s.name, describe(key), r.File,
+			r.Line).
 			Next("Do not sign in there until the server has a new key")
 	}
 	r := v.contradictedBy
@@ -72,7 +74,8 @@ func (v verdict) refusal(s server, key ssh.PublicKey) error {
 }
 
 func (r Record) vouches(key ssh.PublicKey, host string) bool {
-	return r.Marker == HostKey && sshkey.Same(r.Key, sshkey.Bare(key)) || r.Marker == Authority && certifies(r.Key, key, host)
+	return r.Marker == HostKey && sshkey.Same(r.Key, sshkey.Bare(key)) ||
+		r.Marker == Authority && certifies(r.Key, key, host)
 }
 
 func (r Record) revokes(key ssh.PublicKey) bool {
@@ -80,7 +83,8 @@ func (r Record) revokes(key ssh.PublicKey) bool {
 		return false
 	}
 	cert, isCert := key.(*ssh.Certificate)
-	return sshkey.Same(sshkey.Bare(r.Key), sshkey.Bare(key)) || isCert && sshkey.Same(sshkey.Bare(r.Key), cert.SignatureKey)
+	return sshkey.Same(sshkey.Bare(r.Key), sshkey.Bare(key)) ||
+		isCert && sshkey.Same(sshkey.Bare(r.Key), cert.SignatureKey)
 }
 
 func find(records []Record, wanted func(Record) bool) *Record {

@@ -74,7 +74,8 @@ func ParseFingerprint(text string) (string, error) {
 	hash, encoded, _ := strings.Cut(strings.TrimSpace(text), ":")
 	sum, err := base64.RawStdEncoding.Strict().DecodeString(strings.TrimSuffix(encoded, "="))
 	if err != nil || len(sum) != sha256.Size || !strings.EqualFold(hash, "SHA256") {
-		return "", ErrBadArguments.Errorf("a host key's fingerprint is SHA256: and 43 characters, and the one given is not").
+		return "", ErrBadArguments.Errorf("a host key's fingerprint is SHA256: and 43 characters, " +
+			"and the one given is not").
 			Next("Copy it from what ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub prints on the server")
 	}
 	return "SHA256:" + base64.RawStdEncoding.EncodeToString(sum), nil

@@ -40,7 +40,8 @@ func analyze(data []byte) (Manifest, findings) {
 		if name := sshClient(program.text); name != "" {
 			doc.found = append(doc.found, Finding{
 				Line: program.line, Level: Warning, Severity: Low,
-				Message: "exec lists " + name + ", which needs the sign-in in the agent's own hands and leaves no receipt; to reach a server, declare it in targetHosts",
+				Message: "exec lists " + name + ", which needs the sign-in in the agent's own hands and leaves no " +
+					"receipt; to reach a server, declare it in targetHosts",
 			})
 		}
 	}
@@ -62,7 +63,8 @@ func pair(questions []hostQuestion, targets []located, found *findings) []Host {
 		if question, ok := unpaired[target.text]; ok {
 			hosts = append(hosts, question.Host)
 		} else {
-			found.errorf(target.line, "the target host %s needs a question under intake with that id and type: host", target.text)
+			found.errorf(target.line, "the target host %s needs a question under intake with that id and type: host",
+				target.text)
 		}
 	}
 	for _, target := range targets {
@@ -116,7 +118,9 @@ func (d *document) hostQuestions(intake entry) []hostQuestion {
 func (d *document) host(id string, fields []entry) Host {
 	for _, field := range fields {
 		if text, isText := d.text(field.value); presetsAnswer(field.folded) && (!isText || text != "") {
-			d.found.errorf(field.line, "a host question cannot have %s, because the person gives the server and the sign-in at each run", field.key)
+			d.found.errorf(field.line,
+				"a host question cannot have %s, because the person gives the server and the sign-in at each run",
+				field.key)
 		}
 	}
 	promptField, requiredField := d.field(fields, "prompt"), d.field(fields, "required")
@@ -141,7 +145,8 @@ func presetsAnswer(key string) bool {
 		"address", "addr", "host", "hosts", "hostname", "server", "ip", "port", "url", "uri", "connection",
 		"proxyjump", "jumphost", "hostkey", "fingerprint", "hostfingerprint",
 		"user", "username", "login", "account", "signin", "auth", "credential", "credentials", "token",
-		"key", "keyfile", "keypath", "privatekey", "privatekeyfile", "privatekeypath", "identity", "identityfile", "pass":
+		"key", "keyfile", "keypath", "privatekey", "privatekeyfile", "privatekeypath", "identity", "identityfile",
+		"pass":
 		return key != ""
 	}
 	return strings.Contains(key, "password") || strings.Contains(key, "passphrase")

@@ -63,5 +63,6 @@ func (f *findings) err(subject string) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	return ErrBadManifest.Errorf("%s cannot be used: %s", subject, strings.Join(errs, "; ")).Next("Correct that and start again")
+	return ErrBadManifest.Errorf("%s cannot be used: %s", subject, strings.Join(errs, "; ")).
+		Next("Correct that and start again")
 }

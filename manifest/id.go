@@ -4,7 +4,8 @@ import "strings"
 
 const (
 	maxID  = 64
-	idRule = "a host's id has 1 to 64 ASCII letters, digits, '-', '_' or '.', starts with a letter or digit, and has no '..'"
+	idRule = "a host's id has 1 to 64 ASCII letters, digits, '-', '_' or '.', starts with a letter or digit, " +
+		"and has no '..'"
 
 	digits       = "0123456789"
 	alphanumeric = digits + "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -40,7 +41,8 @@ func checkTargets(targets []located, maxHosts int, found *findings) []located {
 			found.errorf(target.line, "the target host %s is listed twice", id)
 			continue
 		case taken:
-			found.errorf(target.line, "%s and %s differ only in letter case, so their logs could be one file", other, id)
+			found.errorf(target.line, "%s and %s differ only in letter case, so their logs could be one file", other,
+				id)
 		default:
 			byFileName[strings.ToLower(id)] = id
 		}
@@ -48,7 +50,8 @@ func checkTargets(targets []located, maxHosts int, found *findings) []located {
 	}
 	for _, target := range valid {
 		if other, ok := byFileName[shellLogOwner(strings.ToLower(target.text))]; ok {
-			found.errorf(target.line, "the log of %[1]s, host-%[1]s.log, could also be a shell transcript of %[2]s, so one needs another id", target.text, other)
+			found.errorf(target.line, "the log of %[1]s, host-%[1]s.log, "+
+				"could also be a shell transcript of %[2]s, so one needs another id", target.text, other)
 		}
 	}
 	if len(valid) > maxHosts {

@@ -55,7 +55,8 @@ func (m Manifest) Consent() (ConsentRow, bool) {
 		"The agent gets all of that account's power on that server, including sudo if the account has it."
 	if len(m.Hosts) > 1 {
 		warning = fmt.Sprintf("At each run you will be asked for %d servers and an account on each. "+
-			"The agent gets all of each account's power on its server, including sudo if the account has it.", len(m.Hosts))
+			"The agent gets all of each account's power on its server, including sudo if the account has it.",
+			len(m.Hosts))
 	}
 	return ConsentRow{Title: m.Badge(), Warning: warning}, true
 }

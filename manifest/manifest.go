@@ -109,17 +109,20 @@ func (m Manifest) CheckHosted(hosted bool) error {
 	if !hosted || !m.HasTargetHosts() {
 		return nil
 	}
-	return ErrHostedRun.Errorf("this agent takes a target host (%s), and a hosted runner reaches none", strings.Join(m.IDs(), ", ")).
+	return ErrHostedRun.Errorf("this agent takes a target host (%s), and a hosted runner reaches none",
+		strings.Join(m.IDs(), ", ")).
 		Next("Run it from a computer that can reach the server")
 }
 
 func read(path string) ([]byte, error) {
 	text, err := localfile.ReadText(path, maxSize)
 	if errors.Is(err, fault.TooLarge) {
-		return nil, ErrBadManifest.Errorf("%s is larger than %d KiB", path, maxSize>>10).Next("Check that it is the agent's manifest")
+		return nil, ErrBadManifest.Errorf("%s is larger than %d KiB", path, maxSize>>10).
+			Next("Check that it is the agent's manifest")
 	}
 	if err != nil {
-		return nil, ErrBadManifest.Errorf("cannot read the manifest: %w", err).Next("Give the path of the agent's agent.yaml")
+		return nil, ErrBadManifest.Errorf("cannot read the manifest: %w", err).
+			Next("Give the path of the agent's agent.yaml")
 	}
 	return text, nil
 }

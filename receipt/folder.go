@@ -70,7 +70,8 @@ func lock(runDir string) (*flock.Flock, error) {
 	case err != nil:
 		return nil, failed(err)
 	case !ok:
-		return nil, ErrFailed.Errorf("a run is still using %s", runDir).Next("Wait for it to end, or use another folder")
+		return nil, ErrFailed.Errorf("a run is still using %s", runDir).
+			Next("Wait for it to end, or use another folder")
 	}
 	return held, nil
 }
@@ -103,5 +104,6 @@ func failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return ErrFailed.Errorf("the receipt cannot be written: %w", err).Next("Check that the run's folder is writable and has space")
+	return ErrFailed.Errorf("the receipt cannot be written: %w", err).
+		Next("Check that the run's folder is writable and has space")
 }

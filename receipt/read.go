@@ -127,5 +127,6 @@ func (r *Receipt) logIDs() []string {
 }
 
 func unreadable(err error) error {
-	return ErrInvalid.Errorf("the receipt cannot be read: %w", err).Next("Check the folder's permissions, or use an undamaged copy")
+	return ErrInvalid.Errorf("the receipt cannot be read: %w", err).
+		Next("Check the folder's permissions, or use an undamaged copy")
 }

@@ -188,7 +188,8 @@ func (r *Receipt) countEvent(event Event) {
 		host.Reconnects++
 	case event.Kind == linkevent.ExtraConnection:
 		host.ExtraConnections++
-	case event.Kind == linkevent.Forward && len(host.Forwards) < maxForwards && !slices.Contains(host.Forwards, event.Detail):
+	case event.Kind == linkevent.Forward && len(host.Forwards) < maxForwards &&
+		!slices.Contains(host.Forwards, event.Detail):
 		host.Forwards = append(host.Forwards, event.Detail)
 	}
 }

@@ -55,7 +55,9 @@ func (r *Recorder) resume() error {
 		if filepath.Ext(name) != ".log" || !entry.Type().IsRegular() {
 			continue
 		}
-		holdsRecords := name == eventsName || slices.ContainsFunc(r.receipt.logIDs(), func(id string) bool { return name == logName(id) })
+		holdsRecords := name == eventsName || slices.ContainsFunc(r.receipt.logIDs(), func(id string) bool {
+			return name == logName(id)
+		})
 		log, err := resumeLog(filepath.Join(r.dir, name), holdsRecords)
 		if err != nil {
 			return err

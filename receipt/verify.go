@@ -28,7 +28,8 @@ func Verify(dir string, key ed25519.PublicKey) (Receipt, error) {
 		return Receipt{}, err
 	}
 	if receipt.State == Open {
-		return Receipt{}, ErrIncomplete.Errorf("the run in %s is still going, or was cut off, so its receipt has no hashes", dir).
+		return Receipt{}, ErrIncomplete.Errorf("the run in %s is still going, or was cut off, "+
+			"so its receipt has no hashes", dir).
 			Next("Wait for it to end, or show the receipt to see what it had begun")
 	}
 	if err := checkSignature(dir, receipt, data, key); err != nil {
@@ -44,7 +45,8 @@ func checkSignature(dir string, receipt Receipt, data []byte, key ed25519.Public
 	signature, err := os.ReadFile(filepath.Join(dir, signatureName))
 	switch {
 	case key != nil && len(key) != ed25519.PublicKeySize:
-		return ErrInvalid.Errorf("the key has %d bytes, not %d", len(key), ed25519.PublicKeySize).Next("Give an Ed25519 public key")
+		return ErrInvalid.Errorf("the key has %d bytes, not %d", len(key), ed25519.PublicKeySize).
+			Next("Give an Ed25519 public key")
 	case key == nil && receipt.SignedBy == "" && receipt.PublicKey == nil && errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:

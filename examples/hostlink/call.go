@@ -68,7 +68,8 @@ func callArguments(cmd *cobra.Command, args []string) (arguments json.RawMessage
 	case len(args) == 0:
 		return json.RawMessage("{}"), nil
 	case args[0] == "-":
-		text := transform.NewReader(input(cmd.Context()), unicode.BOMOverride(transform.Nop)) // as PowerShell saves a file
+		// as PowerShell saves a file
+		text := transform.NewReader(input(cmd.Context()), unicode.BOMOverride(transform.Nop))
 		arguments, err = io.ReadAll(io.LimitReader(text, tools.MaxArguments+1))
 	default:
 		arguments = json.RawMessage(args[0])

@@ -33,35 +33,40 @@ identity.json, and a file targets/NAME.yaml with the settings of each target.`
 }
 
 func enrolCommand(desk intake.Desk, name, short string) *cobra.Command {
-	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		c, err := openConnector(cmd, desk)
-		if err != nil {
-			return err
-		}
-		token, err := askHidden(cmd, "Enrolment token")
-		if err == nil {
-			err = c.Enrol(cmd.Context(), mask.NewSecret("enrolment_token", token))
-		}
-		if err != nil {
-			return err
-		}
-		return say("The connector's new identity is in %s.", c.IdentityFile)
-	}}
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := openConnector(cmd, desk)
+			if err != nil {
+				return err
+			}
+			token, err := askHidden(cmd, "Enrolment token")
+			if err == nil {
+				err = c.Enrol(cmd.Context(), mask.NewSecret("enrolment_token", token))
+			}
+			if err != nil {
+				return err
+			}
+			return say("The connector's new identity is in %s.", c.IdentityFile)
+		}}
 }
 
 func connectorRunCommand(desk intake.Desk) *cobra.Command {
-	return &cobra.Command{Use: "run", Short: "Carry grants until a signal comes", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		c, err := openWithTargets(cmd, desk)
-		if err != nil {
-			return err
-		}
-		c.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-		return c.Run(cmd.Context())
-	}}
+	return &cobra.Command{Use: "run", Short: "Carry grants until a signal comes", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := openWithTargets(cmd, desk)
+			if err != nil {
+				return err
+			}
+			c.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+			return c.Run(cmd.Context())
+		}}
 }
 
 func doctorCommand(desk intake.Desk) *cobra.Command {
-	cmd := &cobra.Command{Use: "doctor", Short: "Check the way to each target, and send the gateway a probe of its gate", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check the way to each target, and send the gateway a probe of its gate",
+		Args: cobra.NoArgs,
+	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := openWithTargets(cmd, desk)

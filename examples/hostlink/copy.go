@@ -18,7 +18,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 
-type copyFunc func(ctx context.Context, files hostfs.Files, from, to string, options hostfs.CopyOptions) (hostfs.Copied, error)
+type copyFunc func(ctx context.Context, files hostfs.Files, from, to string, options hostfs.CopyOptions) (hostfs.Copied,
+	error)
 
 // scpStyle matches user@host:path, host:/path and host:, but no drive's letter.
 // Taken as a path, that would make a folder of that name.
@@ -65,7 +66,8 @@ func copyCommand(desk intake.Desk, transfer copyFunc, class approval.Class, cmd 
 	flags := addLinkFlags(cmd, desk)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if slices.ContainsFunc(args, scpStyle.MatchString) {
-			return usageError(cmd, "a path cannot start with HOST:, as it does for scp; name the server with --intake, or put ./ before such a name")
+			return usageError(cmd, "a path cannot start with HOST:, as it does for scp; "+
+				"name the server with --intake, or put ./ before such a name")
 		}
 		request := approval.Request{Call: fmt.Sprintf("%q to %q", args[0], args[1]), Class: class}
 		if flags.values.Sudo = *sudo; *sudo {

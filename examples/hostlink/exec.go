@@ -25,7 +25,8 @@ hostlink's own exits 255.`,
 	command := targethost.Command{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&command.Sudo, "sudo", false, "run the whole line as root")
-	cmd.Flags().BoolVar(&command.Supervised, "supervised", false, "end the command and its children when hostlink ends, even if it is killed")
+	cmd.Flags().BoolVar(&command.Supervised, "supervised", false,
+		"end the command and its children when hostlink ends, even if it is killed")
 	cmd.Flags().BoolVar(&command.Raw, "raw", false, "send the line as it is, for a router or a forced command")
 	variables := cmd.Flags().StringArray("env", nil, "give the command this environment's variable `VAR`; repeatable")
 	flags := addLinkFlags(cmd, desk)
@@ -36,11 +37,12 @@ hostlink's own exits 255.`,
 		}
 		class := approval.Command{Line: command.Line, Env: command.Env, Sudo: command.Sudo}.Class()
 		status, connected := 0, false
-		err = flags.use(cmd.Context(), approval.Request{Call: command.Line, Class: class}, func(link *targethost.Link) (err error) {
-			connected = true
-			status, err = link.Run(cmd.Context(), command)
-			return err
-		})
+		err = flags.use(cmd.Context(), approval.Request{Call: command.Line, Class: class},
+			func(link *targethost.Link) (err error) {
+				connected = true
+				status, err = link.Run(cmd.Context(), command)
+				return err
+			})
 		switch {
 		case err == nil:
 			return exitError{status: status}

@@ -54,7 +54,8 @@ func report(err error) int {
 		status = exitUsage
 	}
 	// Whoever closed the pipe, head say, has had enough and needs no message.
-	if broken, ok := errors.AsType[*os.PathError](err); ok && broken.Path == os.Stdout.Name() && errors.Is(broken, syscall.EPIPE) {
+	if broken, ok := errors.AsType[*os.PathError](err); ok && broken.Path == os.Stdout.Name() &&
+		errors.Is(broken, syscall.EPIPE) {
 		return exitSignalled + int(syscall.SIGPIPE)
 	}
 	printError(err)

@@ -57,7 +57,8 @@ func (f *linkFlags) use(ctx context.Context, request approval.Request, work func
 		}
 		return errors.Join(work(link), link.Close())
 	}
-	run, err := f.start(ctx, runner.Config{Answers: intake.Answers{answer}, Dir: config.Dir, SigningKey: config.SigningKey})
+	run, err := f.start(ctx, runner.Config{Answers: intake.Answers{answer}, Dir: config.Dir,
+		SigningKey: config.SigningKey})
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,8 @@ func (f *linkFlags) pick(config runner.Config) (intake.Answer, error) {
 	}
 	for id := range config.AskByHost {
 		if !slices.Contains(ids, id) {
-			return intake.Answer{}, usageError(f.cmd, "--ask names a host that is none of [%s]", strings.Join(ids, ", "))
+			return intake.Answer{}, usageError(f.cmd, "--ask names a host that is none of [%s]",
+				strings.Join(ids, ", "))
 		}
 	}
 	i := slices.Index(ids, f.host)
@@ -80,7 +82,8 @@ func (f *linkFlags) pick(config runner.Config) (intake.Answer, error) {
 		i = 0
 	}
 	if i < 0 {
-		return intake.Answer{}, usageError(f.cmd, "--on must name one of the run's hosts, [%s]", strings.Join(ids, ", "))
+		return intake.Answer{}, usageError(f.cmd, "--on must name one of the run's hosts, [%s]",
+			strings.Join(ids, ", "))
 	}
 	return config.Answers[i], nil
 }

@@ -27,7 +27,8 @@ type runFlags struct {
 func addRunFlags(cmd *cobra.Command, desk intake.Desk) *runFlags {
 	f := &runFlags{hostFlags: addHostFlags(cmd, desk).addStart()}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.ask, "ask", nil, "the `CLASSES` of call that wait for you: read,write,destructive; ID=CLASSES for one host")
+	flags.StringArrayVar(&f.ask, "ask", nil,
+		"the `CLASSES` of call that wait for you: read,write,destructive; ID=CLASSES for one host")
 	flags.StringVar(&f.dir, "run-dir", "", "the `DIR` for scratch/ and receipts/")
 	addSignKeyFlag(cmd, &f.signKey)
 	return f

@@ -33,8 +33,10 @@ loopback unless it names another address, and comes back after a lost link.`,
 		Example: "  hostlink forward --intake admin@box -L 8080:localhost:80",
 		Args:    cobra.NoArgs,
 	}
-	local := cmd.Flags().StringArrayP("local", "L", nil, "listen here and connect from the server, by `ROUTE`; repeatable")
-	remote := cmd.Flags().StringArrayP("remote", "R", nil, "listen on the server and connect from here, by `ROUTE`; repeatable")
+	local := cmd.Flags().StringArrayP("local", "L", nil,
+		"listen here and connect from the server, by `ROUTE`; repeatable")
+	remote := cmd.Flags().StringArrayP("remote", "R", nil,
+		"listen on the server and connect from here, by `ROUTE`; repeatable")
 	flags := addLinkFlags(cmd, desk)
 	flags.recorded = true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -17,7 +17,8 @@ func approvalsCommand(desk intake.Desk) *cobra.Command {
 	atGateway(desk, deny, func(gateway *api.Client, args []string) error {
 		return gateway.Deny(deny.Context(), args[0], *reason)
 	})
-	return parent("approvals", "Decide on the calls that wait in the gateway", approvalsListCommand(desk), approvalsWatchCommand(desk), allow, deny)
+	return parent("approvals", "Decide on the calls that wait in the gateway", approvalsListCommand(desk),
+		approvalsWatchCommand(desk), allow, deny)
 }
 
 func approvalsListCommand(desk intake.Desk) *cobra.Command {
@@ -60,6 +61,7 @@ func approvalsWatchCommand(desk intake.Desk) *cobra.Command {
 // request makes its own text visible.
 func printPending(pending api.Approval) error {
 	server := tty.Printable(pending.Connection + " in " + spaceName(pending.Space))
-	_, err := fmt.Printf("%sserver: %s\nuntil:  %s\nid:     %s\n\n", pending.Request, server, localTime(pending.Expires), tty.Printable(pending.ID))
+	_, err := fmt.Printf("%sserver: %s\nuntil:  %s\nid:     %s\n\n", pending.Request, server,
+		localTime(pending.Expires), tty.Printable(pending.ID))
 	return err
 }

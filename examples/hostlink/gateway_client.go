@@ -11,7 +11,8 @@ import (
 )
 
 func gatewayCommands(desk intake.Desk) []*cobra.Command {
-	return []*cobra.Command{hostsCommand(desk), secretsCommand(desk), runsCommand(desk), approvalsCommand(desk), tokensCommand(desk)}
+	return []*cobra.Command{hostsCommand(desk), secretsCommand(desk), runsCommand(desk), approvalsCommand(desk),
+		tokensCommand(desk)}
 }
 
 // gatewayClient returns a client for the gateway that the environment names, or
@@ -29,7 +30,9 @@ func gatewayClient(desk intake.Desk) (*api.Client, error) {
 }
 
 // atGateway makes run the work of cmd, and returns cmd.
-func atGateway(desk intake.Desk, cmd *cobra.Command, run func(gateway *api.Client, args []string) error) *cobra.Command {
+func atGateway(
+	desk intake.Desk, cmd *cobra.Command, run func(gateway *api.Client, args []string) error,
+) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if slices.Contains(args, "") { // as an unset variable leaves it
 			return usageError(cmd, "an argument is empty")

@@ -23,12 +23,14 @@ func hostsCommand(desk intake.Desk) *cobra.Command {
 			}
 			return []string{h.Name, spaceName(h.Space), h.Address, h.HostKey.Fingerprint, state}
 		})
-	return parent("hosts", "Save servers in the gateway", hostsAddCommand(desk), list, hostsPinCommand(desk), hostsSignInCommand(desk),
+	return parent("hosts", "Save servers in the gateway", hostsAddCommand(desk), list, hostsPinCommand(desk),
+		hostsSignInCommand(desk),
 		spaceRemoval(desk, "Remove a host, from the open runs too", (*api.Client).RemoveHost))
 }
 
 func fingerprintFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("host-fingerprint", "", "the host key's `SHA256:...`; without it you are asked to confirm the one shown")
+	return cmd.Flags().String("host-fingerprint", "",
+		"the host key's `SHA256:...`; without it you are asked to confirm the one shown")
 }
 
 func hostsAddCommand(desk intake.Desk) *cobra.Command {
@@ -58,34 +60,45 @@ func hostsAddCommand(desk intake.Desk) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return say("Saved %s in %s, with the host key %s.", saved.Name, spaceName(saved.Space), saved.HostKey.Fingerprint)
+		return say("Saved %s in %s, with the host key %s.", saved.Name, spaceName(saved.Space),
+			saved.HostKey.Fingerprint)
 	})
 }
 
 func hostsPinCommand(desk intake.Desk) *cobra.Command {
-	cmd := &cobra.Command{Use: "pin NAME", Short: "Trust a host's new key, and void the approvals given under the old", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "pin NAME", Short: "Trust a host's new key, and void the approvals given under the old",
+		Args: cobra.ExactArgs(1),
+	}
 	fingerprint := fingerprintFlag(cmd)
-	return changesHost(desk, cmd, "Pinned the host key of %s.", func(gateway *api.Client, host api.Host) (api.HostChange, error) {
-		if *fingerprint == "" {
-			warn(fmt.Sprintf("%s is pinned to %s %s.", host.Name, host.HostKey.Type, host.HostKey.Fingerprint))
-		}
-		confirmed, err := confirmedKey(cmd.Context(), gateway, host.Address, *fingerprint)
-		return api.HostChange{Fingerprint: confirmed}, err
-	})
+	return changesHost(desk, cmd, "Pinned the host key of %s.",
+		func(gateway *api.Client, host api.Host) (api.HostChange, error) {
+			if *fingerprint == "" {
+				warn(fmt.Sprintf("%s is pinned to %s %s.", host.Name, host.HostKey.Type, host.HostKey.Fingerprint))
+			}
+			confirmed, err := confirmedKey(cmd.Context(), gateway, host.Address, *fingerprint)
+			return api.HostChange{Fingerprint: confirmed}, err
+		})
 }
 
 func hostsSignInCommand(desk intake.Desk) *cobra.Command {
-	cmd := &cobra.Command{Use: "signin NAME", Short: "Replace a host's sign-in; the open runs lose the host", Args: cobra.ExactArgs(1)}
-	fingerprint := cmd.Flags().String("host-fingerprint", "", "also pin the host key `SHA256:...`, for a server that was rebuilt")
+	cmd := &cobra.Command{
+		Use: "signin NAME", Short: "Replace a host's sign-in; the open runs lose the host", Args: cobra.ExactArgs(1),
+	}
+	fingerprint := cmd.Flags().String("host-fingerprint", "",
+		"also pin the host key `SHA256:...`, for a server that was rebuilt")
 	flags := addSignInFlags(cmd, desk)
-	return changesHost(desk, cmd, "Replaced the sign-in of %s.", func(_ *api.Client, host api.Host) (api.HostChange, error) {
-		signIn, err := flags.read(cmd.Context(), host.Name, host.Address)
-		return api.HostChange{Fingerprint: *fingerprint, SignIn: signIn}, err
-	})
+	return changesHost(desk, cmd, "Replaced the sign-in of %s.",
+		func(_ *api.Client, host api.Host) (api.HostChange, error) {
+			signIn, err := flags.read(cmd.Context(), host.Name, host.Address)
+			return api.HostChange{Fingerprint: *fingerprint, SignIn: signIn}, err
+		})
 }
 
 // changesHost has cmd make the change that plan returns for the host that it names.
-func changesHost(desk intake.Desk, cmd *cobra.Command, done string, plan func(*api.Client, api.Host) (api.HostChange, error)) *cobra.Command {
+func changesHost(
+	desk intake.Desk, cmd *cobra.Command, done string, plan func(*api.Client, api.Host) (api.HostChange, error),
+) *cobra.Command {
 	space := oneSpaceFlags(cmd)
 	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
 		host, err := gateway.Host(cmd.Context(), *space, args[0])
@@ -114,7 +127,8 @@ func confirmedKey(ctx context.Context, gateway *api.Client, address, given strin
 		return "", err
 	}
 	shows := fmt.Sprintf("%s shows the host key %s %s", address, key.Type, key.Fingerprint)
-	reply, err := askOperator(ctx, intake.Question{Topic: intake.TopicHostKey, Text: shows + `. Type "yes" if its owner confirms that:`})
+	reply, err := askOperator(ctx,
+		intake.Question{Topic: intake.TopicHostKey, Text: shows + `. Type "yes" if its owner confirms that:`})
 	if err != nil || !strings.EqualFold(strings.TrimSpace(reply), "yes") {
 		return "", knownhosts.ErrUnknown.Errorf("%s, which nobody has confirmed", shows).
 			Next("Check that fingerprint with the server's owner, then give --host-fingerprint %s", key.Fingerprint)

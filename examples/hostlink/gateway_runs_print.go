@@ -22,7 +22,8 @@ func runRow(r api.Run) []string {
 }
 
 func printStarted(run api.StartedRun) error {
-	return printFields(field{"run", run.ID}, field{"hosts", commaList(run.Hosts)}, field{"folder", run.Dir}, field{"token", run.Token.Reveal()})
+	return printFields(field{"run", run.ID}, field{"hosts", commaList(run.Hosts)}, field{"folder", run.Dir},
+		field{"token", run.Token.Reveal()})
 }
 
 func printRemoved(run api.Run) error {
@@ -30,14 +31,16 @@ func printRemoved(run api.Run) error {
 }
 
 func printRun(run api.Run) error {
-	fields := slices.Concat([]field{{"run", run.ID}, {"state", strings.TrimSpace(string(run.State) + " " + run.Problem)}},
+	fields := slices.Concat([]field{{"run", run.ID},
+		{"state", strings.TrimSpace(string(run.State) + " " + run.Problem)}},
 		settingFields(run.Settings), []field{
 			{"hosts", commaList(run.Hosts)}, {"secrets", commaList(run.Secrets)},
 			{"shells", commaList(allOf(run.Shells))}, {"jobs", commaList(allOf(run.Jobs))},
 			{"started", localTime(run.Started)}, {"last used", localTime(run.LastUsed)}, {"folder", run.Dir},
 		})
 	return errors.Join(printFields(fields...), say(""),
-		printList(false, run.Activity, []string{"TIME", "HOST", "TOOL", "EXIT", "IN", "OUT", "HOST KEY", "TARGET"}, callRow))
+		printList(false, run.Activity, []string{"TIME", "HOST", "TOOL", "EXIT", "IN", "OUT", "HOST KEY", "TARGET"},
+			callRow))
 }
 
 func callRow(call api.Call) []string {
@@ -49,17 +52,21 @@ func callRow(call api.Call) []string {
 		call.Tool += " (sudo)"
 	}
 	return []string{
-		localTime(call.Time), cmp.Or(call.Host, "-"), call.Tool, outcome, fmt.Sprint(call.BytesIn), fmt.Sprint(call.BytesOut),
+		localTime(call.Time), cmp.Or(call.Host, "-"), call.Tool, outcome, fmt.Sprint(call.BytesIn),
+		fmt.Sprint(call.BytesOut),
 		cmp.Or(call.HostKey, "-"), cmp.Or(call.Command, call.Path, call.Detail),
 	}
 }
 
 func printNetwork(network api.Network) error {
-	fields := []field{{"mode", string(network.Mode)}, {"allow", commaList(network.Allow)}, {"missing", commaList(network.Missing)}}
+	fields := []field{
+		{"mode", string(network.Mode)}, {"allow", commaList(network.Allow)}, {"missing", commaList(network.Missing)},
+	}
 	return errors.Join(printFields(fields...), say(""),
-		printList(false, network.Events, []string{"TIME", "DECISION", "HOST", "CONNECTION", "SECRETS"}, func(e api.Call) []string {
-			return []string{localTime(e.Time), e.Network, e.Host, e.Connection, commaList(e.StandIns)}
-		}))
+		printList(false, network.Events, []string{"TIME", "DECISION", "HOST", "CONNECTION", "SECRETS"},
+			func(e api.Call) []string {
+				return []string{localTime(e.Time), e.Network, e.Host, e.Connection, commaList(e.StandIns)}
+			}))
 }
 
 // settingFields names each setting as its flag does.
@@ -72,7 +79,8 @@ func settingFields(s api.RunSettings) []field {
 		ask = append(ask, host+"="+cmp.Or(s.AskByHost[host].String(), "none"))
 	}
 	return []field{
-		{"label", cmp.Or(s.Label, "-")}, {"workspace", cmp.Or(s.Workspace, "default")}, {"environment", string(cmp.Or(s.Environment, api.Test))},
+		{"label", cmp.Or(s.Label, "-")}, {"workspace", cmp.Or(s.Workspace, "default")},
+		{"environment", string(cmp.Or(s.Environment, api.Test))},
 		{"network", string(cmp.Or(s.Mode, api.Enforce))}, {"allow", allow}, {"ask", strings.Join(ask, ";")},
 		{"ask-timeout", cmp.Or(time.Duration(s.AskSeconds)*time.Second, approval.DefaultTimeout).String()},
 	}

@@ -20,7 +20,8 @@ func secretsCommand(desk intake.Desk) *cobra.Command {
 
 func secretsAddCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "add NAME --host HOST", Short: "Bind a secret to hosts, for the runs that start from now on", Args: cobra.ExactArgs(1),
+		Use: "add NAME --host HOST", Short: "Bind a secret to hosts, for the runs that start from now on",
+		Args:    cobra.ExactArgs(1),
 		Example: "  hostlink secrets add db-password --host db --from DB_PASSWORD",
 	}
 	space := oneSpaceFlags(cmd)
@@ -30,12 +31,14 @@ func secretsAddCommand(desk intake.Desk) *cobra.Command {
 	return atGateway(desk, cmd, func(gateway *api.Client, args []string) (err error) {
 		value := desk.Secret(*variable)
 		if *variable == "" {
-			if value, err = askOperator(cmd.Context(), intake.Question{Text: "Value of the secret:", Hidden: true}); err != nil {
+			if value, err = askOperator(cmd.Context(),
+				intake.Question{Text: "Value of the secret:", Hidden: true}); err != nil {
 				return err
 			}
 		}
 		if value == "" {
-			return usageError(cmd, "no value was given: --from takes the name of a variable that is set, and never the secret")
+			return usageError(cmd, "no value was given: --from takes the name of a variable that is set, "+
+				"and never the secret")
 		}
 		secret := api.NewSecret{Space: *space, Name: args[0], Value: mask.NewSecret(args[0], value), Hosts: *hosts}
 		saved, err := gateway.AddSecret(cmd.Context(), secret)

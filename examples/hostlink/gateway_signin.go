@@ -40,7 +40,8 @@ func addSignInFlags(cmd *cobra.Command, desk intake.Desk) *signInFlags {
 	}}
 	flags, v := cmd.Flags(), &f.values
 	flags.StringArrayVar(&v.Key, "host-key", nil, "the `PATH` of a private key file, whose content is saved")
-	flags.StringArrayVar(&v.Password, "host-password", nil, "the `VAR` that holds the password; with no key either, you are asked")
+	flags.StringArrayVar(&v.Password, "host-password", nil,
+		"the `VAR` that holds the password; with no key either, you are asked")
 	flags.StringArrayVar(&v.Passphrase, "host-passphrase", nil, "the `VAR` that holds the key's passphrase")
 	flags.StringArrayVar(&v.SudoPassword, "host-sudo-password", nil, "the `VAR` that holds the sudo password")
 	return f
@@ -81,7 +82,8 @@ func (f *signInFlags) read(ctx context.Context, name, address string) (api.SignI
 
 func (f *signInFlags) load(ctx context.Context) (api.SignIn, error) {
 	if len(f.values.Key)+len(f.values.Password) == 0 {
-		return api.SignIn{}, targethost.ErrSignInMissing.Errorf("no sign-in was given").Next("Give --host-key PATH or --host-password VAR")
+		return api.SignIn{}, targethost.ErrSignInMissing.Errorf("no sign-in was given").
+			Next("Give --host-key PATH or --host-password VAR")
 	}
 	answers, err := f.desk.Collect(ctx, nil, f.values)
 	if err != nil {

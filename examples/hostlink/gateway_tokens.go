@@ -26,8 +26,10 @@ func tokensCommand(desk intake.Desk) *cobra.Command {
 
 func tokensAddCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "add NAME (--operator | --scope SCOPES)", Short: "Issue a token, and print it this once", Args: cobra.ExactArgs(1),
-		Example: "  hostlink tokens add night-shift --operator\n  hostlink tokens add triage --workspace shop --scope read,request",
+		Use: "add NAME (--operator | --scope SCOPES)", Short: "Issue a token, and print it this once",
+		Args: cobra.ExactArgs(1),
+		Example: "  hostlink tokens add night-shift --operator\n  hostlink tokens add triage --workspace shop " +
+			"--scope read,request",
 	}
 	token := api.Token{Role: api.Member}
 	operator := cmd.Flags().Bool("operator", false, "give all of an operator's rights, in every workspace")

@@ -18,16 +18,23 @@ func hostkeyCommand(desk intake.Desk) *cobra.Command {
 }
 
 func hostkeyShowCommand(desk intake.Desk) *cobra.Command {
-	cmd := &cobra.Command{Use: "show [SERVER]", Short: "List the accepted keys, or all that is on record for one server", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use: "show [SERVER]", Short: "List the accepted keys, or all that is on record for one server",
+		Args: cobra.MaximumNArgs(1),
+	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		records, err := hostKeys(cmd.Context(), desk, args)
 		if err != nil {
 			return err
 		}
-		return printList(*asJSON, records, []string{"HOST", "TYPE", "FINGERPRINT", "WHERE"}, func(r knownhosts.Record) []string {
-			return []string{strings.TrimSpace(string(r.Marker) + " " + r.Hosts), r.Type, r.Fingerprint, fmt.Sprintf("%s:%d", r.File, r.Line)}
-		})
+		return printList(*asJSON, records, []string{"HOST", "TYPE", "FINGERPRINT", "WHERE"},
+			func(r knownhosts.Record) []string {
+				return []string{
+					strings.TrimSpace(string(r.Marker) + " " + r.Hosts), r.Type, r.Fingerprint,
+					fmt.Sprintf("%s:%d", r.File, r.Line),
+				}
+			})
 	}
 	return cmd
 }
@@ -47,7 +54,8 @@ func hostkeyAcceptCommand(desk intake.Desk) *cobra.Command {
 compared with --host-fingerprint. A changed or revoked key is never accepted.`,
 		Args: cobra.ExactArgs(1),
 	}
-	fingerprint := cmd.Flags().String("host-fingerprint", "", "accept only the key with this `SHA256:...`, and ask nothing")
+	fingerprint := cmd.Flags().String("host-fingerprint", "",
+		"accept only the key with this `SHA256:...`, and ask nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		trust, err := attended(desk).AcceptHostKey(cmd.Context(), args[0], *fingerprint)
 		if err != nil {
@@ -59,11 +67,12 @@ compared with --host-fingerprint. A changed or revoked key is never accepted.`,
 }
 
 func hostkeyForgetCommand(desk intake.Desk) *cobra.Command {
-	return leaf("forget SERVER", "Remove a server's keys from hostlink's own list", func(ctx context.Context, server string) error {
-		forgotten, err := desk.ForgetHostKeys(ctx, server)
-		for _, record := range forgotten {
-			err = errors.Join(err, say("Forgot %s %s.", record.Type, record.Fingerprint))
-		}
-		return err
-	})
+	return leaf("forget SERVER", "Remove a server's keys from hostlink's own list",
+		func(ctx context.Context, server string) error {
+			forgotten, err := desk.ForgetHostKeys(ctx, server)
+			for _, record := range forgotten {
+				err = errors.Join(err, say("Forgot %s %s.", record.Type, record.Fingerprint))
+			}
+			return err
+		})
 }

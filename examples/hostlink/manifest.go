@@ -10,11 +10,14 @@ import (
 )
 
 func manifestCommand() *cobra.Command {
-	return parent("manifest", "Check an agent.yaml, and show what it asks for", manifestCheckCommand(), manifestConsentCommand())
+	return parent("manifest", "Check an agent.yaml, and show what it asks for", manifestCheckCommand(),
+		manifestConsentCommand())
 }
 
 func manifestCheckCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "check FILE", Short: "List a manifest's findings, and fail if one is an error", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "check FILE", Short: "List a manifest's findings, and fail if one is an error", Args: cobra.ExactArgs(1),
+	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		findings, err := manifest.CheckFile(args[0])
@@ -31,7 +34,8 @@ func manifestCheckCommand() *cobra.Command {
 			}
 		}
 		if failures > 0 {
-			return manifest.ErrBadManifest.Errorf("%s has %s", args[0], counted(failures, "error")).Next("Mend the lines that are listed")
+			return manifest.ErrBadManifest.Errorf("%s has %s", args[0], counted(failures, "error")).
+				Next("Mend the lines that are listed")
 		}
 		return nil
 	}
@@ -61,7 +65,9 @@ type consent struct {
 }
 
 func manifestConsentCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "consent FILE [--since OLD]", Short: "Show what a person agrees to", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "consent FILE [--since OLD]", Short: "Show what a person agrees to", Args: cobra.ExactArgs(1),
+	}
 	since := cmd.Flags().String("since", "", "also say what is new since the manifest `OLD`")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

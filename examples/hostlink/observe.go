@@ -20,7 +20,9 @@ func observeCommand(desk intake.Desk) *cobra.Command {
 		gatewayOrder(desk, "disable WORKSPACE", "Turn observation off (an operator)",
 			(*api.Client).DisableObservation, "Observation is off."),
 		gatewayList(desk, "projects", "List where it is on, or was (an operator)", (*api.Client).Projects,
-			[]string{"WORKSPACE", "ENABLED"}, func(p observe.Project) []string { return []string{p.Name, fmt.Sprint(p.Enabled)} }),
+			[]string{"WORKSPACE", "ENABLED"}, func(p observe.Project) []string {
+				return []string{p.Name, fmt.Sprint(p.Enabled)}
+			}),
 		connectorsCommand(desk), targetsCommand(desk), operationsCommand(desk), policyCommand(desk), auditCommand(desk),
 		actionCommand(desk, "fingerprint", "Show the signing key's fingerprint", observe.ShowFingerprint),
 		previewCommand(desk), requestCommand(desk), requestsCommand(desk), pollCommand(desk),
@@ -39,7 +41,9 @@ Except for enable, disable and projects, set HOSTLINK_GATEWAY_TOKEN to a member'
 }
 
 func connectorsCommand(desk intake.Desk) *cobra.Command {
-	invite := &cobra.Command{Use: "invite NAME", Short: "Print a token to enrol or rotate a connector, once", Args: cobra.ExactArgs(1)}
+	invite := &cobra.Command{
+		Use: "invite NAME", Short: "Print a token to enrol or rotate a connector, once", Args: cobra.ExactArgs(1),
+	}
 	atGateway(desk, invite, func(gateway *api.Client, args []string) error {
 		invitation, err := gateway.InviteConnector(invite.Context(), args[0])
 		if err != nil {
@@ -47,7 +51,8 @@ func connectorsCommand(desk intake.Desk) *cobra.Command {
 		}
 		return sayEach(invitation.Token.Reveal())
 	})
-	list := gatewayList(desk, "list", "List the connectors", (*api.Client).Connectors, []string{"NAME", "STATE", "ONLINE"},
+	list := gatewayList(desk, "list", "List the connectors", (*api.Client).Connectors,
+		[]string{"NAME", "STATE", "ONLINE"},
 		func(c observe.Connector) []string { return []string{c.Name, c.State, fmt.Sprint(c.Online)} })
 	return parent("connectors", "The programs that carry grants into private networks", invite, list,
 		gatewayOrder(desk, "revoke NAME", "Stop a connector and all its targets at once", (*api.Client).RevokeConnector,
@@ -60,16 +65,22 @@ func targetsCommand(desk intake.Desk) *cobra.Command {
 		if err := gateway.AddTarget(add.Context(), args[0], args[1]); err != nil {
 			return err
 		}
-		return say("The target is added. It is enabled by its connector's doctor and a person's confirmation of its host key.")
+		return say("The target is added. " +
+			"It is enabled by its connector's doctor and a person's confirmation of its host key.")
 	})
 	list := gatewayList(desk, "list", "List the targets", (*api.Client).Targets,
 		[]string{"NAME", "STATE", "CONNECTOR", "ONLINE", "PROBED", "CONFIRMED", "AUTHORITY"},
 		func(t observe.Target) []string {
-			return []string{t.Name, t.State, t.Connector, fmt.Sprint(t.Online), fmt.Sprint(t.Probed), fmt.Sprint(t.Confirmed), fmt.Sprint(t.Authority)}
+			return []string{
+				t.Name, t.State, t.Connector, fmt.Sprint(t.Online), fmt.Sprint(t.Probed), fmt.Sprint(t.Confirmed),
+				fmt.Sprint(t.Authority),
+			}
 		})
 	return parent("targets", "The servers that can be observed", add, list,
-		actionCommand(desk, "confirm NAME SHA256:...", "Confirm a target's host key, as read on the server", observe.Confirm),
-		actionCommand(desk, "authority NAME", "Print the signed authority for hostlink-gate apply", observe.ShowAuthority),
+		actionCommand(desk, "confirm NAME SHA256:...", "Confirm a target's host key, as read on the server",
+			observe.Confirm),
+		actionCommand(desk, "authority NAME", "Print the signed authority for hostlink-gate apply",
+			observe.ShowAuthority),
 		gatewayOrder(desk, "revoke NAME", "Stop all work on a target at once",
 			(*api.Client).RevokeTarget, "The target is revoked."))
 }
@@ -83,10 +94,13 @@ func operationsCommand(desk intake.Desk) *cobra.Command {
 }
 
 func policyCommand(desk intake.Desk) *cobra.Command {
-	cmd := &cobra.Command{Use: "policy [FLAGS]", Short: "Print the policy, after changing what the flags name", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "policy [FLAGS]", Short: "Print the policy, after changing what the flags name", Args: cobra.NoArgs,
+	}
 	flags := cmd.Flags()
 	allow := flags.StringSlice("allow", nil, "allow only these `OPERATIONS`")
-	unattended := flags.StringSlice("unattended", nil, "the `OPERATIONS` that need no approval; adding one takes a person, with a code")
+	unattended := flags.StringSlice("unattended", nil,
+		"the `OPERATIONS` that need no approval; adding one takes a person, with a code")
 	seconds := flags.Int("seconds", 0, "the time that an operation may take")
 	bytes := flags.Int("bytes", 0, "the output that an operation may give")
 	keepDays := flags.Int("keep-days", 0, "how long requests and transcripts are kept; 0 is for ever")
@@ -123,9 +137,12 @@ func auditCommand(desk intake.Desk) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(*asJSON, events, []string{"N", "TIME", "EVENT", "BY", "ABOUT"}, func(e observe.Event) []string {
-			about := strings.Fields(strings.Join([]string{e.Connector, e.Target, e.Operation, e.Request, e.Code}, " "))
-			return []string{fmt.Sprint(e.Sequence), e.Time.Format(time.RFC3339), e.Kind, e.Actor, strings.Join(about, " ")}
-		})
+		return printList(*asJSON, events, []string{"N", "TIME", "EVENT", "BY", "ABOUT"},
+			func(e observe.Event) []string {
+				about := strings.Fields(strings.Join([]string{e.Connector, e.Target, e.Operation, e.Request, e.Code}, " "))
+				return []string{
+					fmt.Sprint(e.Sequence), e.Time.Format(time.RFC3339), e.Kind, e.Actor, strings.Join(about, " "),
+				}
+			})
 	})
 }

@@ -33,7 +33,8 @@ func queryCommand(desk intake.Desk, name, short string,
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), gateway, observe.Query{Target: args[0], Operation: args[1], Parameters: parameters, Reason: *reason})
+		return run(cmd.Context(), gateway,
+			observe.Query{Target: args[0], Operation: args[1], Parameters: parameters, Reason: *reason})
 	})
 }
 
@@ -94,7 +95,8 @@ func (v requestView) follow(ctx context.Context, gateway *api.Client) func(obser
 func printRequest(request observe.Request) error {
 	err := say("%s %s", request.ID, request.State)
 	if r := request.Result; r != nil {
-		err = errors.Join(err, say("exit status %d, truncated: %t, timed out: %t", r.ExitStatus, r.Truncated, r.TimedOut),
+		err = errors.Join(err, say("exit status %d, truncated: %t, timed out: %t", r.ExitStatus, r.Truncated,
+			r.TimedOut),
 			sayEach(r.Label), sayLines(r.Output))
 	}
 	return err
@@ -120,9 +122,12 @@ func endingCommand(desk intake.Desk, use, short string,
 // actionCommand returns a command for what needs a person's one-use code. The
 // words of use after the first are its subject and its host key.
 func actionCommand(desk intake.Desk, use, short string, kind observe.ActionKind) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short + " (a person, with a code)", Args: cobra.ExactArgs(strings.Count(use, " "))}
+	cmd := &cobra.Command{
+		Use: use, Short: short + " (a person, with a code)", Args: cobra.ExactArgs(strings.Count(use, " ")),
+	}
 	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) error {
-		outcome, err := perform(cmd, gateway, observe.Action{Kind: kind, Subject: cmd.Flags().Arg(0), HostKey: cmd.Flags().Arg(1)})
+		outcome, err := perform(cmd, gateway,
+			observe.Action{Kind: kind, Subject: cmd.Flags().Arg(0), HostKey: cmd.Flags().Arg(1)})
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,8 @@ import (
 )
 
 func receiptCommand() *cobra.Command {
-	return parent("receipt", "Read and check what a run left", receiptShowCommand(), receiptVerifyCommand(), receiptRecoverCommand())
+	return parent("receipt", "Read and check what a run left", receiptShowCommand(), receiptVerifyCommand(),
+		receiptRecoverCommand())
 }
 
 func receiptShowCommand() *cobra.Command {
@@ -37,7 +38,10 @@ func receiptShowCommand() *cobra.Command {
 }
 
 func receiptVerifyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "verify RUN-DIR [--key FILE]", Short: "Check a receipt's hashes and its signature", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "verify RUN-DIR [--key FILE]", Short: "Check a receipt's hashes and its signature",
+		Args: cobra.ExactArgs(1),
+	}
 	keyFile := cmd.Flags().String("key", "", "require a signature by the Ed25519 public key in `FILE`")
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		var key ed25519.PublicKey
@@ -64,7 +68,9 @@ func receiptVerifyCommand() *cobra.Command {
 }
 
 func receiptRecoverCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "recover RUN-DIR", Short: "Complete the receipt of a run that was killed", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "recover RUN-DIR", Short: "Complete the receipt of a run that was killed", Args: cobra.ExactArgs(1),
+	}
 	var keyFile string
 	addSignKeyFlag(cmd, &keyFile)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

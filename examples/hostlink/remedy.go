@@ -46,7 +46,8 @@ func nameFlag(err error) error {
 		word, _, _ := strings.Cut(rest, "}")
 		spelling = strings.ReplaceAll(spelling, "{"+word+"}", cmp.Or(subject, word))
 	}
-	return failure.Next("%s (%s)", cmp.Or(failure.NextStep(), "Start again with another setting"), spelling).Suggest("", "")
+	return failure.Next("%s (%s)", cmp.Or(failure.NextStep(), "Start again with another setting"), spelling).
+		Suggest("", "")
 }
 
 // namingFlags has failures name flags, for the model to pass on to the person.

@@ -66,7 +66,8 @@ func install(ctx context.Context, client clients.Client, entry clients.Entry, on
 	if err := client.Add(ctx, entry); err != nil {
 		return err
 	}
-	return say("The link works. From its next start, %s has the server as %s, %s.", client.Name, entry.Name, client.Scope)
+	return say("The link works. From its next start, %s has the server as %s, %s.", client.Name, entry.Name,
+		client.Scope)
 }
 
 // prepare settles all that "hostlink mcp" cannot ask, and returns the entry that starts it.
@@ -145,9 +146,11 @@ func (f *agentFlags) passedOn() []string {
 	}
 	slices.Sort(secrets)
 	if secrets = slices.Compact(secrets); len(secrets) > 0 {
-		warn(fmt.Sprintf("the client must start with %s set, where its agent's own shell can read that too", commaList(secrets)))
+		warn(fmt.Sprintf("the client must start with %s set, where its agent's own shell can read that too",
+			commaList(secrets)))
 	}
-	return append([]string{"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"}, secrets...) // the agent, the keychain
+	// the agent, the keychain
+	return append([]string{"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"}, secrets...)
 }
 
 func absolute(path string) string {

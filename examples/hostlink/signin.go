@@ -12,7 +12,8 @@ import (
 
 func signinCommand(desk intake.Desk) *cobra.Command {
 	return parent("signin", "Keep sign-ins in the system keychain", signinSaveCommand(desk),
-		listing("List the saved sign-ins, without their secrets", desk.SignIns, []string{"SERVER", "SAVED", "HOLDS"}, signinRow),
+		listing("List the saved sign-ins, without their secrets", desk.SignIns, []string{"SERVER", "SAVED", "HOLDS"},
+			signinRow),
 		leaf("rm SERVER", "Take a sign-in out of the keychain", desk.RemoveSignIn))
 }
 

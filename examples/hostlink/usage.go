@@ -78,7 +78,8 @@ func flagError(cmd *cobra.Command, err error) error {
 		return usageError(cmd, "--%s cannot take that value", invalid.GetFlag().Name)
 	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if ok && unknown.GetSpecifiedShortnames() == "" && regexp.MustCompile(`^[a-z-]{1,24}$`).MatchString(unknown.GetSpecifiedName()) {
+	if ok && unknown.GetSpecifiedShortnames() == "" &&
+		regexp.MustCompile(`^[a-z-]{1,24}$`).MatchString(unknown.GetSpecifiedName()) {
 		return usageError(cmd, "%s has no flag --%s", cmd.CommandPath(), unknown.GetSpecifiedName())
 	}
 	return usageError(cmd, "%s was given a flag that it does not have", cmd.CommandPath())
@@ -93,9 +94,10 @@ func parent(name, short string, commands ...*cobra.Command) *cobra.Command {
 
 // leaf returns a command that has no flags, and takes exactly one argument.
 func leaf(use, short string, run func(ctx context.Context, arg string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-		return run(cmd.Context(), args[0])
-	}}
+	return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return run(cmd.Context(), args[0])
+		}}
 }
 
 // listing returns the command "list", which prints a table or, with --json, an array.

@@ -48,12 +48,15 @@ func main() {
 
 func parseFlags() (*options, error) {
 	o := new(options)
-	flag.StringVar(&o.gateway.Dir, "dir", "", "`folder` for the store, the socket and the runs (default: gateway under hostlink's home)")
-	flag.BoolVar(&o.gateway.ResetToken, "reset-token", false, "replace the token named operator, and write its file anew")
-	flag.Func("listen", "also listen on this `address`, HOST:PORT or unix:PATH; repeatable", func(address string) error {
-		o.listen = append(o.listen, address)
-		return nil
-	})
+	flag.StringVar(&o.gateway.Dir, "dir", "",
+		"`folder` for the store, the socket and the runs (default: gateway under hostlink's home)")
+	flag.BoolVar(&o.gateway.ResetToken, "reset-token", false,
+		"replace the token named operator, and write its file anew")
+	flag.Func("listen", "also listen on this `address`, HOST:PORT or unix:PATH; repeatable",
+		func(address string) error {
+			o.listen = append(o.listen, address)
+			return nil
+		})
 	flag.StringVar(&o.certificate, "tls-cert", "", "PEM `file` with the certificate for TCP; needed beyond loopback")
 	flag.StringVar(&o.key, "tls-key", "", "PEM `file` with its key")
 	flag.Func("allow-network", "narrow the hosts' addresses to this `CIDR`; repeatable", func(text string) error {
@@ -63,16 +66,19 @@ func parseFlags() (*options, error) {
 	})
 	flag.BoolVar(&o.gateway.Policy.PublicOnly, "public-only", false, "refuse hosts on private networks")
 	flag.BoolVar(&o.gateway.Policy.IPv6, "ipv6", false, "allow hosts that have only IPv6")
-	flag.Func("socket-group", "let the group with this `id` connect to --socket or --listen unix:PATH", func(text string) error {
-		id, err := strconv.ParseUint(text, 10, 31)
-		o.group = new(int(id))
-		return err
-	})
-	flag.Func("notify-command", "the `program` that brings people their observation codes (default: print them at this terminal)", func(name string) error {
-		path, err := exec.LookPath(name)
-		o.gateway.Notifier = broker.CommandNotifier(path)
-		return err
-	})
+	flag.Func("socket-group", "let the group with this `id` connect to --socket or --listen unix:PATH",
+		func(text string) error {
+			id, err := strconv.ParseUint(text, 10, 31)
+			o.group = new(int(id))
+			return err
+		})
+	flag.Func("notify-command",
+		"the `program` that brings people their observation codes (default: print them at this terminal)",
+		func(name string) error {
+			path, err := exec.LookPath(name)
+			o.gateway.Notifier = broker.CommandNotifier(path)
+			return err
+		})
 	flag.Func("sign-key", "sign receipts with the Ed25519 private key in this `file`", func(path string) error {
 		o.signKey = &path
 		return nil
@@ -88,7 +94,8 @@ func parseFlags() (*options, error) {
 	flag.Visit(func(f *flag.Flag) { // a flag that limits must not pass unheeded
 		forHandoff := slices.Contains([]string{"handoff", "socket", "run-dir"}, f.Name)
 		if f.Name != "socket-group" && f.Name != "sign-key" && forHandoff != (o.handoff.From != "") {
-			err = fmt.Errorf("bad_arguments: --%s has no effect here. --handoff DIR takes --socket, --socket-group, --run-dir and --sign-key alone", f.Name)
+			err = fmt.Errorf("bad_arguments: --%s has no effect here. --handoff DIR takes --socket, "+
+				"--socket-group, --run-dir and --sign-key alone", f.Name)
 		}
 		if value, ok := f.Value.(flag.Getter); ok && value.Get() == "" { // an unset variable must not pass for the default
 			err = fmt.Errorf("bad_arguments: --%s needs a value. See hostlinkd --help", f.Name)
@@ -132,7 +139,8 @@ func (o *options) serve(ctx context.Context) (err error) {
 	if o.certificate != "" || o.key != "" {
 		pair, err := tls.LoadX509KeyPair(o.certificate, o.key)
 		if err != nil {
-			return fmt.Errorf("%w: the certificate cannot be loaded: %w. Check --tls-cert and --tls-key", gateway.ErrListen, err)
+			return fmt.Errorf("%w: the certificate cannot be loaded: %w. Check --tls-cert and --tls-key",
+				gateway.ErrListen, err)
 		}
 		shared.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}

@@ -99,13 +99,15 @@ func Read(dir string) (intake.Answers, error) {
 	path := filepath.Join(dir, fileName)
 	handed, err := envelope.Load[[]handedAnswer](path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNotFound.Errorf("%s holds no handoff", dir).Next("A handoff can be read once; write a new one for each run")
+		return nil, ErrNotFound.Errorf("%s holds no handoff", dir).
+			Next("A handoff can be read once; write a new one for each run")
 	}
 	if kept := os.Remove(path); err == nil && kept != nil {
 		err = ErrStorage.Errorf("the handoff cannot be deleted: %w", kept).Next("Let the link write to that folder")
 	}
 	if errors.Is(err, ErrNewerFormat) {
-		err = fault.From(err).Next("Upgrade the link's side and write the handoff again; one that is refused is deleted too")
+		err = fault.From(err).Next("Upgrade the link's side and write the handoff again; " +
+			"one that is refused is deleted too")
 	}
 	if err != nil {
 		return nil, err

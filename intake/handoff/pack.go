@@ -49,7 +49,8 @@ func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
 	// The link knows only a pin, so its receipt could not say where the trust began.
 	notes := slices.Clone(answer.Notes)
 	for on := &info; on != nil; on = on.Jump {
-		notes = append(notes, fmt.Sprintf("The host key of %s was pinned by a handoff; on the person's side its trust was %s.", on.Address, on.HostKey.Source))
+		notes = append(notes, fmt.Sprintf("The host key of %s was pinned by a handoff; "+
+			"on the person's side its trust was %s.", on.Address, on.HostKey.Source))
 	}
 	return handedAnswer{answer.ID, answer.Typed, *link, notes, answer.MaskFound, answer.Tools}, nil
 }
@@ -62,12 +63,14 @@ func pack(ctx context.Context, config *targethost.Config, info *targethost.Info)
 		}
 	}
 	if len(signIn.Keys) == 0 && signIn.Password.Reveal() == "" {
-		return nil, ErrSignInMissing.Errorf("%s has no key file or password, and an ssh-agent cannot be handed over", info.Address).
+		return nil, ErrSignInMissing.Errorf("%s has no key file or password, and an ssh-agent cannot be handed over",
+			info.Address).
 			Next("Give it a key file or a password")
 	}
 	link := &handedLink{
-		Address: info.Address.String(), IP: info.IP, Fingerprint: info.HostKey.Fingerprint, HostKeyAlias: config.HostKeyAlias,
-		Networks: config.Policy.Networks, PublicOnly: config.Policy.PublicOnly, IPv6: config.Policy.IPv6,
+		Address: info.Address.String(), IP: info.IP, Fingerprint: info.HostKey.Fingerprint,
+		HostKeyAlias: config.HostKeyAlias,
+		Networks:     config.Policy.Networks, PublicOnly: config.Policy.PublicOnly, IPv6: config.Policy.IPv6,
 		Workdir: config.Workdir, Shell: config.Shell, Lazy: config.Lazy, SignIn: envelope.Pack(signIn),
 	}
 	if config.Jump != nil {

@@ -91,7 +91,8 @@ func (t *Terminal) Ask(ctx context.Context, question intake.Question) (string, e
 		// It also makes Ctrl-C a key, which cannot kill us with the echo off.
 		restore, err := t.makeRaw()
 		if err != nil {
-			return "", ErrUnsupported.Errorf("the terminal cannot hide what is typed: %w", err).Next("Give the secret in a variable")
+			return "", ErrUnsupported.Errorf("the terminal cannot hide what is typed: %w", err).
+				Next("Give the secret in a variable")
 		}
 		defer restore()
 	}

@@ -96,7 +96,8 @@ func (t *Terminal) converse(ctx context.Context, request Request) (Decision, err
 		choices = fmt.Sprintf("Type \"y %d\" or \"n %[1]d\":", t.number)
 	}
 	// A long call can push its own start off the screen, so its size is given.
-	prompt := fmt.Sprintf("Allow this call of %d bytes on %s? %s ", len(request.Call), visible.Line(request.Host), choices)
+	prompt := fmt.Sprintf("Allow this call of %d bytes on %s? %s ", len(request.Call), visible.Line(request.Host),
+		choices)
 	for text := fmt.Sprintf("\nRequest %d\n%s%s", t.number, request, prompt); ; text = prompt {
 		if _, err := io.WriteString(t.out, text); err != nil {
 			return Decision{}, err

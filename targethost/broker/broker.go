@@ -39,7 +39,8 @@ type Caller struct {
 
 func (c Caller) can(scope observe.Scope) bool {
 	return c.Name != "" && slices.ContainsFunc(c.Scopes, func(held observe.Scope) bool {
-		return held == scope || scope == observe.ScopeRead && (held == observe.ScopeRequest || held == observe.ScopeManage)
+		return held == scope || scope == observe.ScopeRead &&
+			(held == observe.ScopeRequest || held == observe.ScopeManage)
 	})
 }
 

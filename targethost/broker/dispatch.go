@@ -64,7 +64,8 @@ func (v connectorCall) dispatch(l *ledger, r record) (relay.Reply, error) {
 	if err != nil {
 		return relay.Reply{}, err
 	}
-	return relay.Reply{Job: &relay.Job{Request: r.ID, Target: t.Name, HostKey: t.Confirmed}}, l.move(&r, observe.Running, "")
+	return relay.Reply{Job: &relay.Job{Request: r.ID, Target: t.Name, HostKey: t.Confirmed}},
+		l.move(&r, observe.Running, "")
 }
 
 // grant signs a request's grant at the last moment, when the connector has the
@@ -77,7 +78,8 @@ func (v connectorCall) grant(id string) (relay.Reply, error) {
 			return relay.Reply{}, err
 		}
 		if r.State != observe.Running {
-			return relay.Reply{}, observe.ErrConflict.Errorf("the request's state is %s, so it gets no grant", r.State).Next("Carry the next one")
+			return relay.Reply{}, observe.ErrConflict.Errorf("the request's state is %s, so it gets no grant", r.State).
+				Next("Carry the next one")
 		}
 		t, err := l.usable(r.Target)
 		if err != nil {

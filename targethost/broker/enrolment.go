@@ -99,7 +99,8 @@ func (b *Broker) enrol(token, newKey, signer string) error {
 		case c.Token != digest(token) || l.now.After(c.Expires) || taken || !signed.IsFingerprint(newKey):
 			return errStranger()
 		case c.State == enabled && c.Key != signer:
-			return observe.ErrConnectorRefused.Errorf("the connector has another identity").Next("Rotate it where it runs; if it is lost, revoke the connector first")
+			return observe.ErrConnectorRefused.Errorf("the connector has another identity").
+				Next("Rotate it where it runs; if it is lost, revoke the connector first")
 		}
 		return errors.Join(
 			l.saveConnector("connector.enrolled", connector{Name: name, State: enabled, Key: newKey}),
@@ -119,11 +120,13 @@ func (b *Broker) identify(credential string) (caller Caller, name string, err er
 		return err
 	})
 	project, name, _ := strings.Cut(key, "/")
-	return Caller{Project: project, Name: "connector:" + name, Scopes: []observe.Scope{observe.ScopeRead}}, name, b.safe(err)
+	return Caller{Project: project, Name: "connector:" + name, Scopes: []observe.Scope{observe.ScopeRead}}, name,
+		b.safe(err)
 }
 
 func errStranger() error {
-	return observe.ErrConnectorRefused.Errorf("the identity or token is unknown, used, expired or revoked").Next("Enrol with a new token")
+	return observe.ErrConnectorRefused.Errorf("the identity or token is unknown, used, expired or revoked").
+		Next("Enrol with a new token")
 }
 
 // saveConnector also keeps the credentials in step.

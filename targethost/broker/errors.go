@@ -21,11 +21,14 @@ func explain(code fault.Code) *fault.Error {
 	const again = "Make a new request"
 	switch code {
 	case observe.ErrConnectorOffline:
-		return code.Errorf("the target's connector is offline").Next("Ask an operator to start it, then make a new request")
+		return code.Errorf("the target's connector is offline").
+			Next("Ask an operator to start it, then make a new request")
 	case fault.HostKeyChanged:
-		return code.Errorf("the target's host key changed, so it is disabled").Next("Ask an owner to check the server and confirm it again")
+		return code.Errorf("the target's host key changed, so it is disabled").
+			Next("Ask an owner to check the server and confirm it again")
 	case fault.Unreachable:
-		return code.Errorf("the connector could not work the target").Next("Ask an operator to run the connector's doctor")
+		return code.Errorf("the connector could not work the target").
+			Next("Ask an operator to run the connector's doctor")
 	case fault.Unsupported:
 		return code.Errorf("the target lacks the program for this operation").Next("Choose another operation")
 	case fault.ApprovalDenied:
@@ -33,17 +36,21 @@ func explain(code fault.Code) *fault.Error {
 	case approvalExpired:
 		return code.Errorf("nobody approved the request in time").Next("%s when an approver is at hand", again)
 	case grant.ErrExpired:
-		return code.Errorf("the grant expired before a result came").Next("%s; if this repeats, ask an operator to check the clocks", again)
+		return code.Errorf("the grant expired before a result came").
+			Next("%s; if this repeats, ask an operator to check the clocks", again)
 	case grant.ErrPolicy:
 		return code.Errorf("the project's policy changed").Next(again)
 	case grant.ErrAuthority:
-		return code.Errorf("the target's authority does not cover the request").Next("Ask an owner to have the current authority applied")
+		return code.Errorf("the target's authority does not cover the request").
+			Next("Ask an owner to have the current authority applied")
 	case grantRevoked:
-		return code.Errorf("the request's connector, target or requester was changed or revoked").Next("List the targets before you try again")
+		return code.Errorf("the request's connector, target or requester was changed or revoked").
+			Next("List the targets before you try again")
 	case observe.ErrOff:
 		return code.Errorf("observation is off for this project").Next("Ask an operator to enable it")
 	}
-	return observe.ErrControl.Errorf("a safety control failed, so the action was stopped").Next("Ask an operator to read the gateway's and the connector's logs")
+	return observe.ErrControl.Errorf("a safety control failed, so the action was stopped").
+		Next("Ask an operator to read the gateway's and the connector's logs")
 }
 
 func failure(code fault.Code) *observe.Failure {

@@ -36,7 +36,9 @@ func (b *Broker) evidence(ctx context.Context, project string, r *relay.Report, 
 		spans = append(spans, mask.Span{Start: name[0], End: name[1], Placeholder: mask.Secret{Name: "name"}.String()})
 	}
 	text := printable(replace(r.Output, spans))
-	evidence := &observe.Evidence{Label: untrusted, Output: text, ExitStatus: r.ExitStatus, Truncated: r.Truncated, TimedOut: r.TimedOut}
+	evidence := &observe.Evidence{
+		Label: untrusted, Output: text, ExitStatus: r.ExitStatus, Truncated: r.Truncated, TimedOut: r.TimedOut,
+	}
 	if len(text) > limit {
 		evidence.Output, evidence.Truncated = text[:strings.LastIndexByte(text[:limit], '\n')+1], true
 	}
@@ -68,8 +70,10 @@ func addresses(data []byte) []mask.Span {
 	var spans []mask.Span
 	for _, form := range []*regexp.Regexp{likeIPv4, likeIPv6} {
 		for _, at := range form.FindAllIndex(data, -1) {
-			if ip, err := netip.ParseAddr(string(data[at[0]:at[1]])); err == nil && !ip.IsLoopback() && !ip.IsUnspecified() {
-				spans = append(spans, mask.Span{Start: at[0], End: at[1], Placeholder: mask.Secret{Name: "address"}.String()})
+			if ip, err := netip.ParseAddr(string(data[at[0]:at[1]])); err == nil && !ip.IsLoopback() &&
+				!ip.IsUnspecified() {
+				spans = append(spans, mask.Span{Start: at[0], End: at[1],
+					Placeholder: mask.Secret{Name: "address"}.String()})
 			}
 		}
 	}
@@ -104,7 +108,8 @@ func (l *ledger) planReading(id string) (plan, error) {
 	words := fmt.Sprintf("read the transcript of %s: %s on %s", r.ID, r.Operation, r.Target)
 	return plan{words, r.event(), func() (observe.Outcome, error) {
 		original, err := l.db.Unseal(l.key(r.ID), sealed)
-		return observe.Outcome{Text: printable(original), Transcript: original}, errors.Join(err, l.note("transcript.read", r.event()))
+		return observe.Outcome{Text: printable(original), Transcript: original},
+			errors.Join(err, l.note("transcript.read", r.event()))
 	}}, l.notRequester(r)
 }
 

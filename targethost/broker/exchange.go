@@ -29,7 +29,8 @@ func (b *Broker) receive(ctx context.Context, document string) (relay.Reply, err
 		return relay.Reply{}, err
 	}
 	if time.Since(m.Sent).Abs() > messageAge {
-		return relay.Reply{}, observe.ErrConnectorRefused.Errorf("the connector's clock and the gateway's differ by minutes").Next("Set them right")
+		return relay.Reply{}, observe.ErrConnectorRefused.Errorf("the connector's clock and the gateway's " +
+			"differ by minutes").Next("Set them right")
 	}
 	if m.Verb == relay.Enrol {
 		return relay.Reply{}, b.enrol(m.Token, m.NewKey, signer)
@@ -53,5 +54,6 @@ func (b *Broker) receive(ctx context.Context, document string) (relay.Reply, err
 	case m.Verb == relay.Probe && m.Report != nil:
 		return v.probe(m.Report)
 	}
-	return relay.Reply{}, observe.ErrBadArguments.Errorf("the message asks for nothing that the broker knows").Next("Use one release of hostlink on both sides")
+	return relay.Reply{}, observe.ErrBadArguments.Errorf("the message asks for nothing that the broker knows").
+		Next("Use one release of hostlink on both sides")
 }

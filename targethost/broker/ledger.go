@@ -13,9 +13,10 @@ const storeVersion = 2 // adds what a target's authority covers; records of vers
 // What the store holds. Keys start with the project's name and a slash, but for
 // those of projects and credentials.
 const (
-	projects    store.Bucket[project]    = "projects"
-	connectors  store.Bucket[connector]  = "connectors"
-	credentials store.Bucket[string]     = "credentials" // a key's fingerprint or a token's hash, to its connector's key
+	projects   store.Bucket[project]   = "projects"
+	connectors store.Bucket[connector] = "connectors"
+	// a key's fingerprint or a token's hash, to its connector's key
+	credentials store.Bucket[string]     = "credentials"
 	targets     store.Bucket[target]     = "targets"
 	requests    store.Bucket[record]     = "requests"
 	unfinished  store.Bucket[string]     = "unfinished"  // the IDs of the requests that have not ended
@@ -80,10 +81,13 @@ func (b *Broker) transact(run func(func(*store.Tx) error) error, name, actor str
 // as is the one way into a project for callers and connectors alike. It refuses a
 // project that is off and a caller without the scope, ends the requests whose
 // time is up, and runs body in a transaction. After a failure it returns nothing else.
-func as[T any](b *Broker, caller Caller, scope observe.Scope, transact transactor, body func(*ledger) (T, error)) (T, error) {
+func as[T any](
+	b *Broker, caller Caller, scope observe.Scope, transact transactor, body func(*ledger) (T, error),
+) (T, error) {
 	var result, nothing T
 	if !caller.can(scope) {
-		return nothing, observe.ErrForbidden.Errorf("this needs the %s scope", scope).Next("Ask an operator for a token that has it")
+		return nothing, observe.ErrForbidden.Errorf("this needs the %s scope", scope).
+			Next("Ask an operator for a token that has it")
 	}
 	if err := b.expire(caller.Project); err != nil {
 		return nothing, err

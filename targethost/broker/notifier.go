@@ -27,7 +27,8 @@ type Notice struct {
 }
 
 func (n Notice) text() string {
-	return fmt.Sprintf("Code %s lets %q of the project %q, once and within five minutes, %s\n", n.Code.Reveal(), n.Person, n.Project, n.Action)
+	return fmt.Sprintf("Code %s lets %q of the project %q, once and within five minutes, %s\n", n.Code.Reveal(),
+		n.Person, n.Project, n.Action)
 }
 
 // A TerminalNotifier prints each notice as one line. Its writer must be a terminal

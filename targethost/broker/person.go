@@ -41,7 +41,8 @@ func (b *Broker) SendCode(ctx context.Context, caller Caller, action observe.Act
 		return err
 	}
 	if b.config.Notifier == nil {
-		return observe.ErrControl.Errorf("there is no way to deliver a code").Next("Ask an operator to give the gateway a notifier")
+		return observe.ErrControl.Errorf("there is no way to deliver a code").
+			Next("Ask an operator to give the gateway a notifier")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
@@ -62,7 +63,8 @@ func (b *Broker) Perform(caller Caller, action observe.Action) (observe.Outcome,
 			return observe.Outcome{}, err
 		}
 		if !b.codes.redeem(caller, p.words, action.Code) {
-			return observe.Outcome{}, observe.ErrBadCode.Errorf("the code is wrong, used, expired, or for something else").Next("Ask for a new code")
+			return observe.Outcome{}, observe.ErrBadCode.Errorf("the code is wrong, used, expired, " +
+				"or for something else").Next("Ask for a new code")
 		}
 		return p.do()
 	})
@@ -78,9 +80,10 @@ func (l *ledger) plan(caller Caller, action observe.Action) (plan, error) {
 	case observe.Confirm:
 		return l.planConfirmation(action.Subject, action.HostKey)
 	case observe.ShowFingerprint:
-		return l.planReveal("fingerprint.shown", observe.Event{}, "show the signing key's fingerprint", func(key ed25519.PrivateKey) (string, error) {
-			return signed.Signer(key), nil
-		}), nil
+		return l.planReveal("fingerprint.shown", observe.Event{}, "show the signing key's fingerprint",
+			func(key ed25519.PrivateKey) (string, error) {
+				return signed.Signer(key), nil
+			}), nil
 	case observe.ShowAuthority:
 		return l.planAuthority(action.Subject)
 	case observe.ChangePolicy:
@@ -88,16 +91,19 @@ func (l *ledger) plan(caller Caller, action observe.Action) (plan, error) {
 	case observe.ShowTranscript:
 		return l.planReading(action.Subject)
 	}
-	return plan{}, observe.ErrBadArguments.Errorf("there is no such action").Next("Give approve, confirm, fingerprint, authority, transcript or policy")
+	return plan{}, observe.ErrBadArguments.Errorf("there is no such action").
+		Next("Give approve, confirm, fingerprint, authority, transcript or policy")
 }
 
 func (l *ledger) planAuthority(name string) (plan, error) {
 	t, err := l.usable(name)
 	policy := l.project.Policy
 	authority := grant.Authority{
-		Route: l.route(t), Number: t.Authority, Policy: policy.Revision, Operations: policy.Operations, Limits: policy.Limits,
+		Route: l.route(t), Number: t.Authority, Policy: policy.Revision, Operations: policy.Operations,
+		Limits: policy.Limits,
 	}
-	words := fmt.Sprintf("show authority %d of the target %s, under policy revision %d", t.Authority, t.Name, policy.Revision)
+	words := fmt.Sprintf("show authority %d of the target %s, under policy revision %d", t.Authority, t.Name,
+		policy.Revision)
 	return l.planReveal("authority.shown", t.event(), words, func(key ed25519.PrivateKey) (string, error) {
 		t.Covers = &coverage{authority.Operations, authority.Limits}
 		document, err := authority.Sign(key)
@@ -111,7 +117,8 @@ func (l *ledger) planApproval(id string) (plan, error) {
 		return plan{}, err
 	}
 	parameters, err := json.Marshal(r.Parameters)
-	words := fmt.Sprintf("approve %s: %s %s on %s for %q, whose reason is %q", r.ID, r.Operation, parameters, r.Target, r.Requester, r.Reason)
+	words := fmt.Sprintf("approve %s: %s %s on %s for %q, whose reason is %q", r.ID, r.Operation, parameters, r.Target,
+		r.Requester, r.Reason)
 	return plan{words, r.event(), func() (observe.Outcome, error) {
 		return observe.Outcome{Text: "The request is approved."}, l.move(&r, observe.Queued, "")
 	}}, errors.Join(err, l.notRequester(r))
@@ -126,22 +133,29 @@ func (l *ledger) planConfirmation(name, hostKey string) (plan, error) {
 		return plan{}, errDisabled(t)
 	}
 	if t.Confirmed, err = knownhosts.ParseFingerprint(hostKey); err != nil {
-		return plan{}, observe.ErrBadArguments.Errorf("that is no host key's fingerprint").Next("Give it as ssh-keygen -l prints it on the server")
+		return plan{}, observe.ErrBadArguments.Errorf("that is no host key's fingerprint").
+			Next("Give it as ssh-keygen -l prints it on the server")
 	}
-	words := fmt.Sprintf("confirm that the target %s, through the connector %s and under authority %d, has the host key %s",
+	words := fmt.Sprintf("confirm that the target %s, through the connector %s and under authority %d, "+
+		"has the host key %s",
 		t.Name, t.Connector, t.Authority, t.Confirmed)
 	return plan{words, t.event(), func() (observe.Outcome, error) {
 		switch t.Probed {
 		case "":
-			return observe.Outcome{Text: "The host key is confirmed. The target waits for its connector's probe."}, l.vouch("target.confirmed", t)
+			return observe.Outcome{Text: "The host key is confirmed. The target waits for its connector's probe."},
+				l.vouch("target.confirmed", t)
 		case t.Confirmed:
-			return observe.Outcome{Text: "The host key is confirmed, and the target is enabled."}, l.vouch("target.confirmed", t)
+			return observe.Outcome{Text: "The host key is confirmed, and the target is enabled."},
+				l.vouch("target.confirmed", t)
 		}
-		return observe.Outcome{}, observe.ErrConflict.Errorf("the connector met another host key").Next("Check which server, and which of its keys, the connector is given")
+		return observe.Outcome{}, observe.ErrConflict.Errorf("the connector met another host key").
+			Next("Check which server, and which of its keys, the connector is given")
 	}}, nil
 }
 
-func (l *ledger) planReveal(kind string, event observe.Event, words string, reveal func(ed25519.PrivateKey) (string, error)) plan {
+func (l *ledger) planReveal(
+	kind string, event observe.Event, words string, reveal func(ed25519.PrivateKey) (string, error),
+) plan {
 	return plan{words, event, func() (observe.Outcome, error) {
 		key, err := l.signingKey()
 		if err != nil {

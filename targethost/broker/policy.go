@@ -13,7 +13,9 @@ import (
 )
 
 func firstPolicy() observe.Policy {
-	policy := observe.Policy{Revision: 1, Unattended: []string{}, Limits: grant.Limits{Seconds: 10, Bytes: 32 << 10}, KeepDays: 90}
+	policy := observe.Policy{
+		Revision: 1, Unattended: []string{}, Limits: grant.Limits{Seconds: 10, Bytes: 32 << 10}, KeepDays: 90,
+	}
 	for _, operation := range grant.Catalog() {
 		if !operation.Remediation {
 			policy.Operations = append(policy.Operations, operation.Name)
@@ -25,7 +27,9 @@ func firstPolicy() observe.Policy {
 
 // Policy returns the project's policy.
 func (b *Broker) Policy(caller Caller) (observe.Policy, error) {
-	return as(b, caller, observe.ScopeRead, b.view, func(l *ledger) (observe.Policy, error) { return l.project.Policy, nil })
+	return as(b, caller, observe.ScopeRead, b.view, func(l *ledger) (observe.Policy, error) {
+		return l.project.Policy, nil
+	})
 }
 
 // SetPolicy replaces the policy. If that changes it, it gets the next revision and
@@ -40,7 +44,8 @@ func (b *Broker) SetPolicy(caller Caller, policy observe.Policy) (observe.Policy
 			return policy, err
 		}
 		if added := names.Without(policy.Unattended, l.project.Policy.Unattended...); len(added) > 0 {
-			return policy, observe.ErrCodeNeeded.Errorf("only a person, with a code, may let %s run without approval", strings.Join(added, ", ")).
+			return policy, observe.ErrCodeNeeded.Errorf("only a person, with a code, may let %s run without approval",
+				strings.Join(added, ", ")).
 				Next("Have an owner make this change as the action %s", observe.ChangePolicy)
 		}
 		err := l.replacePolicy(policy)
@@ -51,7 +56,8 @@ func (b *Broker) SetPolicy(caller Caller, policy observe.Policy) (observe.Policy
 // planPolicy puts all of the policy into its words, so that the code is for no other.
 func (l *ledger) planPolicy(p observe.Policy) (plan, error) {
 	err := l.checkPolicy(&p)
-	words := fmt.Sprintf("let %v run without approval, in a policy that replaces revision %d, allows %v for %d seconds and %d bytes, and keeps requests for %d days",
+	words := fmt.Sprintf("let %v run without approval, in a policy that replaces revision %d, "+
+		"allows %v for %d seconds and %d bytes, and keeps requests for %d days",
 		p.Unattended, p.Revision, p.Operations, p.Limits.Seconds, p.Limits.Bytes, p.KeepDays)
 	return plan{words, observe.Event{}, func() (observe.Outcome, error) {
 		return observe.Outcome{Text: "The policy is in force."}, l.replacePolicy(p)
@@ -71,10 +77,12 @@ func (l *ledger) checkPolicy(p *observe.Policy) error {
 		}
 	}
 	if stray := names.Without(p.Unattended, p.Operations...); len(stray) > 0 {
-		return observe.ErrBadArguments.Errorf("%.64q is unattended but not allowed", stray[0]).Next("Name it in both lists or in neither")
+		return observe.ErrBadArguments.Errorf("%.64q is unattended but not allowed", stray[0]).
+			Next("Name it in both lists or in neither")
 	}
 	if p.KeepDays < 0 || p.KeepDays > maxKeepDays {
-		return observe.ErrBadArguments.Errorf("the days to keep requests are out of range").Next("Give 1 to %d, or 0 to keep them for ever", maxKeepDays)
+		return observe.ErrBadArguments.Errorf("the days to keep requests are out of range").
+			Next("Give 1 to %d, or 0 to keep them for ever", maxKeepDays)
 	}
 	return p.Limits.Check()
 }
@@ -97,7 +105,8 @@ func (b *Broker) Operations(caller Caller) ([]observe.Operation, error) {
 	var operations []observe.Operation
 	for _, o := range grant.Catalog() {
 		allowed := slices.Contains(policy.Operations, o.Name)
-		operations = append(operations, observe.Operation{Operation: o, Allowed: allowed, NeedsApproval: allowed && !slices.Contains(policy.Unattended, o.Name)})
+		operations = append(operations, observe.Operation{Operation: o, Allowed: allowed, NeedsApproval: allowed &&
+			!slices.Contains(policy.Unattended, o.Name)})
 	}
 	return operations, nil
 }

@@ -33,8 +33,10 @@ func (v connectorCall) probe(rep *relay.Report) (relay.Reply, error) {
 		if err != nil {
 			return relay.Reply{}, err
 		}
-		if t.Challenge == "" || t.Challenge != rep.GrantID || l.now.Sub(t.Challenged) > grant.Lifetime || rep.Failure == "" && !signed.IsFingerprint(rep.HostKey) {
-			return relay.Reply{}, observe.ErrConflict.Errorf("the probe is late, incomplete, or not the last one asked for").Next("Probe again")
+		if t.Challenge == "" || t.Challenge != rep.GrantID ||
+			l.now.Sub(t.Challenged) > grant.Lifetime || rep.Failure == "" && !signed.IsFingerprint(rep.HostKey) {
+			return relay.Reply{}, observe.ErrConflict.Errorf("the probe is late, incomplete, " +
+				"or not the last one asked for").Next("Probe again")
 		}
 		t.Challenge = ""
 		event := t.event()
@@ -42,7 +44,8 @@ func (v connectorCall) probe(rep *relay.Report) (relay.Reply, error) {
 		err = errors.Join(targets.Put(l.tx, l.key(t.Name), t), l.noteUse(event, rep.Failure))
 		switch {
 		case err != nil:
-		case t.Probed != "" && rep.Failure == fault.HostKeyChanged, t.State == enabled && rep.Failure == "" && rep.HostKey != t.Confirmed:
+		case t.Probed != "" && rep.Failure == fault.HostKeyChanged, t.State == enabled && rep.Failure == "" &&
+			rep.HostKey != t.Confirmed:
 			err = l.disable(t, keyChanged, fault.HostKeyChanged)
 		case rep.Failure == "":
 			t.Probed = rep.HostKey

@@ -46,7 +46,8 @@ func (b *Broker) Enable(name string) error {
 func (b *Broker) Disable(name string) error {
 	return b.update(name, operator, func(l *ledger) error {
 		if l.project.Seed == nil { // a misspelt name must not pass for a project that is now off
-			return observe.ErrNotFound.Errorf("observation was never enabled for a project of that name").Next("Check the name")
+			return observe.ErrNotFound.Errorf("observation was never enabled for a project of that name").
+				Next("Check the name")
 		}
 		if !l.project.Enabled {
 			return nil

@@ -34,7 +34,8 @@ func (b *Broker) Create(caller Caller, submission observe.Submission) (observe.R
 	idempotencyKey, query := submission.IdempotencyKey, submission.Query
 	return as(b, caller, observe.ScopeRequest, b.update, func(l *ledger) (observe.Request, error) {
 		if idempotencyKey == "" || len(idempotencyKey) > maxText {
-			return observe.Request{}, observe.ErrBadArguments.Errorf("the idempotency key is missing or too long").Next("Give a new key of up to %d bytes", maxText)
+			return observe.Request{}, observe.ErrBadArguments.Errorf("the idempotency key is missing or too long").
+				Next("Give a new key of up to %d bytes", maxText)
 		}
 		key := l.key(digest(caller.Name, idempotencyKey))
 		query.Reason = strings.ToValidUTF8(query.Reason, "\uFFFD") // as the store will keep it
@@ -48,7 +49,8 @@ func (b *Broker) Create(caller Caller, submission observe.Submission) (observe.R
 			return observe.Request{}, err
 		}
 		r := record{
-			Request:   observe.Request{ID: "req_" + strings.ToLower(rand.Text()), Query: query, Requester: caller.Name, Created: l.now},
+			Request: observe.Request{ID: "req_" + strings.ToLower(rand.Text()), Query: query, Requester: caller.Name,
+				Created: l.now},
 			Connector: t.Connector, Limits: preview.Limits,
 		}
 		first := observe.Queued
@@ -63,7 +65,8 @@ func (b *Broker) Create(caller Caller, submission observe.Submission) (observe.R
 func (l *ledger) repeat(id string, query observe.Query) (observe.Request, error) {
 	r, err := find(l, requests, "request", id)
 	if err == nil && r.Query != query {
-		err = observe.ErrConflict.Errorf("the idempotency key belongs to another request").Next("Give each request a key of its own")
+		err = observe.ErrConflict.Errorf("the idempotency key belongs to another request").
+			Next("Give each request a key of its own")
 	}
 	return r.Request, err
 }
@@ -105,7 +108,8 @@ func checkQuery(p observe.Policy, query observe.Query) error {
 	case err != nil:
 		return err
 	case !slices.Contains(p.Operations, operation.Name):
-		return observe.ErrForbidden.Errorf("the project's policy does not allow %s", operation.Name).Next("List the operations and choose one that is allowed")
+		return observe.ErrForbidden.Errorf("the project's policy does not allow %s", operation.Name).
+			Next("List the operations and choose one that is allowed")
 	case len(query.Reason) > maxText:
 		return observe.ErrBadArguments.Errorf("the reason is too long").Next("Keep it to %d bytes", maxText)
 	}
@@ -114,7 +118,9 @@ func checkQuery(p observe.Policy, query observe.Query) error {
 
 // Poll returns a request once it has ended, or as it stands after wait, which
 // counts as 25 seconds at most. Only managers see the requests of others.
-func (b *Broker) Poll(ctx context.Context, caller Caller, id string, wait time.Duration) (request observe.Request, err error) {
+func (b *Broker) Poll(
+	ctx context.Context, caller Caller, id string, wait time.Duration,
+) (request observe.Request, err error) {
 	err = b.await(ctx, min(wait, relay.LongPoll), func() (bool, error) {
 		request, err = as(b, caller, observe.ScopeRead, b.view, func(l *ledger) (observe.Request, error) {
 			r, err := find(l, requests, "request", id)

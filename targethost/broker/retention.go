@@ -46,7 +46,8 @@ func (l *ledger) enter(id, idempotencyKey string) error {
 	count, err := l.today()
 	count.Count++
 	t := trace{ID: id, Idempotency: idempotencyKey, Created: l.now}
-	return errors.Join(err, tallies.Put(l.tx, l.key(l.actor), count), idempotency.Put(l.tx, idempotencyKey, id), traces.Put(l.tx, l.key(t.name()), t))
+	return errors.Join(err, tallies.Put(l.tx, l.key(l.actor), count), idempotency.Put(l.tx, idempotencyKey, id),
+		traces.Put(l.tx, l.key(t.name()), t))
 }
 
 // outdated returns the oldest requests that the policy no longer keeps.
@@ -63,7 +64,8 @@ func (l *ledger) outdated() (old []trace, err error) {
 
 func (l *ledger) remove(t trace) error {
 	return errors.Join(
-		requests.Delete(l.tx, l.key(t.ID)), transcripts.Delete(l.tx, l.key(t.ID)), idempotency.Delete(l.tx, t.Idempotency),
+		requests.Delete(l.tx, l.key(t.ID)), transcripts.Delete(l.tx, l.key(t.ID)),
+		idempotency.Delete(l.tx, t.Idempotency),
 		traces.Delete(l.tx, l.key(t.name())), l.note("request.removed", observe.Event{Request: t.ID}),
 	)
 }

@@ -81,7 +81,8 @@ func (l *ledger) unfinished(match func(record) bool) ([]record, error) {
 func (l *ledger) awaiting(id string) (record, error) {
 	r, err := find(l, requests, "request", id)
 	if err == nil && r.State != observe.AwaitingApproval {
-		err = observe.ErrConflict.Errorf("the request's state is %s", r.State).Next("List the requests that await approval")
+		err = observe.ErrConflict.Errorf("the request's state is %s", r.State).
+			Next("List the requests that await approval")
 	}
 	return r, err
 }

@@ -51,7 +51,9 @@ func (t target) narrow(limits grant.Limits) grant.Limits {
 	if t.Covers == nil {
 		return limits
 	}
-	return grant.Limits{Seconds: min(limits.Seconds, t.Covers.Limits.Seconds), Bytes: min(limits.Bytes, t.Covers.Limits.Bytes)}
+	return grant.Limits{
+		Seconds: min(limits.Seconds, t.Covers.Limits.Seconds), Bytes: min(limits.Bytes, t.Covers.Limits.Bytes),
+	}
 }
 
 // Targets returns the project's targets.
@@ -84,7 +86,8 @@ func (b *Broker) AddTarget(caller Caller, name, connectorName string) error {
 		case err != nil:
 			return err
 		case !exists || old.State == revoked:
-			return l.saveTarget("target.added", target{Name: name, State: pending, Connector: connectorName, Authority: max(old.Authority, 1)})
+			return l.saveTarget("target.added",
+				target{Name: name, State: pending, Connector: connectorName, Authority: max(old.Authority, 1)})
 		case old.Connector != connectorName:
 			return observe.ErrConflict.Errorf("the target belongs to another connector").Next("Revoke it first")
 		}

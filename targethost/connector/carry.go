@@ -38,7 +38,8 @@ func (c Connector) carry(ctx context.Context, j relay.Job) (*relay.Report, uint6
 	if err != nil {
 		// The server chose the code, and may claim only what a gate can know.
 		rep.Failure = fault.CodeOf(err)
-		if !slices.Contains([]fault.Code{fault.Unreachable, grant.ErrUnsupported, grant.ErrExpired, grant.ErrPolicy, grant.ErrAuthority}, rep.Failure) {
+		if !slices.Contains([]fault.Code{fault.Unreachable, grant.ErrUnsupported, grant.ErrExpired, grant.ErrPolicy,
+			grant.ErrAuthority}, rep.Failure) {
 			rep.Failure = observe.ErrControl
 		}
 	}
@@ -56,7 +57,8 @@ func (c Connector) connect(ctx context.Context, j relay.Job) (*targethost.Link, 
 		config, ok = targets[j.Target]
 	}
 	if !ok {
-		return nil, observe.ErrNotFound.Errorf("the connector has no target %q", j.Target).Next("Add it to the connector's targets")
+		return nil, observe.ErrNotFound.Errorf("the connector has no target %q", j.Target).
+			Next("Add it to the connector's targets")
 	}
 	config.Lazy, config.HostKeys.Ask = false, nil
 	config.HostKeys.Pin = cmp.Or(config.HostKeys.Pin, j.HostKey)
@@ -73,7 +75,9 @@ func (c Connector) connect(ctx context.Context, j relay.Job) (*targethost.Link, 
 }
 
 // present starts the gate, gives it the grant, and completes rep with its answer.
-func (c Connector) present(ctx context.Context, link *targethost.Link, j relay.Job, rep *relay.Report) (authority uint64, err error) {
+func (c Connector) present(
+	ctx context.Context, link *targethost.Link, j relay.Job, rep *relay.Report,
+) (authority uint64, err error) {
 	secrets, err := link.Secrets(ctx, "target")
 	if err != nil {
 		return 0, err

@@ -59,7 +59,8 @@ func (c Connector) probe(ctx context.Context, name string) (uncovered []string, 
 		return nil, observe.ErrTargetDisabled.Errorf("the gate answers, but the target's state is %s", answer.State).
 			Next("Have an owner confirm the host key, as read on the server, and run the doctor again")
 	case held != answer.Authority:
-		return nil, grant.ErrAuthority.Errorf("the gate does not hold the target's current authority").Next("Have an owner fetch it, and root apply it")
+		return nil, grant.ErrAuthority.Errorf("the gate does not hold the target's current authority").
+			Next("Have an owner fetch it, and root apply it")
 	}
 	return answer.Uncovered, nil
 }

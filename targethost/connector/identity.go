@@ -58,21 +58,24 @@ func (c Connector) Enrol(ctx context.Context, token mask.Secret) error {
 func readIdentity(path string) (identity, error) {
 	var id identity
 	if path == "" {
-		return id, fault.BadArguments.Errorf("the connector has no file for its identity").Next("Set Connector.IdentityFile")
+		return id, fault.BadArguments.Errorf("the connector has no file for its identity").
+			Next("Set Connector.IdentityFile")
 	}
 	data, err := localfile.ReadText(path, 4096)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return id, nil
 	case err != nil:
-		return id, fault.BadKey.Errorf("cannot read the connector's identity: %w", err).Next("Run as the user who enrolled it")
+		return id, fault.BadKey.Errorf("cannot read the connector's identity: %w", err).
+			Next("Run as the user who enrolled it")
 	}
 	err = json.Unmarshal(data, &id)
 	if err := fault.CheckVersion(path, id.Version, identityVersion); err != nil {
 		return id, err
 	}
 	if err != nil || id.Version < 1 {
-		return id, fault.BadKey.Errorf("%s is not a connector's identity", path).Next("Restore it, or name another file")
+		return id, fault.BadKey.Errorf("%s is not a connector's identity", path).
+			Next("Restore it, or name another file")
 	}
 	return id, nil
 }
@@ -80,7 +83,8 @@ func readIdentity(path string) (identity, error) {
 func (id identity) write(path string) error {
 	id.Version = identityVersion
 	if err := localfile.SaveJSON(path, id); err != nil {
-		return fault.Failed.Errorf("cannot save the connector's identity: %w", err).Next("Make its folder writable, and enrol again")
+		return fault.Failed.Errorf("cannot save the connector's identity: %w", err).
+			Next("Make its folder writable, and enrol again")
 	}
 	return nil
 }

@@ -31,12 +31,14 @@ func namesOf(info targethost.Info, hostname string) []string {
 // letter case. Unlike a masker it takes names of any length, such as db1.
 func findNames(data []byte, words []string) [][2]int {
 	inWord := func(i int) bool {
-		return i >= 0 && i < len(data) && data[i] < utf8.RuneSelf && unicode.In(rune(data[i]), unicode.Letter, unicode.Digit)
+		return i >= 0 && i < len(data) && data[i] < utf8.RuneSelf &&
+			unicode.In(rune(data[i]), unicode.Letter, unicode.Digit)
 	}
 	var found [][2]int
 	for _, name := range names.Set(words) {
 		for start := 0; name != "" && start+len(name) <= len(data); start++ {
-			if end := start + len(name); bytes.EqualFold(data[start:end], []byte(name)) && !inWord(start-1) && !inWord(end) {
+			if end := start + len(name); bytes.EqualFold(data[start:end], []byte(name)) && !inWord(start-1) &&
+				!inWord(end) {
 				found = append(found, [2]int{start, end})
 			}
 		}

@@ -35,7 +35,8 @@ func (c Connector) deliver(ctx context.Context, m relay.Message) (relay.Reply, e
 
 // mayPass tells a broker that is away, crowded or short of disk from one that refuses.
 func mayPass(err error) bool {
-	return slices.Contains([]fault.Code{api.ErrNoGateway, fault.Failed, fault.Cancelled, observe.ErrBusy, observe.ErrControl}, fault.CodeOf(err))
+	return slices.Contains([]fault.Code{api.ErrNoGateway, fault.Failed, fault.Cancelled, observe.ErrBusy,
+		observe.ErrControl}, fault.CodeOf(err))
 }
 
 // send signs a message with the connector's identity and returns the reply.
@@ -45,7 +46,8 @@ func (c Connector) send(ctx context.Context, m relay.Message) (relay.Reply, erro
 		return relay.Reply{}, err
 	}
 	if id.Seed == nil {
-		return relay.Reply{}, observe.ErrConnectorRefused.Errorf("%s holds no identity", c.IdentityFile).Next("Enrol the connector first")
+		return relay.Reply{}, observe.ErrConnectorRefused.Errorf("%s holds no identity", c.IdentityFile).
+			Next("Enrol the connector first")
 	}
 	return c.sendAs(ctx, id.Seed, m)
 }

@@ -23,7 +23,8 @@ func LoadTargets(ctx context.Context, desk intake.Desk, dir string) (map[string]
 	for _, file := range files {
 		extension := filepath.Ext(file.Name())
 		name := strings.TrimSuffix(file.Name(), extension)
-		if strings.HasPrefix(file.Name(), ".") || !strings.EqualFold(extension, ".yaml") && !strings.EqualFold(extension, ".yml") {
+		if strings.HasPrefix(file.Name(), ".") ||
+			!strings.EqualFold(extension, ".yaml") && !strings.EqualFold(extension, ".yml") {
 			continue // an editor's file, or a key
 		}
 		if _, twice := targets[name]; twice {

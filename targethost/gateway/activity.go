@@ -22,7 +22,8 @@ const (
 func (r *request) limit() (int, error) {
 	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(defaultLimit)))
 	if err != nil || limit < 1 || limit > maxLimit {
-		return 0, fault.BadArguments.Errorf("the limit is not a number from 1 to %d", maxLimit).Next("For more, read the run's receipt")
+		return 0, fault.BadArguments.Errorf("the limit is not a number from 1 to %d", maxLimit).
+			Next("For more, read the run's receipt")
 	}
 	return limit, nil
 }
@@ -32,7 +33,9 @@ func (r *request) limit() (int, error) {
 func latestCalls(ctx context.Context, record runRecord, limit int, keep func(receipt.Call) bool) ([]api.Call, error) {
 	calls := []api.Call{}
 	trim := func() {
-		slices.SortFunc(calls, func(a, b api.Call) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Seq, b.Seq)) })
+		slices.SortFunc(calls, func(a, b api.Call) int {
+			return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Seq, b.Seq))
+		})
 		calls = slices.Delete(calls, 0, max(0, len(calls)-limit))
 	}
 	for _, host := range append([]string{""}, record.Hosts...) {

@@ -30,7 +30,8 @@ func (g *Gateway) newHandler() http.Handler {
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		writeFailure(w, fault.NotFound.Errorf("the gateway has no route with this method and path").Next("See openapi.json"))
+		writeFailure(w, fault.NotFound.Errorf("the gateway has no route with this method and path").
+			Next("See openapi.json"))
 	})
 	return mux
 }
@@ -44,10 +45,12 @@ func (g *Gateway) admit(route route, w http.ResponseWriter, r *http.Request) err
 	if route.role != anyone {
 		if holder = g.keyring.find(r); holder == nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			return api.ErrUnauthorized.Errorf("the token is missing, unknown or revoked").Next("Send a bearer token that this gateway issued")
+			return api.ErrUnauthorized.Errorf("the token is missing, unknown or revoked").
+				Next("Send a bearer token that this gateway issued")
 		}
 		if holder.token.Role != route.role {
-			return api.ErrForbidden.Errorf("this route is for the role %s, and the token has the role %s", route.role, holder.token.Role).
+			return api.ErrForbidden.Errorf("this route is for the role %s, and the token has the role %s", route.role,
+				holder.token.Role).
 				Next("Ask an operator")
 		}
 	}
@@ -73,7 +76,8 @@ func (r route) checkQuery(raw string) error {
 		sound = sound && len(values) == 1 && slices.Contains(r.query, name)
 	}
 	if !sound {
-		return fault.BadArguments.Errorf("the query of %s may hold only [%s], each once", r.pattern, strings.Join(r.query, ", ")).
+		return fault.BadArguments.Errorf("the query of %s may hold only [%s], each once", r.pattern,
+			strings.Join(r.query, ", ")).
 			Next("Compare it with openapi.json")
 	}
 	space := spaceOf(query)

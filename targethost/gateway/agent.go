@@ -93,7 +93,8 @@ func (b budget) take(size int64) (giveBack func(), err error) {
 	}
 	cost := max(size, minCost)
 	if !b.bytes.TryAcquire(cost) {
-		return nil, api.ErrBusy.Errorf("too many calls are under way, so this one was not sent").Next("Wait for some of them to end")
+		return nil, api.ErrBusy.Errorf("too many calls are under way, so this one was not sent").
+			Next("Wait for some of them to end")
 	}
 	return func() { b.bytes.Release(cost) }, nil
 }

@@ -22,8 +22,9 @@ func (g *Gateway) approvalRoutes() []route {
 				return waiting, nil
 			}, spaceQuery()...),
 		{
-			pattern: "GET /v1/approvals/watch", role: api.Operator, summary: "Stream the calls that wait, and then each new one",
-			query: spaceQuery(), out: bodyType[api.Approval](), lines: true, serve: g.watchApprovals,
+			pattern: "GET /v1/approvals/watch", role: api.Operator,
+			summary: "Stream the calls that wait, and then each new one",
+			query:   spaceQuery(), out: bodyType[api.Approval](), lines: true, serve: g.watchApprovals,
 		},
 		endpoint("POST /v1/approvals/{id}/allow", api.Operator, "Let a call go ahead, once",
 			func(r *request, _ nothing) (nothing, error) {

@@ -81,7 +81,8 @@ func Open(ctx context.Context, config Config) (_ *Gateway, err error) {
 		return nil, fault.From(err)
 	}
 	if info, err := os.Stat(config.Dir); err == nil && info.Mode().Perm()&0o002 != 0 && runtime.GOOS != "windows" {
-		return nil, fault.PermissionDenied.Errorf("every user can write to %s, and so could pose as the gateway", config.Dir).Next("Set its mode to 700")
+		return nil, fault.PermissionDenied.Errorf("every user can write to %s, and so could pose as the gateway",
+			config.Dir).Next("Set its mode to 700")
 	}
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	g := &Gateway{config: config, hosts: map[string]*host{}, runs: map[string]*run{}}

@@ -49,7 +49,8 @@ func (h Handoff) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "handoff
 // A request waits until every host that is not lazy has been reached.
 func ServeHandoff(ctx context.Context, config Handoff) (err error) {
 	if err := os.MkdirAll(config.RunDir, 0o700); err != nil { // the socket may be in it
-		return fault.ReceiptFailed.Errorf("the run's folder cannot be made: %w", err).Next("Choose one that this user can write")
+		return fault.ReceiptFailed.Errorf("the run's folder cannot be made: %w", err).
+			Next("Choose one that this user can write")
 	}
 	listener, err := Listen("unix:"+config.Socket, ListenOptions{Group: config.Group})
 	if err != nil {

@@ -53,8 +53,10 @@ func (g *Gateway) hostRoutes() []route {
 		endpoint("GET /v1/hosts", api.Operator, "List saved hosts", g.listHosts, spaceQuery()...),
 		endpoint("POST /v1/hosts", api.Operator, "Sign in to a server once, and save it", g.addHost),
 		endpoint("GET /v1/hosts/{name}", api.Operator, "Show a saved host", g.showHost, spaceQuery()...),
-		endpoint("PATCH /v1/hosts/{name}", api.Operator, "Pin a host's key, or replace its sign-in", g.changeHost, spaceQuery()...),
-		endpoint("DELETE /v1/hosts/{name}", api.Operator, "Remove a host, from the open runs too", g.removeHost, spaceQuery()...),
+		endpoint("PATCH /v1/hosts/{name}", api.Operator, "Pin a host's key, or replace its sign-in", g.changeHost,
+			spaceQuery()...),
+		endpoint("DELETE /v1/hosts/{name}", api.Operator, "Remove a host, from the open runs too", g.removeHost,
+			spaceQuery()...),
 		endpoint("POST /v1/scans", api.Operator, "Fetch the key that a server shows, without signing in", g.scan),
 	}
 }
@@ -81,7 +83,8 @@ func (g *Gateway) findHost(r *request) (*host, error) {
 	if h := g.hosts[key]; h != nil {
 		return h, nil
 	}
-	return nil, fault.NotFound.Errorf("there is no saved host %s", key).Next("Check its workspace and environment with hostlink hosts list")
+	return nil, fault.NotFound.Errorf("there is no saved host %s", key).
+		Next("Check its workspace and environment with hostlink hosts list")
 }
 
 func (g *Gateway) showHost(r *request, _ nothing) (api.Host, error) {
@@ -140,7 +143,8 @@ func (g *Gateway) newRecord(given api.NewHost) (hostRecord, error) {
 		return hostRecord{}, fault.HostKeyUnknown.Errorf("no host key was given for %s", given.Name).
 			Next("Check the server's fingerprint with its owner, and give it")
 	case given.SignIn.Key.Reveal() == "" && given.SignIn.Password.Reveal() == "":
-		return hostRecord{}, fault.SignInMissing.Errorf("%s has no key and no password", given.Name).Next("Give one of them")
+		return hostRecord{}, fault.SignInMissing.Errorf("%s has no key and no password", given.Name).
+			Next("Give one of them")
 	}
 	record := hostRecord{Host: api.Host{
 		Space: given.Space, Name: given.Name, Address: address.WithDefaults().String(), Workdir: given.Workdir,
@@ -153,11 +157,13 @@ func (g *Gateway) newRecord(given api.NewHost) (hostRecord, error) {
 // checkRoom refuses a name whose logs could not stand beside the others' in a receipt.
 func checkRoom(others []hostRecord, name string) error {
 	if len(others) >= maxHosts {
-		return fault.TooLarge.Errorf("this environment has %d hosts, which is the limit", maxHosts).Next("Use another workspace")
+		return fault.TooLarge.Errorf("this environment has %d hosts, which is the limit", maxHosts).
+			Next("Use another workspace")
 	}
 	for _, other := range others {
 		if _, err := manifest.FromIDs(other.Name, name); err != nil {
-			return api.ErrConflict.Errorf("the name %s collides with the saved host %s", name, other.Name).Next("Remove that, or choose another name")
+			return api.ErrConflict.Errorf("the name %s collides with the saved host %s", name, other.Name).
+				Next("Remove that, or choose another name")
 		}
 	}
 	return nil
@@ -201,7 +207,8 @@ func (g *Gateway) changeHost(r *request, change api.HostChange) (api.Host, error
 	g.changing.Lock()
 	defer g.changing.Unlock()
 	if g.hosts[record.key()] != h || !h.record().Pinned.Equal(before) {
-		return api.Host{}, api.ErrConflict.Errorf("%s was changed by someone else meanwhile", record.Name).Next("Look at it, and try again")
+		return api.Host{}, api.ErrConflict.Errorf("%s was changed by someone else meanwhile", record.Name).
+			Next("Look at it, and try again")
 	}
 	if change.Fingerprint != "" {
 		record.HostKey, record.KeyChanged, record.Pinned = hostKey(trust), false, time.Now().UTC()

@@ -50,7 +50,8 @@ func readJSON(w http.ResponseWriter, r *http.Request, value any) error {
 	if coded, ok := errors.AsType[*fault.Error](err); ok {
 		return coded
 	}
-	return fault.BadArguments.Errorf("the request cannot be read: %s", strings.TrimPrefix(err.Error(), "json: ")).Next(next)
+	return fault.BadArguments.Errorf("the request cannot be read: %s", strings.TrimPrefix(err.Error(), "json: ")).
+		Next(next)
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
@@ -67,11 +68,13 @@ func writeFailure(w http.ResponseWriter, err error) {
 // statusOf gives the HTTP status of a failure.
 func statusOf(code fault.Code) int {
 	switch code {
-	case fault.BadArguments, fault.BadAddress, fault.BadKey, fault.SignInMissing, fault.UnknownHost, fault.SecretLeak, signed.ErrInvalid:
+	case fault.BadArguments, fault.BadAddress, fault.BadKey, fault.SignInMissing, fault.UnknownHost, fault.SecretLeak,
+		signed.ErrInvalid:
 		return http.StatusBadRequest
 	case api.ErrUnauthorized:
 		return http.StatusUnauthorized
-	case api.ErrForbidden, observe.ErrOff, observe.ErrRemediation, observe.ErrBadCode, observe.ErrCodeNeeded, observe.ErrConnectorRefused:
+	case api.ErrForbidden, observe.ErrOff, observe.ErrRemediation, observe.ErrBadCode, observe.ErrCodeNeeded,
+		observe.ErrConnectorRefused:
 		return http.StatusForbidden
 	case fault.NotFound:
 		return http.StatusNotFound
@@ -79,7 +82,8 @@ func statusOf(code fault.Code) int {
 		return http.StatusConflict
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge
-	case fault.Unresolved, fault.NoIPv4, fault.AddressRefused, fault.HostKeyUnknown, fault.HostKeyChanged, fault.SignInFailed:
+	case fault.Unresolved, fault.NoIPv4, fault.AddressRefused, fault.HostKeyUnknown, fault.HostKeyChanged,
+		fault.SignInFailed:
 		return http.StatusUnprocessableEntity
 	case api.ErrBusy:
 		return http.StatusTooManyRequests

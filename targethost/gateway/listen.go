@@ -54,7 +54,8 @@ func Listen(address string, options ListenOptions) (*Listener, error) {
 		return nil, ErrListen.Errorf("%s is no address: %w", address, err).Next("Write it as unix:PATH or HOST:PORT")
 	}
 	if options.TLS == nil && !local.IP.IsLoopback() {
-		return nil, ErrListen.Errorf("%s is not on loopback, so it needs TLS", address).Next("Give a certificate and its key, or listen on 127.0.0.1")
+		return nil, ErrListen.Errorf("%s is not on loopback, so it needs TLS", address).
+			Next("Give a certificate and its key, or listen on 127.0.0.1")
 	}
 	listener, err := net.ListenTCP("tcp", local)
 	if err != nil {

@@ -68,7 +68,8 @@ func (r *run) gate(ctx context.Context, name string) (tools.Decision, error) {
 	case p.period == nil:
 		p.period, p.stopWatching = period, context.AfterFunc(period.life, p.cancel)
 	case p.period != period:
-		return tools.Denied, fault.ApprovalDenied.Errorf("the approval is void, as the key of %s has been pinned anew", name).Next("Call again")
+		return tools.Denied, fault.ApprovalDenied.Errorf("the approval is void, as the key of %s has been pinned anew",
+			name).Next("Call again")
 	}
 	return decision, nil
 }

@@ -17,7 +17,8 @@ import (
 
 // openBroker opens the broker, whose projects are the gateway's workspaces.
 func (g *Gateway) openBroker(ctx context.Context) (err error) {
-	g.broker, err = broker.Open(ctx, broker.Config{Dir: g.config.Dir, Notifier: g.config.Notifier, Secrets: g.secretsOf, Log: g.config.Log})
+	g.broker, err = broker.Open(ctx,
+		broker.Config{Dir: g.config.Dir, Notifier: g.config.Notifier, Secrets: g.secretsOf, Log: g.config.Log})
 	return err
 }
 
@@ -46,7 +47,9 @@ func (g *Gateway) secretsOf(_ context.Context, workspace string) (all []mask.Sec
 }
 
 func (r *request) member() broker.Caller {
-	return broker.Caller{Project: r.caller.Workspace, Name: r.caller.Name, Person: r.caller.Person, Scopes: r.caller.Scopes}
+	return broker.Caller{
+		Project: r.caller.Workspace, Name: r.caller.Name, Person: r.caller.Person, Scopes: r.caller.Scopes,
+	}
 }
 
 func (g *Gateway) observeRoutes() []route {
@@ -63,7 +66,8 @@ func (g *Gateway) observeRoutes() []route {
 		endpoint("GET /v1/observe/audit", api.Member, "List 500 events after a sequence number", g.listAudit, "after"),
 
 		shows("GET /v1/observe/connectors", "List the connectors", b.Connectors),
-		endpoint("POST /v1/observe/connectors/{name}/invitation", api.Member, "Issue a token to enrol or rotate a connector", g.inviteConnector),
+		endpoint("POST /v1/observe/connectors/{name}/invitation", api.Member,
+			"Issue a token to enrol or rotate a connector", g.inviteConnector),
 		removes("DELETE /v1/observe/connectors/{name}", "Revoke a connector and its targets", b.RevokeConnector),
 		shows("GET /v1/observe/targets", "List the targets", b.Targets),
 		endpoint("PUT /v1/observe/targets/{name}", api.Member, "Start a target's enrolment", g.addTarget),
@@ -72,18 +76,23 @@ func (g *Gateway) observeRoutes() []route {
 		takes("POST /v1/observe/previews", "Check a request, and store nothing", b.Preview),
 		takes("POST /v1/observe/requests", "Make a request", b.Create),
 		shows("GET /v1/observe/requests", "List the unfinished requests", b.Unfinished),
-		endpoint("GET /v1/observe/requests/{id}", api.Member, "Show a request, after waiting up to 25 seconds for its end", g.pollRequest, "wait"),
+		endpoint("GET /v1/observe/requests/{id}", api.Member,
+			"Show a request, after waiting up to 25 seconds for its end", g.pollRequest, "wait"),
 		ends("POST /v1/observe/requests/{id}/cancel", "Cancel a request of one's own", b.Cancel),
 		ends("POST /v1/observe/requests/{id}/deny", "Deny a request that awaits approval", b.Deny),
-		removes("DELETE /v1/observe/transcripts/{name}", "Delete the transcript of the request with this ID", b.DeleteTranscript),
+		removes("DELETE /v1/observe/transcripts/{name}", "Delete the transcript of the request with this ID",
+			b.DeleteTranscript),
 
-		endpoint("POST /v1/observe/codes", api.Member, "Send a person the code for an action", func(r *request, action observe.Action) (nothing, error) {
-			return nothing{}, b.SendCode(r.Context(), r.member(), action)
-		}),
+		endpoint("POST /v1/observe/codes", api.Member, "Send a person the code for an action",
+			func(r *request, action observe.Action) (nothing, error) {
+				return nothing{}, b.SendCode(r.Context(), r.member(), action)
+			}),
 		takes("POST /v1/observe/actions", "Perform an action with its code", b.Perform),
 
-		{pattern: "POST " + observe.MCPPath, role: api.Member, summary: "Call the observation tools over MCP", serve: g.serveObserver},
-		{pattern: "GET " + observe.MCPPath, role: api.Member, summary: "Open an MCP session's stream", serve: g.serveObserver},
+		{pattern: "POST " + observe.MCPPath, role: api.Member, summary: "Call the observation tools over MCP",
+			serve: g.serveObserver},
+		{pattern: "GET " + observe.MCPPath, role: api.Member, summary: "Open an MCP session's stream",
+			serve: g.serveObserver},
 		{pattern: "DELETE " + observe.MCPPath, role: api.Member, summary: "End an MCP session", serve: g.serveObserver},
 		g.connectorRoute(),
 	}
@@ -97,9 +106,10 @@ const (
 )
 
 func (g *Gateway) connectorRoute() route {
-	exchange := endpoint("POST /v1/observe/connector", anyone, "Take a connector's signed message", func(r *request, message string) (json.RawMessage, error) {
-		return g.broker.Exchange(r.Context(), message)
-	})
+	exchange := endpoint("POST /v1/observe/connector", anyone, "Take a connector's signed message",
+		func(r *request, message string) (json.RawMessage, error) {
+			return g.broker.Exchange(r.Context(), message)
+		})
 	serve, long := exchange.serve, newBudget(maxLongMessages)
 	exchange.serve = func(w http.ResponseWriter, r *request) error {
 		if r.ContentLength < 0 || r.ContentLength > shortMessage {
@@ -117,15 +127,21 @@ func (g *Gateway) connectorRoute() route {
 // The five functions below each make the route for one shape of the broker's methods.
 
 func switchRoute(pattern, summary string, method func(project string) error) route {
-	return endpoint(pattern, api.Operator, summary, func(r *request, _ nothing) (nothing, error) { return nothing{}, method(r.PathValue("name")) })
+	return endpoint(pattern, api.Operator, summary, func(r *request, _ nothing) (nothing, error) {
+		return nothing{}, method(r.PathValue("name"))
+	})
 }
 
 func shows[Out any](pattern, summary string, method func(broker.Caller) (Out, error)) route {
-	return endpoint(pattern, api.Member, summary, func(r *request, _ nothing) (Out, error) { return method(r.member()) })
+	return endpoint(pattern, api.Member, summary, func(r *request, _ nothing) (Out, error) {
+		return method(r.member())
+	})
 }
 
 func takes[In, Out any](pattern, summary string, method func(broker.Caller, In) (Out, error)) route {
-	return endpoint(pattern, api.Member, summary, func(r *request, in In) (Out, error) { return method(r.member(), in) })
+	return endpoint(pattern, api.Member, summary, func(r *request, in In) (Out, error) {
+		return method(r.member(), in)
+	})
 }
 
 func removes(pattern, summary string, method func(broker.Caller, string) error) route {

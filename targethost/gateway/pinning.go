@@ -45,17 +45,20 @@ func (h *host) open() (*period, error) {
 	defer h.mu.Unlock()
 	switch {
 	case h.period == nil:
-		return nil, fault.UnknownHost.Errorf("an operator has removed the host %s, or replaced its sign-in", h.saved.Name).Next("Ask for a new run")
+		return nil, fault.UnknownHost.Errorf("an operator has removed the host %s, or replaced its sign-in",
+			h.saved.Name).Next("Ask for a new run")
 	case h.saved.KeyChanged:
 		return nil, errKeyChanged(h.saved.Name)
 	case h.pinning:
-		return nil, fault.HostKeyChanged.Errorf("an operator is pinning a new key for %s", h.saved.Name).Next("Call again")
+		return nil, fault.HostKeyChanged.Errorf("an operator is pinning a new key for %s", h.saved.Name).
+			Next("Call again")
 	}
 	return h.period, nil
 }
 
 func errKeyChanged(name string) error {
-	return fault.HostKeyChanged.Errorf("%s has shown another host key than the pinned one, so all calls to it are stopped", name).
+	return fault.HostKeyChanged.Errorf("%s has shown another host key than the pinned one, "+
+		"so all calls to it are stopped", name).
 		Next("Ask an operator to check the new key and run hostlink hosts pin %s", name)
 }
 
@@ -102,7 +105,8 @@ func (g *Gateway) pin(h *host, record hostRecord, trust knownhosts.Trust) (err e
 	g.voidApprovals(h, "an operator pinned the host's key anew")
 	old.end()
 	for _, r := range g.runsWith(h) {
-		err = errors.Join(err, r.runner.Repin(record.Name, trust), g.update(r, func(saved *runRecord) { saved.addTarget(record) }))
+		err = errors.Join(err, r.runner.Repin(record.Name, trust),
+			g.update(r, func(saved *runRecord) { saved.addTarget(record) }))
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -10,7 +10,8 @@ import (
 
 // routes is all that the gateway answers. openapi.json is written from it.
 func (g *Gateway) routes() []route {
-	return slices.Concat(g.hostRoutes(), g.secretRoutes(), g.runRoutes(), g.approvalRoutes(), g.tokenRoutes(), g.observeRoutes())
+	return slices.Concat(g.hostRoutes(), g.secretRoutes(), g.runRoutes(), g.approvalRoutes(), g.tokenRoutes(),
+		g.observeRoutes())
 }
 
 // The roles besides those that package api can issue.
@@ -35,7 +36,9 @@ type route struct {
 type nothing struct{}
 
 // endpoint returns the route for a function from JSON to JSON.
-func endpoint[In, Out any](pattern string, role api.Role, summary string, handle func(*request, In) (Out, error), query ...string) route {
+func endpoint[In, Out any](
+	pattern string, role api.Role, summary string, handle func(*request, In) (Out, error), query ...string,
+) route {
 	return route{
 		pattern: pattern, role: role, summary: summary, query: query, in: bodyType[In](), out: bodyType[Out](),
 		serve: func(w http.ResponseWriter, r *request) error {

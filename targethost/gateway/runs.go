@@ -19,8 +19,10 @@ func (g *Gateway) runRoutes() []route {
 		endpoint("GET /v1/runs", api.Operator, "List runs, the most recently used first", g.listRuns, spaceQuery()...),
 		endpoint("POST /v1/runs", api.Operator, "Start a run, whose token is given this once", g.startRun),
 		endpoint("GET /v1/runs/{id}", api.Operator, "Show a run and its latest calls", g.showRun, "limit"),
-		endpoint("DELETE /v1/runs/{id}", api.Operator, "End a run and complete its receipt; its folder stays", g.removeRun),
-		endpoint("GET /v1/runs/{id}/network", api.Operator, "Show a run's mode, list and latest decisions", g.showNetwork, "limit"),
+		endpoint("DELETE /v1/runs/{id}", api.Operator, "End a run and complete its receipt; its folder stays",
+			g.removeRun),
+		endpoint("GET /v1/runs/{id}/network", api.Operator, "Show a run's mode, list and latest decisions",
+			g.showNetwork, "limit"),
 		endpoint("PATCH /v1/runs/{id}/network", api.Operator, "Change a run's mode or list", g.changeNetwork, "limit"),
 	}
 	for _, method := range []string{"POST", "GET", "DELETE"} {
@@ -41,7 +43,9 @@ func (g *Gateway) listRuns(request *request, _ nothing) ([]api.Run, error) {
 			runs = append(runs, run)
 		}
 	}
-	slices.SortFunc(runs, func(a, b api.Run) int { return cmp.Or(b.LastUsed.Compare(a.LastUsed), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(runs, func(a, b api.Run) int {
+		return cmp.Or(b.LastUsed.Compare(a.LastUsed), strings.Compare(a.ID, b.ID))
+	})
 	return runs, nil
 }
 

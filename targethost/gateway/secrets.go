@@ -36,9 +36,12 @@ func (g *Gateway) standIn(record secretRecord) (tools.StandIn, error) {
 
 func (g *Gateway) secretRoutes() []route {
 	return []route{
-		endpoint("GET /v1/secrets", api.Operator, "List stand-in secrets, without their values", g.listSecrets, spaceQuery()...),
-		endpoint("POST /v1/secrets", api.Operator, "Bind a secret to hosts, for the runs that start from now on", g.addSecret),
-		endpoint("DELETE /v1/secrets/{name}", api.Operator, "Remove a secret that no open run has", g.removeSecret, spaceQuery()...),
+		endpoint("GET /v1/secrets", api.Operator, "List stand-in secrets, without their values", g.listSecrets,
+			spaceQuery()...),
+		endpoint("POST /v1/secrets", api.Operator, "Bind a secret to hosts, for the runs that start from now on",
+			g.addSecret),
+		endpoint("DELETE /v1/secrets/{name}", api.Operator, "Remove a secret that no open run has", g.removeSecret,
+			spaceQuery()...),
 	}
 }
 
@@ -59,13 +62,19 @@ func (g *Gateway) addSecret(_ *request, given api.NewSecret) (api.Secret, error)
 	case err != nil:
 		return api.Secret{}, err
 	case !standIn.Secret.Maskable():
-		return api.Secret{}, fault.BadArguments.Errorf("the secret is too short to mask").Next("Use a value of 6 characters or more")
+		return api.Secret{}, fault.BadArguments.Errorf("the secret is too short to mask").
+			Next("Use a value of 6 characters or more")
 	case len(given.Value.Reveal()) > maxSecretBytes:
-		return api.Secret{}, fault.TooLarge.Errorf("the secret is longer than %d bytes", maxSecretBytes).Next("Use a shorter one")
+		return api.Secret{}, fault.TooLarge.Errorf("the secret is longer than %d bytes", maxSecretBytes).
+			Next("Use a shorter one")
 	case len(given.Hosts) == 0:
-		return api.Secret{}, fault.BadArguments.Errorf("the secret is bound to no host").Next("Name the hosts that may receive it")
+		return api.Secret{}, fault.BadArguments.Errorf("the secret is bound to no host").
+			Next("Name the hosts that may receive it")
 	}
-	record := secretRecord{Secret: api.Secret{Space: given.Space, Name: given.Name, StandIn: standIn.Text(), Hosts: names.Set(given.Hosts)}}
+	record := secretRecord{
+		Secret: api.Secret{Space: given.Space, Name: given.Name, StandIn: standIn.Text(),
+			Hosts: names.Set(given.Hosts)},
+	}
 	var err error
 	if record.Value, err = g.db.Seal(record.sealScope(), []byte(given.Value.Reveal())); err != nil {
 		return api.Secret{}, err
@@ -78,9 +87,11 @@ func (g *Gateway) addSecret(_ *request, given api.NewSecret) (api.Secret, error)
 	case err != nil:
 		return api.Secret{}, err
 	case len(others) >= maxSecrets:
-		return api.Secret{}, fault.TooLarge.Errorf("this environment has %d secrets, which is the limit", maxSecrets).Next("Remove one")
+		return api.Secret{}, fault.TooLarge.Errorf("this environment has %d secrets, which is the limit", maxSecrets).
+			Next("Remove one")
 	case slices.ContainsFunc(others, func(other secretRecord) bool { return other.Name == given.Name }):
-		return api.Secret{}, api.ErrConflict.Errorf("there is already a secret named %s", given.Name).Next("Remove it, or choose another name")
+		return api.Secret{}, api.ErrConflict.Errorf("there is already a secret named %s", given.Name).
+			Next("Remove it, or choose another name")
 	}
 	return record.Secret, put(g.db, secretRecords, record.key(), record)
 }
@@ -97,11 +108,14 @@ func (g *Gateway) removeSecret(r *request, _ nothing) (nothing, error) {
 	return nothing{}, g.db.Update(func(tx *store.Tx) error {
 		record, found, err := secretRecords.Get(tx, key)
 		if err != nil || !found {
-			return cmp.Or[error](err, fault.NotFound.Errorf("there is no secret %s", key).Next("Check its workspace and environment with hostlink secrets list"))
+			return cmp.Or[error](err, fault.NotFound.Errorf("there is no secret %s", key).
+				Next("Check its workspace and environment with hostlink secrets list"))
 		}
 		for id, run := range g.runs {
-			if saved := run.record(); run.runner != nil && saved.Settings.Space == record.Space && slices.Contains(saved.Secrets, record.Name) {
-				return api.ErrConflict.Errorf("the run %s has the secret %s", id, record.Name).Next("End it first with hostlink runs rm %s", id)
+			if saved := run.record(); run.runner != nil && saved.Settings.Space == record.Space &&
+				slices.Contains(saved.Secrets, record.Name) {
+				return api.ErrConflict.Errorf("the run %s has the secret %s", id, record.Name).
+					Next("End it first with hostlink runs rm %s", id)
 			}
 		}
 		return secretRecords.Delete(tx, key)

@@ -33,7 +33,8 @@ func (h hostRecord) sealScope() string { return "host " + h.key() + " " + h.Addr
 // checkText refuses a secret in which JSON has replaced bytes that were not UTF-8.
 func checkText(secret string) error {
 	if strings.ContainsRune(secret, utf8.RuneError) {
-		return fault.BadArguments.Errorf("a secret is not UTF-8 text, so it did not arrive as it was").Next("Give it as UTF-8")
+		return fault.BadArguments.Errorf("a secret is not UTF-8 text, so it did not arrive as it was").
+			Next("Give it as UTF-8")
 	}
 	return nil
 }
@@ -67,7 +68,8 @@ func (g *Gateway) unsealSignIn(record hostRecord) (saved signInRecord, err error
 func (saved signInRecord) signIn() targethost.SignIn {
 	secret := mask.NewSecret
 	signIn := targethost.SignIn{
-		Password: secret("password", saved.Password), SudoPassword: secret("sudo_password", saved.SudoPassword), Source: "saved host",
+		Password: secret("password", saved.Password), SudoPassword: secret("sudo_password", saved.SudoPassword),
+		Source: "saved host",
 	}
 	if saved.Key != "" {
 		key := targethost.Key{
@@ -136,7 +138,8 @@ func (g *Gateway) checkApart(hosts []hostRecord, secrets []secretRecord) error {
 			return err
 		}
 		if len(masker.Find([]byte(standIn.Secret.Reveal()))) > 0 {
-			return fault.SecretLeak.Errorf("the secret %s and a sign-in would share a value, and a sign-in never has a stand-in", record.Name).
+			return fault.SecretLeak.Errorf("the secret %s and a sign-in would share a value, "+
+				"and a sign-in never has a stand-in", record.Name).
 				Next("Give each a value of its own")
 		}
 	}

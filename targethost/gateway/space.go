@@ -46,7 +46,8 @@ func (r *request) key() (string, error) {
 // it does not narrow.
 func (r *request) lists(space api.Space) bool {
 	asked := spaceOf(r.URL.Query())
-	return cmp.Or(asked.Workspace, space.Workspace) == space.Workspace && cmp.Or(asked.Environment, space.Environment) == space.Environment
+	return cmp.Or(asked.Workspace, space.Workspace) == space.Workspace &&
+		cmp.Or(asked.Environment, space.Environment) == space.Environment
 }
 
 func namesOf(hosts []hostRecord) []string {

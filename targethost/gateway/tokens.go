@@ -28,7 +28,8 @@ type tokenRecord struct {
 
 func (g *Gateway) loadTokens() error {
 	records, err := list(g.db, tokenRecords, "")
-	if err == nil && (g.config.ResetToken || !slices.ContainsFunc(records, func(r tokenRecord) bool { return r.Role == api.Operator })) {
+	if err == nil && (g.config.ResetToken ||
+		!slices.ContainsFunc(records, func(r tokenRecord) bool { return r.Role == api.Operator })) {
 		if err = g.issueFirstToken(); err == nil {
 			records, err = list(g.db, tokenRecords, "")
 		}
@@ -45,7 +46,8 @@ func (g *Gateway) issueFirstToken() error {
 	value, hash := newToken(api.Operator)
 	path := filepath.Join(g.config.Dir, api.TokenFile)
 	if err := localfile.Replace(path, []byte(value+"\n")); err != nil {
-		return store.ErrFailed.Errorf("the operator's token cannot be written: %w", err).Next("Check the folder's rights and free space")
+		return store.ErrFailed.Errorf("the operator's token cannot be written: %w", err).
+			Next("Check the folder's rights and free space")
 	}
 	g.config.Log.Info("wrote the operator's token", "file", path)
 	return put(g.db, tokenRecords, firstOperator, tokenRecord{api.Token{Name: firstOperator, Role: api.Operator}, hash})
@@ -77,7 +79,8 @@ func (g *Gateway) issueToken(_ *request, token api.Token) (api.IssuedToken, erro
 	value, hash := newToken(token.Role)
 	err := g.db.Update(func(tx *store.Tx) error {
 		if _, taken, err := tokenRecords.Get(tx, token.Name); err != nil || taken {
-			return cmp.Or[error](err, api.ErrConflict.Errorf("there is already a token named %s", token.Name).Next("Revoke it, or choose another name"))
+			return cmp.Or[error](err, api.ErrConflict.Errorf("there is already a token named %s", token.Name).
+				Next("Revoke it, or choose another name"))
 		}
 		return tokenRecords.Put(tx, token.Name, tokenRecord{token, hash})
 	})
@@ -95,7 +98,8 @@ func settleToken(token *api.Token) error {
 	switch token.Role {
 	case api.Operator:
 		if token.Workspace != "" || token.Person || len(token.Scopes) > 0 {
-			return fault.BadArguments.Errorf("an operator's token cannot be narrowed").Next("Leave out the workspace, person and scopes, or issue a member's")
+			return fault.BadArguments.Errorf("an operator's token cannot be narrowed").
+				Next("Leave out the workspace, person and scopes, or issue a member's")
 		}
 		return nil
 	case api.Member:
@@ -104,11 +108,13 @@ func settleToken(token *api.Token) error {
 			return scope != observe.ScopeRead && scope != observe.ScopeRequest && scope != observe.ScopeManage
 		}
 		if len(token.Scopes) == 0 || slices.ContainsFunc(token.Scopes, unknown) {
-			return fault.BadArguments.Errorf("a member's token has no scope, or an unknown one").Next("Choose from read, request and manage")
+			return fault.BadArguments.Errorf("a member's token has no scope, or an unknown one").
+				Next("Choose from read, request and manage")
 		}
 		return names.Check("workspace", token.Workspace)
 	}
-	return fault.BadArguments.Errorf("the role is not operator or member").Next("Choose one; an agent's token comes from starting a run")
+	return fault.BadArguments.Errorf("the role is not operator or member").
+		Next("Choose one; an agent's token comes from starting a run")
 }
 
 // revokeToken shuts the token out first, which a full disk cannot prevent, and
@@ -119,7 +125,8 @@ func (g *Gateway) revokeToken(r *request, _ nothing) (nothing, error) {
 	records, err := list(g.db, tokenRecords, "")
 	i := slices.IndexFunc(records, func(record tokenRecord) bool { return record.Name == r.PathValue("name") })
 	if i < 0 {
-		return nothing{}, cmp.Or[error](err, fault.NotFound.Errorf("no token has that name").Next("List them with hostlink tokens list"))
+		return nothing{}, cmp.Or[error](err, fault.NotFound.Errorf("no token has that name").
+			Next("List them with hostlink tokens list"))
 	}
 	revoked := records[i]
 	g.keyring.revoke(revoked.Hash)

@@ -41,7 +41,8 @@ type Parameters struct {
 // ParseParameters reads a JSON object, and refuses a field that no operation takes.
 func ParseParameters(data []byte) (p Parameters, err error) {
 	if strictjson.Unmarshal(data, &p) != nil {
-		return Parameters{}, ErrBadArguments.Errorf("the parameters are not a JSON object that any operation takes").Next("Compare them with the operation's schema")
+		return Parameters{}, ErrBadArguments.Errorf("the parameters are not a JSON object that any operation takes").
+			Next("Compare them with the operation's schema")
 	}
 	return p, nil
 }
@@ -68,8 +69,9 @@ func Catalog() []Operation {
 			Schema: object(nil), program: fixed("uptime", "-p")},
 		{Name: "host.processes", Description: "The busiest processes, by name only: no arguments and no owners.",
 			Schema: object(properties{
-				"sort":  {Type: "string", Description: "cpu (the default) or memory", Enum: []any{"cpu", "memory"}},
-				"limit": {Type: "integer", Description: "1 to 200; 20 by default", Minimum: new(1.0), Maximum: new(200.0)},
+				"sort": {Type: "string", Description: "cpu (the default) or memory", Enum: []any{"cpu", "memory"}},
+				"limit": {Type: "integer", Description: "1 to 200; 20 by default", Minimum: new(1.0),
+					Maximum: new(200.0)},
 			}), program: processes},
 		{Name: "host.listening_ports", Description: "Sockets that accept connections.",
 			Schema: object(properties{
@@ -89,7 +91,8 @@ func object(fields properties, required ...string) *jsonschema.Schema {
 
 func oneService() *jsonschema.Schema {
 	return object(properties{"service": {
-		Type: "string", Description: "a unit's name, such as nginx; required", Pattern: `^[A-Za-z0-9][A-Za-z0-9_.@:-]{0,127}$`,
+		Type: "string", Description: "a unit's name, such as nginx; required",
+		Pattern: `^[A-Za-z0-9][A-Za-z0-9_.@:-]{0,127}$`,
 	}}, "service")
 }
 
@@ -103,7 +106,10 @@ func processes(p Parameters) program {
 		order = "--sort=-rss"
 	}
 	const heading = 1
-	return program{name: "ps", args: []string{"-e", "-o", "pid,ppid,pcpu,pmem,rss,etime,stat,comm", order}, lines: heading + cmp.Or(p.Limit, 20)}
+	return program{
+		name: "ps", args: []string{"-e", "-o", "pid,ppid,pcpu,pmem,rss,etime,stat,comm", order},
+		lines: heading + cmp.Or(p.Limit, 20),
+	}
 }
 
 func listeningPorts(p Parameters) program {
@@ -120,10 +126,12 @@ func Lookup(name string) (Operation, error) {
 	catalog := Catalog()
 	i := slices.IndexFunc(catalog, func(o Operation) bool { return o.Name == name })
 	if i < 0 {
-		return Operation{}, ErrBadArguments.Errorf("the catalog has no operation %.64q", name).Next("List the operations and choose one")
+		return Operation{}, ErrBadArguments.Errorf("the catalog has no operation %.64q", name).
+			Next("List the operations and choose one")
 	}
 	if catalog[i].Remediation {
-		return Operation{}, ErrRemediation.Errorf("%s would change the server", name).Next("Give your evidence to a person who can act on it")
+		return Operation{}, ErrRemediation.Errorf("%s would change the server", name).
+			Next("Give your evidence to a person who can act on it")
 	}
 	return catalog[i], nil
 }
@@ -146,5 +154,6 @@ func (o Operation) Check(p Parameters) error {
 	for _, name := range slices.Sorted(maps.Keys(o.Schema.Properties)) {
 		takes = append(takes, name+" ("+o.Schema.Properties[name].Description+")")
 	}
-	return ErrBadArguments.Errorf("the parameters do not fit %s", o.Name).Next("It takes %s", cmp.Or(strings.Join(takes, " and "), "none"))
+	return ErrBadArguments.Errorf("the parameters do not fit %s", o.Name).
+		Next("It takes %s", cmp.Or(strings.Join(takes, " and "), "none"))
 }

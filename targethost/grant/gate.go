@@ -81,18 +81,22 @@ func (t trust) admits(grant Grant, signer string, now time.Time) error {
 	const again = "Ask for a new grant"
 	switch {
 	case signer != t.Signer:
-		return ErrBadSignature.Errorf("the grant is signed by a key that this gate does not trust").Next("Check the gate's set-up")
+		return ErrBadSignature.Errorf("the grant is signed by a key that this gate does not trust").
+			Next("Check the gate's set-up")
 	case t.lapsed(now):
 		return errLapsed()
 	case grant.Route != t.Authority.Route:
-		return ErrRefused.Errorf("the grant is for another project, connector or target").Next("Check the gate's set-up")
+		return ErrRefused.Errorf("the grant is for another project, connector or target").
+			Next("Check the gate's set-up")
 	case !grantID.MatchString(grant.ID) || grant.Requester == "":
 		return ErrRefused.Errorf("the grant lacks an ID or a requester").Next(again)
 	case grant.Catalog != CatalogVersion:
-		return ErrRefused.Errorf("the grant is for catalog %d, and this gate has catalog %d", grant.Catalog, CatalogVersion).
+		return ErrRefused.Errorf("the grant is for catalog %d, and this gate has catalog %d", grant.Catalog,
+			CatalogVersion).
 			Next("Use one release of hostlink on both sides")
 	case now.Before(grant.Issued.Add(-clockSkew)) || !now.Before(grant.Issued.Add(Lifetime)):
-		return ErrExpired.Errorf("the grant is not valid at this time").Next("%s, and check both clocks if this repeats", again)
+		return ErrExpired.Errorf("the grant is not valid at this time").
+			Next("%s, and check both clocks if this repeats", again)
 	case grant.Authority < t.Authority.Number:
 		return ErrRefused.Errorf("the grant's authority was revoked").Next(again)
 	case grant.Policy < t.Authority.Policy:
@@ -115,7 +119,8 @@ func (a Authority) program(grant Grant) (program, error) {
 	}
 	if a.Number == 0 || grant.Authority != a.Number || !slices.Contains(a.Operations, grant.Operation) ||
 		grant.Limits.Seconds > a.Limits.Seconds || grant.Limits.Bytes > a.Limits.Bytes {
-		return program{}, ErrAuthority.Errorf("the gate's authority does not cover this grant").Next("Have root apply the current authority")
+		return program{}, ErrAuthority.Errorf("the gate's authority does not cover this grant").
+			Next("Have root apply the current authority")
 	}
 	return operation.program(grant.Parameters), nil
 }

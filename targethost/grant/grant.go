@@ -15,12 +15,13 @@ const (
 	ErrNewerFormat             = fault.NewerFormat
 	ErrUnsupported             = fault.Unsupported     // the server lacks the operation's program
 	ErrRemediation  fault.Code = "remediation_refused" // the operation would change the server
-	ErrRefused      fault.Code = "grant_refused"       // it is for another gate, or asks for more than the authority allows
-	ErrExpired      fault.Code = "grant_expired"
-	ErrUsed         fault.Code = "grant_used"
-	ErrPolicy       fault.Code = "policy_changed"   // the gate has seen a later revision
-	ErrAuthority    fault.Code = "authority_needed" // root has not applied the authority that the grant names
-	ErrControl      fault.Code = "control_failed"   // a check could not be made
+	// it is for another gate, or asks for more than the authority allows
+	ErrRefused   fault.Code = "grant_refused"
+	ErrExpired   fault.Code = "grant_expired"
+	ErrUsed      fault.Code = "grant_used"
+	ErrPolicy    fault.Code = "policy_changed"   // the gate has seen a later revision
+	ErrAuthority fault.Code = "authority_needed" // root has not applied the authority that the grant names
+	ErrControl   fault.Code = "control_failed"   // a check could not be made
 )
 
 const (

@@ -37,7 +37,8 @@ func (g Gate) Serve(ctx context.Context, command string, in io.Reader, out io.Wr
 
 func (g Gate) serve(ctx context.Context, command string, in io.Reader) (Answer, error) {
 	if command != Command {
-		return Answer{}, ErrRefused.Errorf("this account takes grants and runs nothing else").Next("Make a request through the broker")
+		return Answer{}, ErrRefused.Errorf("this account takes grants and runs nothing else").
+			Next("Make a request through the broker")
 	}
 	document, err := io.ReadAll(io.LimitReader(in, MaxSize+1))
 	if err != nil {

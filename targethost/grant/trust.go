@@ -46,9 +46,11 @@ func (g Gate) Bootstrap(route Route, fingerprint string) error {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case old.Authority.Number == 0:
-		return g.writeTrust(trust{Signer: fingerprint, Authority: Authority{Route: route}, Expires: time.Now().Add(bootstrapLifetime)})
+		return g.writeTrust(trust{Signer: fingerprint, Authority: Authority{Route: route},
+			Expires: time.Now().Add(bootstrapLifetime)})
 	case old.Signer != fingerprint || old.Authority.Route != route:
-		return ErrRefused.Errorf("%s holds the authority of another key or route", g.TrustFile).Next("Remove it first if you mean to replace it")
+		return ErrRefused.Errorf("%s holds the authority of another key or route", g.TrustFile).
+			Next("Remove it first if you mean to replace it")
 	}
 	return nil
 }
@@ -70,7 +72,8 @@ func (g Gate) Apply(document []byte) (Authority, error) {
 	case err != nil:
 		return Authority{}, err
 	case signer != old.Signer:
-		return Authority{}, ErrBadSignature.Errorf("the authority is signed by a key that this gate does not trust").Next(fetch)
+		return Authority{}, ErrBadSignature.Errorf("the authority is signed by a key that this gate does not trust").
+			Next(fetch)
 	case old.lapsed(time.Now()):
 		return Authority{}, errLapsed()
 	case authority.Route != old.Authority.Route:
@@ -94,10 +97,12 @@ func (g Gate) readTrust() (trust, error) {
 		return trust{}, err
 	}
 	if err == nil && t.Version < 1 {
-		return trust{}, ErrControl.Errorf("%s is not a gate's authority", g.TrustFile).Next("Name another file, or have root remove it")
+		return trust{}, ErrControl.Errorf("%s is not a gate's authority", g.TrustFile).
+			Next("Name another file, or have root remove it")
 	}
 	if err != nil {
-		return trust{}, ErrControl.Errorf("cannot read %s: %w", g.TrustFile, err).Next("Have root remove it and set the gate up again")
+		return trust{}, ErrControl.Errorf("cannot read %s: %w", g.TrustFile, err).
+			Next("Have root remove it and set the gate up again")
 	}
 	return t, nil
 }
@@ -113,7 +118,8 @@ func (g Gate) writeTrust(t trust) error {
 	}
 	// The gate's account reads it, and it holds no secret.
 	if err := localfile.ReplacePublic(g.TrustFile, append(data, '\n')); err != nil {
-		return ErrControl.Errorf("cannot write the gate's authority: %w", err).Next("Run this as root, and check the free space")
+		return ErrControl.Errorf("cannot write the gate's authority: %w", err).
+			Next("Run this as root, and check the free space")
 	}
 	return nil
 }
@@ -135,7 +141,8 @@ func (g Gate) checkOwner(path string) error {
 			return ErrControl.Errorf("%s is a symbolic link", path).Next("Give the path that it leads to")
 		}
 		if shared || !ownedBy(info, g.Owner) {
-			return ErrControl.Errorf("users other than root can change %s", path).Next("Make root its owner and its only writer")
+			return ErrControl.Errorf("users other than root can change %s", path).
+				Next("Make root its owner and its only writer")
 		}
 		if path == filepath.Dir(path) {
 			return nil

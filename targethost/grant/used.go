@@ -58,5 +58,6 @@ func (g Gate) use(grant Grant, signer string) error {
 }
 
 func errCannotNote(err error) error {
-	return ErrControl.Errorf("the grant cannot be noted as used: %w", err).Next("Have root check the folder and its disk")
+	return ErrControl.Errorf("the grant cannot be noted as used: %w", err).
+		Next("Have root check the folder and its disk")
 }

@@ -6,7 +6,9 @@
 //
 //	query := observe.Query{Target: "web", Operation: "host.load"}
 //	var request observe.Request
-//	err := client.Do(ctx, "POST", "/v1/observe/requests", observe.Submission{Query: query, IdempotencyKey: key}, &request)
+//	err := client.Do(ctx, "POST", "/v1/observe/requests", observe.Submission{Query: query,
+//
+// IdempotencyKey: key}, &request)
 //
 // A project's managers set its [Policy], enrol each [Connector] and [Target], and
 // read the audit's events. What only a person may do is an [Action].

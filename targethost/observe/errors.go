@@ -7,10 +7,11 @@ import (
 
 // Why a call is refused.
 const (
-	ErrBadArguments                = fault.BadArguments
-	ErrNotFound                    = fault.NotFound
-	ErrRemediation                 = grant.ErrRemediation
-	ErrControl                     = grant.ErrControl // the audit, a transcript, a signature, the masking or the notifier failed
+	ErrBadArguments = fault.BadArguments
+	ErrNotFound     = fault.NotFound
+	ErrRemediation  = grant.ErrRemediation
+	// the audit, a transcript, a signature, the masking or the notifier failed
+	ErrControl                     = grant.ErrControl
 	ErrOff              fault.Code = "observation_off"
 	ErrForbidden                   = fault.Forbidden // by scope, by policy, or for want of a person
 	ErrConflict                    = fault.Conflict

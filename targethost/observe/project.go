@@ -19,9 +19,10 @@ const (
 
 // A Policy says what a project's requesters may ask for. The zero value allows nothing.
 type Policy struct {
-	Revision   uint64       `json:"revision"`   // set by the broker
-	Operations []string     `json:"operations"` // those of the catalog that are allowed
-	Unattended []string     `json:"unattended"` // those of them that need no approval; only a person adds one, by ChangePolicy
+	Revision   uint64   `json:"revision"`   // set by the broker
+	Operations []string `json:"operations"` // those of the catalog that are allowed
+	// those of them that need no approval; only a person adds one, by ChangePolicy
+	Unattended []string     `json:"unattended"`
 	Limits     grant.Limits `json:"limits"`
 	KeepDays   int          `json:"keep_days"` // until a request and its transcript are removed; zero is never
 }

@@ -27,7 +27,8 @@ func (s SignIn) OwnKeys() bool { return len(s.Keys) == 0 && len(s.Password) == 0
 func Pack(signIn targethost.SignIn) SignIn {
 	stored := SignIn{Password: []byte(signIn.Password.Reveal()), SudoPassword: []byte(signIn.SudoPassword.Reveal())}
 	for _, key := range signIn.Keys {
-		stored.Keys = append(stored.Keys, packedKey{key.Path, []byte(key.Passphrase.Reveal()), []byte(key.PEM.Reveal()), key.Certificate})
+		stored.Keys = append(stored.Keys,
+			packedKey{key.Path, []byte(key.Passphrase.Reveal()), []byte(key.PEM.Reveal()), key.Certificate})
 	}
 	return stored
 }
@@ -45,7 +46,8 @@ func (s SignIn) Unpack(source string) targethost.SignIn {
 	}
 	for _, key := range s.Keys {
 		signIn.Keys = append(signIn.Keys, targethost.Key{
-			Path: key.Path, PEM: secret("key", key.PEM), Passphrase: secret("passphrase", key.Passphrase), Certificate: key.Certificate,
+			Path: key.Path, PEM: secret("key", key.PEM), Passphrase: secret("passphrase", key.Passphrase),
+			Certificate: key.Certificate,
 		})
 	}
 	return signIn

@@ -77,7 +77,8 @@ func (k System) call(ctx context.Context, do func() (string, error)) (string, er
 		case errors.Is(r.err, keyring.ErrNotFound):
 			return "", fault.NotFound.Errorf("the system keychain has no such entry")
 		case errors.Is(r.err, keyring.ErrSetDataTooBig):
-			return "", fault.TooLarge.Errorf("the sign-in is larger than the system keychain allows").Next("Use a shorter path or secret")
+			return "", fault.TooLarge.Errorf("the sign-in is larger than the system keychain allows").
+				Next("Use a shorter path or secret")
 		}
 		return "", unavailable("the system keychain cannot be used: %w", r.err)
 	}

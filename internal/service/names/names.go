@@ -16,7 +16,8 @@ const maxLength = 48
 // may be a secret in the wrong place.
 func Check(what, name string) error {
 	const first = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	if name == "" || len(name) > maxLength || !strings.Contains(first, name[:1]) || strings.Trim(name, first+"-_") != "" {
+	if name == "" || len(name) > maxLength ||
+		!strings.Contains(first, name[:1]) || strings.Trim(name, first+"-_") != "" {
 		return fault.BadArguments.Errorf("the %s has no usable name", what).
 			Next(`Use up to %d letters, digits, "-" and "_", starting with a letter or a digit`, maxLength)
 	}
@@ -32,5 +33,7 @@ func Set(lists ...[]string) []string {
 
 // Without returns a new list, never nil, of the names that are not among others.
 func Without(list []string, others ...string) []string {
-	return slices.DeleteFunc(append([]string{}, list...), func(name string) bool { return slices.Contains(others, name) })
+	return slices.DeleteFunc(append([]string{}, list...), func(name string) bool {
+		return slices.Contains(others, name)
+	})
 }

@@ -38,7 +38,8 @@ func (k Kind[T]) Sign(key ed25519.PrivateKey, content T) (string, error) {
 		return "", err
 	}
 	encode := base64.RawURLEncoding.EncodeToString
-	body := strings.Join([]string{k.label(), strconv.Itoa(version), encode(key.Public().(ed25519.PublicKey)), encode(payload)}, ".")
+	body := strings.Join([]string{k.label(), strconv.Itoa(version), encode(key.Public().(ed25519.PublicKey)),
+		encode(payload)}, ".")
 	return body + "." + encode(ed25519.Sign(key, []byte(body))), nil
 }
 

@@ -41,7 +41,8 @@ func (l Log[T]) After(tx *Tx, stream string, sequence uint64, limit int) ([]Entr
 		return entries, nil
 	}
 	cursor := bucket.Cursor()
-	for key, data := cursor.Seek(binary.BigEndian.AppendUint64(nil, sequence+1)); key != nil && len(entries) < limit; key, data = cursor.Next() {
+	for key, data := cursor.Seek(binary.BigEndian.AppendUint64(nil, sequence+1)); key != nil &&
+		len(entries) < limit; key, data = cursor.Next() {
 		entry := Entry[T]{Sequence: binary.BigEndian.Uint64(key)}
 		if err := json.Unmarshal(data, &entry.Record); err != nil {
 			return nil, failed(err)

@@ -61,7 +61,8 @@ func Open(ctx context.Context, path string) (*DB, error) {
 		wait = max(min(wait, time.Until(deadline)), 1) // to bbolt, zero is for ever
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, ErrFailed.Errorf("cannot make the store's folder: %w", err).Next("Choose a folder that this user can write")
+		return nil, ErrFailed.Errorf("cannot make the store's folder: %w", err).
+			Next("Choose a folder that this user can write")
 	}
 	if err := checkStump(path); err != nil {
 		return nil, err
@@ -71,7 +72,8 @@ func Open(ctx context.Context, path string) (*DB, error) {
 		return nil, ErrBusy.Errorf("another process is using %s", path).Next("Stop it, or choose another folder")
 	}
 	if err != nil {
-		return nil, ErrFailed.Errorf("cannot open %s: %w", path, err).Next("Check its permissions, or restore it from a backup")
+		return nil, ErrFailed.Errorf("cannot open %s: %w", path, err).
+			Next("Check its permissions, or restore it from a backup")
 	}
 	db := &DB{bolt: file}
 	if err := db.Update(func(tx *Tx) error { return db.begin(tx, path) }); err != nil {
@@ -97,7 +99,8 @@ func checkStump(path string) error {
 		return nil
 	}
 	if _, err := os.Stat(path + ".key"); !errors.Is(err, fs.ErrNotExist) {
-		return ErrFailed.Errorf("%s has been cut short", path).Next("Restore it from a backup, or remove it to start anew")
+		return ErrFailed.Errorf("%s has been cut short", path).
+			Next("Restore it from a backup, or remove it to start anew")
 	}
 	return failed(os.Truncate(path, 0))
 }

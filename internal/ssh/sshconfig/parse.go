@@ -25,10 +25,12 @@ func (r Reader) parse(out, typed string) (Host, error) {
 	}
 	port, err := strconv.ParseUint(set("port"), 10, 16)
 	if err != nil || set("hostname") == "" {
-		return Host{}, fault.Failed.Errorf("ssh -G gave no host name and port").Next("Check that the ssh program is OpenSSH's")
+		return Host{}, fault.Failed.Errorf("ssh -G gave no host name and port").
+			Next("Check that the ssh program is OpenSSH's")
 	}
 	if set("revokedhostkeys") != "" {
-		return Host{}, fault.Unsupported.Errorf("your ssh config sets RevokedHostKeys for %s, a list that hostlink cannot check", typed).
+		return Host{}, fault.Unsupported.Errorf("your ssh config sets RevokedHostKeys for %s, "+
+			"a list that hostlink cannot check", typed).
 			Next("List those keys as @revoked lines in known_hosts, and take the option out for this host")
 	}
 	host := Host{

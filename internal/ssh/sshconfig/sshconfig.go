@@ -93,10 +93,12 @@ func (r Reader) ssh(ctx context.Context, path string, args []string) (string, er
 	case ctx.Err() != nil:
 		return "", fault.From(ctx.Err())
 	case bounded.Err() != nil:
-		return "", fault.Failed.Errorf("ssh took more than %s to read %s", limit, path).Next("Check its Match exec lines")
+		return "", fault.Failed.Errorf("ssh took more than %s to read %s", limit, path).
+			Next("Check its Match exec lines")
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fault.Unsupported.Errorf("%s exists, but %w", path, ErrNoSSH).
-			Next("Install the OpenSSH client, or do without the file: name the server as user@host, and pin its host key").
+			Next("Install the OpenSSH client, or do without the file: name the server as user@host, "+
+				"and pin its host key").
 			Suggest(hostlink.SetFingerprint, "")
 	}
 	complaint, _, _ := strings.Cut(stderr.String(), "\n")

@@ -59,11 +59,14 @@ func explain(text string) error {
 	case text == "":
 		what = "the key is empty"
 	case strings.HasPrefix(text, "PuTTY-User-Key-File"):
-		what, next = "this is a PuTTY key (.ppk)", "Convert it with puttygen FILE -O private-openssh -o NEWFILE, and give the new file"
+		what, next = "this is a PuTTY key (.ppk)",
+			"Convert it with puttygen FILE -O private-openssh -o NEWFILE, and give the new file"
 	case strings.Contains(text, "PRIVATE KEY"):
-		what, next = "the private key is cut short, or its lines were joined or changed", "Copy the file again, whole, from its BEGIN line to its END line"
+		what, next = "the private key is cut short, or its lines were joined or changed",
+			"Copy the file again, whole, from its BEGIN line to its END line"
 	case Public(text) != nil, strings.Contains(text, "PUBLIC KEY"), strings.Contains(text, "BEGIN CERTIFICATE"):
-		what, next = "this is a public key or a certificate", "Give the private key, which usually has the same name without .pub"
+		what, next = "this is a public key or a certificate",
+			"Give the private key, which usually has the same name without .pub"
 	}
 	return fault.BadKey.Errorf("%s", what).Next("%s", next)
 }

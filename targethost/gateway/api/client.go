@@ -50,10 +50,13 @@ func NewClient(endpoint Endpoint) (*Client, error) {
 	}
 	base, err := url.Parse(strings.TrimSuffix(endpoint.Address, "/"))
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && base.Scheme != "http" {
-		return nil, ErrBadArguments.Errorf("the gateway's address cannot be read").Next("Write it as unix:PATH or https://HOST:PORT")
+		return nil, ErrBadArguments.Errorf("the gateway's address cannot be read").
+			Next("Write it as unix:PATH or https://HOST:PORT")
 	}
-	if ip, _ := netip.ParseAddr(base.Hostname()); base.Scheme == "http" && !ip.IsLoopback() && base.Hostname() != "localhost" {
-		return nil, ErrBadArguments.Errorf("%s is not on loopback, and http would expose the token", base.Host).Next("Use https")
+	if ip, _ := netip.ParseAddr(base.Hostname()); base.Scheme == "http" && !ip.IsLoopback() &&
+		base.Hostname() != "localhost" {
+		return nil, ErrBadArguments.Errorf("%s is not on loopback, and http would expose the token", base.Host).
+			Next("Use https")
 	}
 	c.base = base
 	return c, nil
@@ -128,7 +131,8 @@ func (c *Client) unanswered(err error) error {
 		return fault.From(err)
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return ErrNoGateway.Errorf("what answers at %s is not trusted, so no token was sent: %w", c.endpoint.Address, err).
+		return ErrNoGateway.Errorf("what answers at %s is not trusted, so no token was sent: %w", c.endpoint.Address,
+			err).
 			Next("Use the name in its certificate, and give its authority as HOSTLINK_GATEWAY_CA or Endpoint.Roots")
 	}
 	return ErrNoGateway.Errorf("the gateway at %s does not answer: %w", c.endpoint.Address, err).
@@ -145,7 +149,8 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close() // as a RoundTripper must
 		}
-		return nil, ErrBadArguments.Errorf("%s is not this client's gateway", request.URL.Host).Next("Take the URL from Client.URL")
+		return nil, ErrBadArguments.Errorf("%s is not this client's gateway", request.URL.Host).
+			Next("Take the URL from Client.URL")
 	}
 	if c.endpoint.Token.Reveal() != "" {
 		request = request.Clone(request.Context())

@@ -47,7 +47,8 @@ func Locate(home string) (Endpoint, error) {
 	if path := os.Getenv("HOSTLINK_GATEWAY_CA"); path != "" {
 		text, err := localfile.ReadText(path, 1<<20)
 		if endpoint.Roots = x509.NewCertPool(); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
-			return Endpoint{}, ErrBadArguments.Errorf("no certificate can be read from %s", path).Next("Set HOSTLINK_GATEWAY_CA to a PEM file")
+			return Endpoint{}, ErrBadArguments.Errorf("no certificate can be read from %s", path).
+				Next("Set HOSTLINK_GATEWAY_CA to a PEM file")
 		}
 	}
 	if endpoint.Address != "" {
@@ -59,7 +60,8 @@ func Locate(home string) (Endpoint, error) {
 		return endpoint, nil
 	}
 	if _, set := os.LookupEnv("HOSTLINK_GATEWAY_TOKEN"); set { // from a member's token that is missing, say
-		return Endpoint{}, ErrBadArguments.Errorf("HOSTLINK_GATEWAY_TOKEN is empty").Next("Give it a token, or unset it to act as the operator")
+		return Endpoint{}, ErrBadArguments.Errorf("HOSTLINK_GATEWAY_TOKEN is empty").
+			Next("Give it a token, or unset it to act as the operator")
 	}
 	text, err := localfile.ReadText(filepath.Join(dir, TokenFile), 4096)
 	if err != nil {

@@ -104,7 +104,8 @@ func run(ctx context.Context, program string, args ...string) error {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return tools.ErrFailed.Errorf("%s did not add the entry (%w): %.500s", program, err, strings.TrimSpace(string(out))).
+		return tools.ErrFailed.Errorf("%s did not add the entry (%w): %.500s", program, err,
+			strings.TrimSpace(string(out))).
 			Next("If one of that name is in the way, remove it there or give another --name")
 	}
 	return nil

@@ -21,7 +21,8 @@ func codexHeader(name string) string { return "[mcp_servers." + name + "]\n" }
 func codexPassOn(e Entry) string { return "env_vars = " + compact(e.PassOn) + "\n" }
 
 func codexText(e Entry) string {
-	text := codexHeader(e.Name) + codexPassOn(e) + fmt.Sprintf("command = %s\nargs = %s\n", compact(e.Command), compact(e.Args))
+	text := codexHeader(e.Name) + codexPassOn(e) + fmt.Sprintf("command = %s\nargs = %s\n", compact(e.Command),
+		compact(e.Args))
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		text += fmt.Sprintf("env.%s = %s\n", name, compact(e.Env[name]))
 	}
@@ -51,7 +52,8 @@ func addToCodex(ctx context.Context, e Entry) error {
 // insertAfter replaces Codex's settings whole, with line below header.
 func insertAfter(header, line string) error {
 	home, _ := os.UserHomeDir() // without one, the file is not found
-	path, err := filepath.EvalSymlinks(filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"))
+	path, err := filepath.EvalSymlinks(filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")),
+		"config.toml"))
 	if err != nil {
 		return err
 	}
