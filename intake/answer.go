@@ -19,6 +19,9 @@ type Answer struct {
 
 	// Variables names the environment variables that held this host's secrets.
 	Variables []string
+	// Files lists hostlink's own folder and the run's key and settings files, which an
+	// agent must not reach.
+	Files []string
 	// Notes say what was done on the server while answering, for the receipt.
 	Notes []string
 	// MaskFound says that the person wants the servers' own secrets masked too. A
@@ -59,6 +62,10 @@ type Answers []Answer
 func (a Answers) under(flags Flags) Answers {
 	for i := range a {
 		a[i].MaskFound, a[i].Tools = flags.MaskFound, flags.Tools
+		for _, value := range flags.Settings {
+			_, path := splitID(value)
+			a[i].Files = append(a[i].Files, path)
+		}
 	}
 	return a
 }

@@ -134,6 +134,7 @@ func (h *hop) path() []*hop {
 
 func (h *hop) answer() Answer {
 	answer := Answer{ID: h.host.id, Typed: h.typed, Link: h.config(), Variables: h.host.settings.variables()}
+	answer.Files = h.localFiles()
 	if h.host.reuse {
 		answer.last = h
 	}
@@ -141,6 +142,20 @@ func (h *hop) answer() Answer {
 		answer.Notes = []string{`Before the run, the sudo password was checked there with the command "true".`}
 	}
 	return answer
+}
+
+// localFiles lists hostlink's own folder, and the key files that the hops up to h may use.
+func (h *hop) localFiles() []string {
+	files := []string{h.desk.Home, h.desk.absolute(h.host.settings.IdentityFile)}
+	for _, hop := range h.path() {
+		files = append(files, hop.setup.IdentityFiles...)
+		if signIn, loaded := hop.link.SignIn.(targethost.SignIn); loaded {
+			for _, key := range signIn.Keys {
+				files = append(files, key.Path)
+			}
+		}
+	}
+	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
 }
 
 // name is how questions and errors call the hop.

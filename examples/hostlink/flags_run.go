@@ -19,6 +19,7 @@ type runFlags struct {
 	*hostFlags
 	ask     []string
 	dir     string
+	scratch string
 	signKey string
 	// terminalBusy says that a protocol is spoken there, so no call can be put to a person.
 	terminalBusy bool
@@ -30,6 +31,7 @@ func addRunFlags(cmd *cobra.Command, desk intake.Desk) *runFlags {
 	flags.StringArrayVar(&f.ask, "ask", nil,
 		"the `CLASSES` of call that wait for you: read,write,destructive; ID=CLASSES for one host")
 	flags.StringVar(&f.dir, "run-dir", "", "the `DIR` for scratch/ and receipts/")
+	flags.StringVar(&f.scratch, "scratch", "", "the local `DIR` of host_put and host_get, such as . for your project")
 	addSignKeyFlag(cmd, &f.signKey)
 	return f
 }
@@ -50,6 +52,7 @@ func signingKey(path string) (crypto.Signer, error) {
 // before a person is asked anything.
 func (f *runFlags) configure(ctx context.Context, desk intake.Desk) (config runner.Config, err error) {
 	config = runner.Config{Dir: f.dir, Hosted: f.desk.Hosted, Lazy: f.desk.Lazy, Warn: warn}
+	config.Scratch, config.Private = f.scratch, []string{f.signKey, f.manifest}
 	if config.Approval.Ask, config.AskByHost, err = approval.ParseAsk(f.ask); err != nil {
 		return config, err
 	}

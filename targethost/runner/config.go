@@ -34,6 +34,12 @@ type Config struct {
 	Links map[string]tools.Link
 	// Dir is the folder for scratch/ and receipts/. It is made if need be.
 	Dir string
+	// Scratch, if set, is a person's folder that takes the place of scratch/, with the
+	// guards of [tools.Config.Scratch].
+	Scratch string
+	// Private lists files and folders that Scratch may neither hold nor lie in, beside
+	// those of the answers.
+	Private []string
 
 	// Hosted says that this runner is not on the person's own computer. A
 	// manifest with a target host is then refused.
@@ -163,4 +169,13 @@ func (c Config) checkNames() error {
 		}
 	}
 	return nil
+}
+
+// private returns all that the agent must not reach through Scratch.
+func (c Config) private() []string {
+	private := slices.Clone(c.Private)
+	for _, answer := range c.Answers {
+		private = append(private, answer.Files...)
+	}
+	return private
 }

@@ -110,7 +110,7 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 	}
 	r.tools, err = tools.NewSet(tools.Config{
 		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.allowedTools(), Middleware: config.Middleware,
-		Approval: config.Approval, AskByHost: config.AskByHost,
+		Approval: config.Approval, AskByHost: config.AskByHost, Scratch: config.Scratch, Private: config.private(),
 		StandIns: config.StandIns, Name: config.Name, Gate: config.Gate,
 		MaskFound: config.MaskFound || slices.ContainsFunc(config.Answers, func(a intake.Answer) bool { return a.MaskFound }),
 		Observe:   config.Observe, Warn: config.Warn,

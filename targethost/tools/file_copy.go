@@ -51,7 +51,7 @@ func checkCopy(_ *Call, args copyArgs) error {
 func (c *Call) copyOptions(ctx context.Context, args copyArgs) hostfs.CopyOptions {
 	report := progress(ctx)
 	return hostfs.CopyOptions{
-		Root: c.scratch().root, Exclude: args.Exclude, Delete: args.Delete, DryRun: args.DryRun,
+		Root: c.set.scratch.root, Exclude: args.Exclude, Delete: args.Delete, DryRun: args.DryRun,
 		Progress: func(done, total int64) { report(Progress{done, total}) },
 	}
 }
@@ -68,7 +68,7 @@ func putTool() Tool {
 		Digest: func(ctx context.Context, c *Call, args copyArgs) (string, error) {
 			frozen, err := c.freeze(ctx, args)
 			if err != nil {
-				return "", c.scratch().explain(err)
+				return "", c.set.scratch.explain(err)
 			}
 			defer frozen.remove()
 			c.approvedMode = frozen.mode
@@ -78,7 +78,7 @@ func putTool() Tool {
 }
 
 func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
-	local, options := c.scratch().relative(args.Local), c.copyOptions(ctx, args)
+	local, options := c.set.scratch.relative(args.Local), c.copyOptions(ctx, args)
 	if c.approvedDigest != "" {
 		frozen, err := c.freeze(ctx, args)
 		if err != nil {
@@ -97,22 +97,23 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 	if !args.DryRun {
 		c.entry.BytesIn = copied.Bytes
 	}
-	return c.copyResult(args, copied), c.scratch().explain(err)
+	return c.copyResult(args, copied), c.set.scratch.explain(err)
 }
 
 func getTool() Tool {
 	return New(Spec[copyArgs]{
-		Name:        "host_get",
-		Description: "Download, as host_put uploads. Text comes masked; a binary file that masking would change is refused.",
-		Effect:      Reads,
-		WritesFiles: true,
-		Request:     copyArgs.request,
-		Check:       checkCopy,
+		Name:          "host_get",
+		Description:   "Download, as host_put uploads. Text comes masked; a binary file that masking would change is refused.",
+		Effect:        Reads,
+		WritesFiles:   true,
+		Request:       copyArgs.request,
+		Check:         checkCopy,
+		writesScratch: true,
 	}, get)
 }
 
 func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
-	scratch := c.scratch()
+	scratch := c.set.scratch
 	defer staging.NoteDownload(c.set.config.Dir, scratch.path, c.entry.Staged)()
 	var mu sync.Mutex
 	counts := map[string]int{} // of secrets by file, as one may be read twice
@@ -220,7 +221,7 @@ func (c *Call) copyResult(args copyArgs, copied hostfs.Copied) copyResult {
 		return list
 	}
 	return copyResult{
-		Files: copied.Files, Bytes: copied.Bytes, Unchanged: copied.Unchanged, Local: c.scratch().absolute(args.Local),
+		Files: copied.Files, Bytes: copied.Bytes, Unchanged: copied.Unchanged, Local: c.set.scratch.absolute(args.Local),
 		Changed: named("changed", copied.Changed), Deleted: named("deleted", copied.Deleted),
 		Skipped: named("skipped", copied.Skipped), dryRun: args.DryRun, deleted: len(copied.Deleted),
 	}

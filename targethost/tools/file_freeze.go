@@ -28,7 +28,7 @@ func (c *Call) freeze(ctx context.Context, args copyArgs) (_ *frozen, err error)
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).Next("Check the run's folder")
 	}
-	local := c.scratch().relative(args.Local)
+	local := c.set.scratch.relative(args.Local)
 	f := &frozen{name: filepath.Base(local)} // the name decides where it goes in a remote folder
 	if f.name == ".." {
 		f.name = "."
@@ -38,7 +38,7 @@ func (c *Call) freeze(ctx context.Context, args copyArgs) (_ *frozen, err error)
 		return nil, err
 	}
 	to := filepath.Join(dir, f.name)
-	options := hostfs.CopyOptions{Root: c.scratch().root, Exclude: args.Exclude, Filter: c.uploadChecker()}
+	options := hostfs.CopyOptions{Root: c.set.scratch.root, Exclude: args.Exclude, Filter: c.uploadChecker()}
 	_, err = targethost.Local("").Files().Put(ctx, local, filepath.ToSlash(to), options)
 	var top fs.FileInfo
 	if err == nil {

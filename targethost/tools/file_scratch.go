@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -23,9 +24,53 @@ type scratch struct {
 	isPersons bool
 }
 
-func (c *Call) scratch() *scratch {
-	path, _ := filepath.Abs(c.set.Scratch())
-	return &scratch{root: c.set.scratch, path: path}
+func openScratch(config Config) (*scratch, error) {
+	path, err := filepath.Abs(cmp.Or(config.Scratch, filepath.Join(config.Dir, "scratch")))
+	s := &scratch{path: path, isPersons: config.Scratch != ""}
+	if err == nil && s.isPersons {
+		if err := checkScratch(path, config); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil {
+		err = os.MkdirAll(path, 0o700)
+	}
+	if err == nil {
+		s.root, err = os.OpenRoot(path)
+	}
+	if err != nil {
+		return nil, ErrFailed.Errorf("the scratch folder cannot be used: %w", err).Next("Choose one that you can write to")
+	}
+	return s, nil
+}
+
+// checkScratch refuses a folder through which the agent could reach what it must not.
+func checkScratch(path string, config Config) error {
+	refuse := func(relation, other string) error {
+		return ErrBadArguments.Errorf("%s cannot be the scratch folder: it %s %s, which the agent must not reach",
+			path, relation, other).Next("Choose a folder of the project, and keep that apart from it").
+			Suggest(hostlink.SetScratch, "")
+	}
+	private := append([]string{filepath.Join(config.Dir, "receipts")}, config.Private...)
+	if home, err := os.UserHomeDir(); err == nil {
+		if holds(path, home) {
+			return refuse("holds the home folder,", home)
+		}
+		private = append(private, filepath.Join(home, ".ssh"))
+	}
+	for _, other := range private {
+		switch {
+		case other == "":
+		case holds(path, other):
+			return refuse("holds", other)
+		case holds(other, path):
+			return refuse("lies in", other)
+		}
+	}
+	if resolved, _ := resolve(path); slices.ContainsFunc(splitPath(resolved), isGit) {
+		return refuse("lies in", ".git")
+	}
+	return nil
 }
 
 // holds reports whether path is folder or lies below it, as it is written or as its

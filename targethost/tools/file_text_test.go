@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -146,4 +147,75 @@ func noting(classes *[]approval.Class) approval.Policy {
 			*classes = append(*classes, request.Class)
 			return approval.Decision{Allowed: true}, nil
 		})}
+}
+
+func TestADownloadSparesWhatMattersInAPersonsFolder(t *testing.T) {
+	t.Parallel()
+	project := t.TempDir()
+	var classes []approval.Class
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Scratch, c.Approval = project, noting(&classes) }})
+	guarded := []string{".git/hooks/pre-commit", ".mcp.json", "app/.git/config", "settings/client.json", "app/conf"}
+	for _, name := range guarded {
+		plant(t, project, name, "mine")
+		plant(t, r.server.Dir(), "tree/"+name, "theirs")
+	}
+	for link, target := range map[string]string{"hooks": ".git/hooks", ".client": "settings", "later": ".new"} {
+		require.NoError(t, os.Symlink(target, filepath.Join(project, link)))
+	}
+	require.NoError(t, os.Symlink(".git", r.server.Dir()+"/tree/link"))
+	plant(t, r.server.Dir(), "tree/app/conf", r.password)
+	plant(t, r.server.Dir(), "tree/app/.fresh", r.password)
+
+	result := r.call("host_get", object{"remote": "tree", "local": "."})
+	assert.Equal(t, []any{"app/.fresh"}, result["changed"])
+	assert.Equal(t, []any{".git", ".mcp.json", "app/.git", "app/conf", "link", "settings"}, result["skipped"])
+	assert.Regexp(t, `not exact copies: app/\.fresh\. .*local file: app/conf\.`, result["note"])
+	assert.Equal(t, []approval.Class{approval.Write}, classes)
+	for _, local := range []string{
+		".", ".mcp.json", "hooks/pre-commit", "app/.GIT/config", "new/../.mcp.json", "later", filepath.Join(project, ".env"),
+	} {
+		r.fails("outside_scratch", "host_get", object{"remote": "tree/.mcp.json", "local": local})
+	}
+	r.fails("masked_content", "host_get", object{"remote": "tree/app/conf", "local": "app"})
+	require.NoError(t, os.RemoveAll(r.server.Dir()+"/tree/app/.git"))
+	assert.NotContains(t, r.call("host_get", object{"remote": "tree/app", "local": "app", "delete": true}), "deleted")
+	for _, name := range guarded {
+		assert.Equal(t, "mine", contentOf(t, project, name), name)
+	}
+	for _, definition := range r.Definitions() {
+		assert.False(t, definition.Name == "host_get" && definition.ReadOnly)
+	}
+}
+
+func TestAScratchFolderMayNotReachWhatIsPrivate(t *testing.T) {
+	top := t.TempDir()
+	t.Setenv("HOME", top+"/users/me")
+	plant(t, top, "keys/id", "")
+	plant(t, top, "project/.git/config", "")
+	require.NoError(t, os.Symlink("keys", top+"/alias"))
+	config := tools.Config{Receipt: newRun(t, setup{}).recorder, Dir: top + "/work/run", Private: []string{top + "/keys/id", top + "/own"}}
+	for _, folder := range []string{
+		"users", "users/me", "users/me/.ssh", "keys", "alias", "own/sub", "work", "work/run/receipts/x", "project/.git",
+	} {
+		config.Scratch = filepath.Join(top, folder)
+		_, err := tools.NewSet(config)
+		require.ErrorIs(t, err, tools.ErrBadArguments, folder)
+	}
+	config.Scratch = top + "/users/me/project"
+	set, err := tools.NewSet(config)
+	require.NoError(t, err)
+	assert.Equal(t, config.Scratch, set.Scratch())
+	require.NoError(t, set.Close())
+}
+
+func TestAnEditUncoversNoFoundSecret(t *testing.T) {
+	t.Parallel()
+	const value = "kq83-vmz0-plw7-xx41"
+	r := newRun(t, setup{config: func(c *tools.Config) { c.MaskFound = true }})
+	plant(t, r.server.Dir(), "env", "DB_PASSWORD="+value+"\n")
+	rename := object{"old": "DB_PASSWORD=", "new": "COLOUR="}
+	message := r.fails("no_match", "host_edit", object{"path": "env", "edits": []object{rename, {"old": "colour=", "new": ""}}})
+	assert.Contains(t, message, "COLOUR=[masked:")
+	assert.NotContains(t, message, value)
+	assert.NotContains(t, r.textOf(t.Context(), "host_edit", object{"path": "env", "edits": []object{rename}}), value)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -63,11 +62,7 @@ var factsTool = sync.OnceValue(func() tool[struct{}, factsResult] {
 
 func listHosts(ctx context.Context, c *Call, args listHostsArgs) (hostList, error) {
 	s := c.set
-	scratch, err := filepath.Abs(s.Scratch())
-	if err != nil {
-		return hostList{}, err
-	}
-	list, shells := hostList{Scratch: scratch, Jobs: s.outputs.list()}, s.Shells()
+	list, shells := hostList{Scratch: s.Scratch(), Jobs: s.outputs.list()}, s.Shells()
 	var facts map[string]string
 	if args.Facts {
 		facts = factsByHost(ctx, c)

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +29,12 @@ type Config struct {
 	// Dir is the run's folder. The set makes scratch/ there for the agent's
 	// files, and until Close keeps long output, masked, in files with no name.
 	Dir string
+	// Scratch, if set, is a person's folder that takes the place of scratch/. A download
+	// is then a write, and leaves .git and the dot-names at the top alone.
+	Scratch string
+	// Private lists files and folders that Scratch may neither hold nor lie in, beside
+	// the receipts and ~/.ssh. Nor may it hold the home folder.
+	Private []string
 	// Name tells runs apart where they share an approver. It may be empty.
 	Name string
 	// Tools are all that can be called. Nil means [All].
@@ -92,7 +96,7 @@ const (
 type Set struct {
 	config      Config
 	definitions []Definition
-	scratch     *os.Root
+	scratch     *scratch
 	outputs     *outputs
 	shells      shells
 	listing     atomic.Pointer[listing]
@@ -123,13 +127,9 @@ func NewSet(config Config) (*Set, error) {
 		return nil, err
 	}
 	s.outputs = &outputs{dir: config.Dir, hosts: len(config.Hosts), maxOnDisk: maxOnDisk}
-	scratch := filepath.Join(config.Dir, "scratch")
-	err := os.MkdirAll(scratch, 0o700)
-	if err == nil {
-		s.scratch, err = os.OpenRoot(scratch)
-	}
-	if err != nil {
-		return nil, ErrFailed.Errorf("the run's folder cannot be used: %w", err).Next("Choose a folder that you can write to")
+	var err error
+	if s.scratch, err = openScratch(config); err != nil {
+		return nil, err
 	}
 	staging.Clear(config.Dir)
 	s.life, s.end = context.WithCancel(context.Background())
@@ -155,8 +155,8 @@ func (s *Set) HostIDs() []string {
 	return ids
 }
 
-// Scratch returns the folder of the agent's files.
-func (s *Set) Scratch() string { return s.scratch.Name() }
+// Scratch returns the absolute path of the folder of the agent's files.
+func (s *Set) Scratch() string { return s.scratch.path }
 
 // Call runs the named tool and returns its result, a JSON object. Result and
 // error are both masked. A command that fails or times out is a result.
@@ -209,7 +209,7 @@ func (s *Set) shutDown() error {
 	s.calls.Wait()
 	s.jobs.Wait()
 	s.outputs.discard()
-	return s.scratch.Close()
+	return s.scratch.root.Close()
 }
 
 // host returns the host with this id, or nil.

@@ -45,6 +45,8 @@ type Spec[A any] struct {
 
 	// hostless marks a tool that sends nothing, and so meets no gate and no approval.
 	hostless bool
+	// writesScratch marks a tool that is no read once scratch is a person's folder.
+	writesScratch bool
 	// hostsOf is HostOf for arguments that can imply several hosts.
 	hostsOf func(call *Call, args A) []string
 }
@@ -118,7 +120,12 @@ func newTool[A, R any](spec Spec[A], run func(context.Context, *Call, A) (R, err
 	return tool[A, R]{spec, run, toolargs.For[arguments[A]]("Hosts")}
 }
 
-func (t tool[A, R]) bind(s *Set) Definition { return s.define(t.describe(), t.accept) }
+func (t tool[A, R]) bind(s *Set) Definition {
+	if t.writesScratch && s.scratch.isPersons {
+		t.Effect = Writes
+	}
+	return s.define(t.describe(), t.accept)
+}
 
 func (t tool[A, R]) describe() Definition {
 	return Definition{
@@ -186,9 +193,6 @@ func (t tool[A, R]) work(ctx context.Context, c *Call, args arguments[A]) (none 
 		if err := t.admit(ctx, c, &args); err != nil {
 			return none, err
 		}
-	}
-	if t.WritesFiles {
-		ctx = staging.With(ctx, c.entry.Staged)
 	}
 	return t.run(ctx, c, args.Own)
 }

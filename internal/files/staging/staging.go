@@ -4,7 +4,6 @@ package staging
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -84,6 +83,3 @@ func clearBelow(dir, prefix string) {
 		return nil
 	})
 }
-
-// With returns ctx as it is: the prefix now travels by hostfs.Files.StageAs.
-func With(ctx context.Context, _ string) context.Context { return ctx }
