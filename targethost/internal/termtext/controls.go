@@ -7,13 +7,18 @@ func (p *page) Print(r rune) {
 	if p.skips() {
 		return
 	}
-	p.put(r)
-	if r < 0x1100 { // no wide character comes before the Hangul letters
-		return
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+	if p.put(r); IsWide(r) {
 		p.put(secondHalf)
 	}
+}
+
+// IsWide reports whether r takes two columns.
+func IsWide(r rune) bool {
+	if r < 0x1100 { // none comes before the Hangul letters
+		return false
+	}
+	kind := width.LookupRune(r).Kind()
+	return kind == width.EastAsianWide || kind == width.EastAsianFullwidth
 }
 
 func (p *page) skips() bool { return p.SkipAltScreen && p.modes.AltScreen }

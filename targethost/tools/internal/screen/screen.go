@@ -7,9 +7,6 @@ package screen
 
 import (
 	"bytes"
-	"strconv"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	uv "github.com/charmbracelet/ultraviolet"
@@ -27,6 +24,10 @@ const (
 	scrollback = 64
 	// maxAccents keeps a cell small.
 	maxAccents = 3
+
+	// In the backlog, one of these controls comes before each character beyond ASCII. It
+	// keeps vt from joining that to the last one, which an xterm does not do.
+	beforeNarrow, beforeWide = 0, 1
 )
 
 // Config describes a screen.
@@ -97,7 +98,7 @@ func (s *Screen) queue(data ...byte) {
 		s.draw()
 	default: // what came before the newer half has scrolled away
 		newer := b.backlog[maxBacklog/2:]
-		newer = newer[max(0, bytes.IndexAny(newer, "\r\n\x1b\x00")):]
+		newer = newer[max(0, bytes.IndexAny(newer, "\r\n\x1b\x00\x01")):]
 		*b = buffer{backlog: append(b.backlog[:0], newer...)}
 	}
 }
@@ -115,95 +116,31 @@ func (s *Screen) draw() *vt.Emulator {
 		}})
 		b.emulator = emulator
 	}
-	_, _ = b.emulator.Write(b.backlog) // fails only once it is closed
+	for i, piece := range bytes.Split(b.backlog, []byte{beforeWide}) {
+		if i > 0 && b.emulator.CursorPosition().X >= s.config.Columns-2 {
+			_, size := utf8.DecodeRune(piece)
+			drawAtMargin(b.emulator, string(piece[:size]))
+			piece = piece[size:]
+		}
+		_, _ = b.emulator.Write(piece) // fails only once it is closed
+	}
 	b.backlog = b.backlog[:0]
 	return b.emulator
 }
 
-// A filter queues what changes the screen. It leaves out questions, whose answers
-// nobody would read, and the modes that the parser follows.
-type filter Screen
-
-func (f *filter) queue(data ...byte) { (*Screen)(f).queue(data...) }
-
-func (f *filter) Print(r rune) {
-	if r < utf8.RuneSelf && !f.inserting {
-		f.accents = 0
-		f.queue(byte(r))
-		return
+// drawAtMargin draws a wide character where vt would lose it. Blanks do the wrapping.
+func drawAtMargin(emulator *vt.Emulator, character string) {
+	blank := func() uv.Position {
+		_, _ = emulator.WriteString(" ")
+		return emulator.CursorPosition()
 	}
-	var data []byte
-	switch {
-	case unicode.Is(unicode.Cf, r):
-		return
-	case unicode.IsMark(r):
-		if f.accents++; f.accents > maxAccents {
-			return
-		}
-	case f.inserting:
-		f.accents, data = 0, []byte("\x1b[@")
-	default:
-		f.accents, data = 0, []byte{0} // as on an xterm, it joins no character before it
+	first, second := blank(), blank()
+	if second.X < first.X { // the first took the last column
+		blank()
 	}
-	f.queue(utf8.AppendRune(data, r)...)
-}
-
-func (f *filter) Control(b byte) { f.queue(b) }
-
-func (f *filter) Escape(intermediate, final byte) {
-	switch {
-	case intermediate == '(' && (final == '0' || final == 'B'): // line drawing on, or off
-		f.queue('\x1b', '(', final)
-	case intermediate != 0:
-	case final == 'c':
-		f.main.backlog, f.alt, f.repainted, f.inserting = f.main.backlog[:0], buffer{}, false, false
-		f.queue('\x1b', final)
-	case final == 'E':
-		f.queue('\r', '\n')
-	case strings.IndexByte("78DHM", final) >= 0:
-		f.queue('\x1b', final)
+	at := uv.Pos(0, second.Y)
+	if second.X == first.X {
+		at.X = second.X - 1
 	}
-}
-
-func (f *filter) Sequence(s *termtext.Sequence) {
-	first := s.Parameter(0)
-	switch sets := s.Final == 'h' || s.Final == 'l'; {
-	case sets && s.Private == '?':
-		f.repainted = f.repainted && f.parser.ApplicationKeys
-		if !f.parser.AltScreen {
-			f.alt = buffer{}
-		}
-		if first == 6 || first == 7 { // where row 1 is, and whether lines wrap
-			f.queue('\x1b', '[', '?', '0'+byte(first), s.Final)
-		}
-	case s.Private != 0:
-	case sets && first == 4:
-		f.inserting = s.Final == 'h'
-	case s.Final == 's':
-		f.Escape(0, '7')
-	case s.Final == 'u':
-		f.Escape(0, '8')
-	case s.Final == 'J' && first == 3: // only the scrollback, but vt would clear the screen
-	case s.Final == 'm':
-		f.queueSequence(s, 255)
-	case strings.IndexByte("@ABCDEFGHIJKLMPSTXZ`abdefgr", s.Final) >= 0:
-		home := s.Final == 'H' && first <= 1 && s.Parameter(1) <= 1
-		f.repainted = f.repainted || home && f.parser.ApplicationKeys && !f.parser.AltScreen
-		f.queueSequence(s, max(f.config.Columns, f.config.Rows))
-	}
-}
-
-// queueSequence bounds the parameters, since vt takes time for each repeat. It leaves
-// out a zero, which stands for the default.
-func (f *filter) queueSequence(s *termtext.Sequence, largest int) {
-	data := append(make([]byte, 0, 32), "\x1b["...)
-	for i, parameter := range s.Parameters {
-		if i > 0 {
-			data = append(data, ';')
-		}
-		if parameter > 0 || s.Final == 'm' {
-			data = strconv.AppendInt(data, int64(min(parameter, largest)), 10)
-		}
-	}
-	f.queue(append(data, s.Final)...)
+	emulator.SetCell(at.X, at.Y, &uv.Cell{Content: character, Width: 2, Style: emulator.CellAt(at.X, at.Y).Style})
 }

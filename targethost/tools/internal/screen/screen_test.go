@@ -28,7 +28,8 @@ const (
 	blue, grey, red, reverse, plain = "\x1b[44m", "\x1b[47m", "\x1b[41m", "\x1b[7m", "\x1b[m"
 )
 
-var masker = mask.New(mask.NewSecret("pw", secret), mask.NewSecret("tab", "with\ta-tab-in-it"))
+var masker = mask.New(mask.NewSecret("pw", secret), mask.NewSecret("tab", "with\ta-tab-in-it"),
+	mask.NewSecret("wide", "秘密の合言葉です"))
 
 func draw(pieces ...string) *screen.Screen {
 	s := screen.New(screen.Config{Columns: columns, Rows: rows, Exact: masker, Masker: masker.WithPieces()})
@@ -68,6 +69,9 @@ func TestText(t *testing.T) {
 		"a saved cursor":      {"a\x1b[s\r\nb\x1b[uc", "ac‸\nb"},
 		"a scrolling region":  {"\x1b[1;2ra\r\nb" + at(3, 1) + "end" + at(2, 1) + "\nc", "b\nc‸\nend"},
 		"wide and accented":   {"日本e\u0301\x1b[5Gx", "日本x‸"},
+		"wide up to the edge": {at(1, 37) + "日本語x", strings.Repeat(" ", 36) + "日本\n語x‸"},
+		"wide across it":      {at(1, 38) + "日本語x", strings.Repeat(" ", 37) + "日\n本語x‸"},
+		"wide after it":       {at(1, 40) + "a日x", strings.Repeat(" ", 39) + "a\n日x‸"},
 		"Latin-1":             {"caf\xe9 au lait \x9d!", "café au lait \ufffd!‸"},
 		"an unfinished title": {"\x1b]lost?\r\nno", "lost?\nno‸"},
 		"questions":           {"a\x1b[6n\x1b[c\x1b[>c\x1b[?2048h\x1b[?1$p\x1b]11;?\ab", "ab‸"},
@@ -112,11 +116,12 @@ func TestSecretsAreMaskedHoweverDrawn(t *testing.T) {
 		"cut by the right edge": at(1, 30) + secret[:10] + reverse + ">",
 		"cut by the left edge":  "<" + secret[5:] + " and on",
 		"drawn over the edge":   "\x1b[?7l" + at(1, 29) + secret,
+		"wide, and wrapped":     at(1, 34) + "秘密の合言葉です",
 		"with a tab":            "with\ta-tab-in-it",
 	} {
 		text := draw(in).Text()
 		assert.Contains(t, text, "[masked:", name)
-		for _, piece := range []string{"Tr0", "ub4", "&3", "xyz", "in-it"} {
+		for _, piece := range []string{"Tr0", "ub4", "&3", "xyz", "in-it", "秘", "す"} {
 			assert.NotContains(t, screen.WithoutMarks(text), piece, name)
 		}
 	}
