@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/shellview"
 )
@@ -124,10 +123,6 @@ func checkSend(c *Call, args sendArgs) error {
 			return ErrBadArguments.Errorf("there is no key named %s", key).
 				Next("Use %s; or %s", keyNames, sudoPasswordKey)
 		}
-	}
-	if placeholder, found := c.masker.Placeholder([]byte(args.Text)); found {
-		return fault.MaskedContent.Errorf("the text holds %s, which would be typed as it stands and not as the secret", placeholder).
-			Next("Answer sudo with the sudo-password key, and change a file with host_edit")
 	}
 	return checkShellRead(c, args.shellReadArgs)
 }

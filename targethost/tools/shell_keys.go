@@ -32,7 +32,8 @@ func keystroke(key string, applicationKeys bool) string {
 	if char, ok := strings.CutPrefix(key, "alt-"); ok && isCharacter(char) {
 		return "\x1b" + char
 	}
-	if char, ok := strings.CutPrefix(strings.ToUpper(key), "CTRL-"); ok && len(char) == 1 && '@' <= char[0] && char[0] <= '_' {
+	char, ok := strings.CutPrefix(strings.ToUpper(key), "CTRL-")
+	if ok && len(char) == 1 && '@' <= char[0] && char[0] <= '_' {
 		return string(rune(char[0] - '@'))
 	}
 	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(key))

@@ -45,7 +45,8 @@ func (l *shells) reserve(host string) (release func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if open := l.live()[host]; len(open)+l.opening[host] >= maxShells {
-		return nil, ErrTooLarge.Errorf("%d shells are open on this host, which is the limit", maxShells).Next("Close one of %v", open)
+		return nil, ErrTooLarge.Errorf("%d shells are open on this host, which is the limit", maxShells).
+			Next("Close one of %v", open)
 	}
 	if l.opening == nil {
 		l.opening = map[string]int{}
@@ -133,7 +134,8 @@ func (l *shells) find(host, id string) (*shell, error) {
 	if s := l.lookUp(id); s != nil && s.host == host {
 		return s, nil
 	}
-	return nil, ErrNotFound.Errorf("this host has no shell named %s", id).Next("Use the name that host_shell_open gave, or open another")
+	return nil, ErrNotFound.Errorf("this host has no shell named %s", id).
+		Next("Use the name that host_shell_open gave, or open another")
 }
 
 // close ends a shell, waits for its transcript, and forgets it.

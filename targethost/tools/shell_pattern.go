@@ -19,7 +19,8 @@ func compilePattern(text string) (*regexp.Regexp, error) {
 	parsed, err := syntax.Parse(text, syntax.Perl)
 	if wrong, ok := errors.AsType[*syntax.Error](err); ok {
 		// Only its code: the part that it quotes may be a part of a secret.
-		return nil, ErrBadArguments.Errorf("the pattern is no regular expression: %s", wrong.Code).Next(`Use RE2 syntax, with \ before a literal ( [ ? or *`)
+		return nil, ErrBadArguments.Errorf("the pattern is no regular expression: %s", wrong.Code).
+			Next(`Use RE2 syntax, with \ before a literal ( [ ? or *`)
 	} else if err != nil {
 		return nil, err
 	}
