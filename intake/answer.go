@@ -24,12 +24,7 @@ type Answer struct {
 	Files []string
 	// Notes say what was done on the server while answering, for the receipt.
 	Notes []string
-	// MaskFound says that the person wants the servers' own secrets masked too. A
-	// run does so on all its hosts if one answer asks for it.
-	MaskFound bool
-	// Tools names the only tools that the person allows; nil means no limit. A run
-	// has those that all its answers allow.
-	Tools []string
+	Options
 
 	last *hop // after [Flags.Reuse]
 }
@@ -61,7 +56,7 @@ type Answers []Answer
 // under gives each answer what flags say of the whole run.
 func (a Answers) under(flags Flags) Answers {
 	for i := range a {
-		a[i].MaskFound, a[i].Tools = flags.MaskFound, flags.Tools
+		a[i].Options = flags.Options
 		for _, value := range flags.Settings {
 			_, path := splitID(value)
 			a[i].Files = append(a[i].Files, path)

@@ -32,12 +32,7 @@ type Flags struct {
 
 	Networks []string // --allow-network: CIDR blocks that narrow the desk's policy
 	Schedule string   // --schedule: takes the place of the whole first group
-	// MaskFound is --mask-found. It is set in every answer, and a schedule keeps it.
-	MaskFound bool
-	// Tools is --tools, as the names of all the tools that the agent may call; nil
-	// means no limit. It is set in every answer. A schedule keeps it, and a run of
-	// that schedule can only narrow it.
-	Tools []string
+	Options           // a run of a schedule can only make its options stricter
 
 	// Sudo says that the run may use sudo, so that a person is asked for that
 	// password even when the rest of the sign-in needs no question.

@@ -23,7 +23,7 @@ func (d Desk) Prepare(ctx context.Context, m *manifest.Manifest, flags Flags) (F
 		return flags, nil
 	}
 	hops, err := d.keep(ctx, m, flags, keepSecrets, "")
-	prepared := Flags{Networks: flags.Networks, MaskFound: flags.MaskFound}
+	prepared := Flags{Networks: flags.Networks, Options: flags.Options}
 	for _, last := range hops {
 		add := func(flag *[]string, value string) {
 			if value != "" {

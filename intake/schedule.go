@@ -26,10 +26,7 @@ type Schedule struct {
 	Created  time.Time       `json:"created"`
 	Hosts    []ScheduledHost `json:"hosts"`
 	Networks []netip.Prefix  `json:"networks,omitempty"` // the narrowing that it was made under, if any
-	// MaskFound has each of its runs mask the servers' own secrets.
-	MaskFound bool `json:"mask_found,omitempty"`
-	// Tools names the only tools that its runs have; nil means no limit.
-	Tools []string `json:"tools,omitzero"`
+	Options
 }
 
 // A ScheduledHost is one answer of a [Schedule].
@@ -71,11 +68,11 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 	schedule := Schedule{
 		Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks,
 	}
-	schedule.MaskFound, schedule.Tools = flags.MaskFound, flags.Tools
+	schedule.Options = flags.Options
 	version := envelope.V1
 	for _, last := range hops {
 		schedule.Hosts = append(schedule.Hosts, last.scheduled())
-		if last.link.Shell != "" || last.ownEntry != "" || flags.MaskFound || flags.Tools != nil {
+		if last.link.Shell != "" || last.ownEntry != "" || envelope.IsSet(flags.Options) {
 			version = envelope.V2
 		}
 	}
@@ -162,16 +159,8 @@ func (d Desk) scheduled(ctx context.Context, m *manifest.Manifest, flags Flags) 
 		}
 		answers = append(answers, last.answer())
 	}
-	flags.MaskFound, flags.Tools = flags.MaskFound || schedule.MaskFound, schedule.narrow(flags.Tools)
+	flags.Options = schedule.and(flags.Options)
 	return answers.under(flags), nil
-}
-
-// narrow returns the tools that both the schedule and a run of it allow.
-func (s Schedule) narrow(tools []string) []string {
-	if s.Tools == nil {
-		return tools
-	}
-	return slices.DeleteFunc(s.Tools, func(name string) bool { return tools != nil && !slices.Contains(tools, name) })
 }
 
 // fits keeps an agent from getting a host that its manifest does not declare.

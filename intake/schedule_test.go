@@ -31,7 +31,7 @@ func TestAScheduleKeepsMaskFoundAndARunMayAddIt(t *testing.T) {
 		assert.Equal(t, kept, w.collect(flags).MaskFound)
 		w.createNightly(flags)
 		assert.Equal(t, kept, w.collect(nightly).MaskFound)
-		assert.True(t, w.collect(intake.Flags{Schedule: "nightly", MaskFound: true}).MaskFound)
+		assert.True(t, w.collect(intake.Flags{Schedule: "nightly", Options: intake.Options{MaskFound: true}}).MaskFound)
 	}
 }
 

@@ -104,7 +104,10 @@ type Call struct {
 	// in the order in which they ended.
 	Seq int64 `json:"seq"`
 	// Host is empty for a call that named none of the run's hosts.
-	Host   string    `json:"host,omitempty"`
+	Host string `json:"host,omitempty"`
+	// AskedHost is the name that such a call gave.
+	AskedHost string `json:"asked_host,omitempty"`
+
 	Time   time.Time `json:"time"`
 	Tool   string    `json:"tool"`
 	Intent string    `json:"intent,omitempty"`

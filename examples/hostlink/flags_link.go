@@ -39,15 +39,11 @@ func (f *linkFlags) use(ctx context.Context, request approval.Request, work func
 	if err != nil {
 		return err
 	}
-	policy := config.Approval
-	if own, special := config.AskByHost[answer.ID]; special {
-		policy.Ask = own
-	}
 	request.Host, request.Tool = answer.ID, f.cmd.Name()
 	if f.values.Sudo {
 		request.Tool += " --sudo"
 	}
-	if _, err := policy.Decide(ctx, request); err != nil {
+	if _, err := config.Approval.For(answer.ID, config.AskByHost).Decide(ctx, request); err != nil {
 		return err
 	}
 	if f.values.Direct {

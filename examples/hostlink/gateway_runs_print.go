@@ -52,7 +52,7 @@ func callRow(call api.Call) []string {
 		call.Tool += " (sudo)"
 	}
 	return []string{
-		localTime(call.Time), cmp.Or(call.Host, "-"), call.Tool, outcome, fmt.Sprint(call.BytesIn),
+		localTime(call.Time), cmp.Or(call.Host, call.AskedHost, "-"), call.Tool, outcome, fmt.Sprint(call.BytesIn),
 		fmt.Sprint(call.BytesOut),
 		cmp.Or(call.HostKey, "-"), cmp.Or(call.Command, call.Path, call.Detail),
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // forModels are the flags that an entry gets unless others are given.
-var forModels = []field{{"results", "text"}, {"mask-found", "true"}, {"record", "all"}}
+var forModels = []field{{"results", "text"}, {"mask-found", "true"}}
 
 func setupCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{
@@ -80,7 +80,7 @@ func (f *agentFlags) prepare(ctx context.Context) (entry clients.Entry, err erro
 		return entry, err
 	}
 	for _, preset := range forModels {
-		if flag := f.cmd.Flag(preset[0]); flag != nil && !flag.Changed {
+		if !f.cmd.Flag(preset[0]).Changed {
 			err = errors.Join(err, f.cmd.Flags().Set(preset[0], preset[1]))
 		}
 	}

@@ -50,7 +50,7 @@ func Write(ctx context.Context, dir string, answers intake.Answers, owner *Owner
 			return nil, err
 		}
 		handed = append(handed, one)
-		if one.Link.Shell != "" || one.MaskFound || one.Tools != nil {
+		if one.Link.Shell != "" || envelope.IsSet(one.Options) {
 			version = envelope.V2
 		}
 	}
@@ -119,8 +119,7 @@ func Read(dir string) (intake.Answers, error) {
 			return nil, fault.From(err).About(path)
 		}
 		answers = append(answers, intake.Answer{
-			ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes, MaskFound: answer.MaskFound,
-			Tools: answer.Tools,
+			ID: answer.ID, Typed: answer.Typed, Link: *config, Notes: answer.Notes, Options: answer.Options,
 		})
 	}
 	return answers, nil

@@ -26,7 +26,7 @@ func TestHandoff(t *testing.T) {
 	given.SignIn, given.Workdir, given.Jump = signIn, box.Dir(), new(jump.Config())
 	given.Shell = targethost.ShellSFTP
 	given.Jump.HostKeys = knownhosts.Verifier{}
-	dir, answers := t.TempDir(), intake.Answers{{ID: "web", Typed: "box", Link: given, MaskFound: true}}
+	dir, answers := t.TempDir(), intake.Answers{{ID: "web", Typed: "box", Link: given, Options: intake.Options{MaskFound: true}}}
 
 	_, err := handoff.Write(t.Context(), dir, answers, nil)
 	require.ErrorIs(t, err, knownhosts.ErrUnknown, "nobody has accepted the jump host's key")

@@ -14,12 +14,11 @@ import (
 )
 
 type handedAnswer struct {
-	ID        string     `json:"id"`
-	Typed     string     `json:"typed"`
-	Link      handedLink `json:"link"`
-	Notes     []string   `json:"notes,omitempty"`
-	MaskFound bool       `json:"mask_found,omitempty"`
-	Tools     []string   `json:"tools,omitzero"`
+	ID    string     `json:"id"`
+	Typed string     `json:"typed"`
+	Link  handedLink `json:"link"`
+	Notes []string   `json:"notes,omitempty"`
+	intake.Options
 }
 
 type handedLink struct {
@@ -52,7 +51,7 @@ func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
 		notes = append(notes, fmt.Sprintf("The host key of %s was pinned by a handoff; "+
 			"on the person's side its trust was %s.", on.Address, on.HostKey.Source))
 	}
-	return handedAnswer{answer.ID, answer.Typed, *link, notes, answer.MaskFound, answer.Tools}, nil
+	return handedAnswer{answer.ID, answer.Typed, *link, notes, answer.Options}, nil
 }
 
 func pack(ctx context.Context, config *targethost.Config, info *targethost.Info) (_ *handedLink, err error) {

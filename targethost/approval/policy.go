@@ -24,6 +24,14 @@ type Policy struct {
 	Timeout time.Duration
 }
 
+// For returns the policy for one host, whose own classes, if byHost has any, take the place of Ask.
+func (p Policy) For(host string, byHost map[string]Classes) Policy {
+	if ask, special := byHost[host]; special {
+		p.Ask = ask
+	}
+	return p
+}
+
 // Decide asks about the request if its class is one that waits. The error is nil
 // exactly when the call may go ahead, and is otherwise an [ErrDenied]. Either way
 // the decision is fit for the record.

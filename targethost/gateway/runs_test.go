@@ -138,6 +138,16 @@ func TestACallThatWaitsWhenTheGatewayStopsFailsWithACode(t *testing.T) {
 	assert.Equal(t, "cancelled", answer.Code, answer.Message)
 }
 
+func TestACallToNoHostOfTheRunIsListedUnderTheNameThatItGave(t *testing.T) {
+	s := savedSite(t, "web")
+	agent := s.start(api.RunSettings{})
+	assert.Equal(t, "unknown_host", agent.run("db", "true").Code)
+	run, err := s.operator.Run(t.Context(), agent.ID, 1)
+	require.NoError(t, err)
+	call := run.Activity[0]
+	assert.Equal(t, []string{"db", "", ""}, []string{call.AskedHost, call.Host, call.HostKey})
+}
+
 func decisions(network api.Network) (all []string) {
 	for _, event := range network.Events {
 		all = append(all, event.Host+" "+event.Network)

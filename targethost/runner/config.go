@@ -102,12 +102,10 @@ func (c Config) allowedTools() []tools.Tool {
 	if c.Tools == nil {
 		allowed = tools.All()
 	}
-	for _, answer := range c.Answers {
-		if answer.Tools != nil {
-			allowed = slices.DeleteFunc(allowed, func(t tools.Tool) bool {
-				return t != nil && !slices.Contains(answer.Tools, tools.Names([]tools.Tool{t})[0])
-			})
-		}
+	if names := c.Answers.Options().Tools; names != nil {
+		allowed = slices.DeleteFunc(allowed, func(t tools.Tool) bool {
+			return t != nil && !slices.Contains(names, tools.Names([]tools.Tool{t})[0])
+		})
 	}
 	return allowed
 }

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -112,7 +111,7 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.allowedTools(), Middleware: config.Middleware,
 		Approval: config.Approval, AskByHost: config.AskByHost, Scratch: config.Scratch, Private: config.private(),
 		StandIns: config.StandIns, Name: config.Name, Gate: config.Gate,
-		MaskFound: config.MaskFound || slices.ContainsFunc(config.Answers, func(a intake.Answer) bool { return a.MaskFound }),
+		MaskFound: config.MaskFound || config.Answers.Options().MaskFound,
 		Observe:   config.Observe, Warn: config.Warn,
 	})
 	if err != nil || slices.ContainsFunc(r.hosts, func(h *host) bool { return h.answer.Link.Lazy }) {

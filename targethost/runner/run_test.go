@@ -86,7 +86,7 @@ func TestTheReceiptSaysHowAHostWasReached(t *testing.T) {
 	}, host.Hop)
 	require.Len(t, host.Jumps, 1)
 	assert.Equal(t, ssh.FingerprintSHA256(jump.HostKeys()[0]), host.Jumps[0].HostKey.Fingerprint)
-	assert.Equal(t, 2, host.Calls)
+	assert.Equal(t, 1, host.Calls, "the call for another host is in run.log")
 }
 
 func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {

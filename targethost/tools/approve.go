@@ -57,11 +57,7 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 }
 
 func (s *Set) policy(host string) approval.Policy {
-	policy := s.config.Approval
-	if ask, special := s.config.AskByHost[host]; special {
-		policy.Ask = ask
-	}
-	return policy
+	return s.config.Approval.For(host, s.config.AskByHost)
 }
 
 // class returns the highest class that the effect and the request call for.

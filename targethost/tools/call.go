@@ -110,6 +110,9 @@ func (c *Call) describe(asked Request, intent string) {
 	c.entry.Sudo = asked.Sudo
 }
 
+// maxAskedHost is well above the length of any id.
+const maxAskedHost = 200
+
 // aim points the call at a host. A run with one host needs no id.
 func (c *Call) aim(id string) error {
 	ids := c.set.HostIDs()
@@ -119,6 +122,9 @@ func (c *Call) aim(id string) error {
 	if c.host = c.set.host(id); c.host != nil {
 		c.entry.Host = id
 		return nil
+	}
+	if id != "" {
+		c.entry.Host, c.entry.AskedHost = "", shorten(c.given.String(id), maxAskedHost)
 	}
 	choose := "Set host to one of " + strings.Join(ids, ", ")
 	switch {

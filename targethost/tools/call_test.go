@@ -38,15 +38,15 @@ func TestRefusedCallsAreMaskedLoggedAndNotSent(t *testing.T) {
 		{"bad_arguments", "host_output", object{"output_id": "out-1", "stream": "both"}},
 		{"bad_arguments", "host_output", object{"output_id": "out-1", "offset": -1}},
 		{"bad_arguments", r.password, nil},
-		{"unknown_host", "host_run", object{"command": "true", "host": strings.Repeat(r.password, 1000)}},
 		{"not_found", "host_stop", object{"output_id": r.password}},
 		{"too_large", "host_run", object{"command": "cat", "stdin": strings.Repeat("x", tools.MaxArguments)}},
+		{"unknown_host", "host_run", object{"command": "true", "host": strings.Repeat(r.password, 1000)}},
 	} {
 		message := r.fails(refused.code, refused.tool, refused.args)
 		assert.NotContains(t, message, r.password[:6])
 		assert.NotContains(t, message, r.password[len(r.password)-6:])
 		assert.Less(t, len(message), 5000)
-		logged := r.log("server")[i]
+		logged := append(r.log("server"), r.log("")...)[i]
 		assert.Equal(t, []string{refused.code, message}, []string{logged.Error, logged.Message})
 	}
 	assert.Equal(t, before, r.server.Counts().Commands)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -25,10 +26,13 @@ type Version int
 // The versions.
 const (
 	V1 Version = 1
-	V2 Version = 2 // adds a host's shell, a schedule's own entry, and an entry with only a sudo password
+	V2 Version = 2 // adds a run's options, a host's shell, a schedule's own entry, and a sudo password alone
 
 	newest = V2
 )
+
+// IsSet reports whether value has anything but zero values, and so needs a version that knows it.
+func IsSet[T any](value T) bool { return !reflect.ValueOf(value).IsZero() }
 
 // maxSize leaves room for a handoff with every key at its largest.
 const maxSize = 64 << 20
