@@ -225,3 +225,17 @@ func TestAnAccountThatIsSaidToHaveNoShellGetsNoCommand(t *testing.T) {
 		assert.Zero(t, server.Counts().Commands)
 	}
 }
+
+func TestSFTPStartsAfterAGreeting(t *testing.T) {
+	t.Parallel()
+	const program = "/usr/lib/openssh/sftp-server"
+	if _, err := os.Stat(program); err != nil {
+		t.Skip("OpenSSH's sftp-server is not installed")
+	}
+	server := serve(t, hosttest.Options{ForcedCommand: "echo Welcome; echo >&2 to the server; exec " + program})
+	config := server.Config()
+	config.Shell = targethost.ShellSFTP
+	p := place{connect(t, config).Files(), t, shellIn(t, server.Dir())}
+	p.write("x", "whole", hostfs.WriteOptions{})
+	assert.Equal(t, "whole", p.read("x"))
+}

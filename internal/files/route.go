@@ -48,7 +48,7 @@ func (r *Route) try(ctx context.Context, work func(filesys.Driver) error) error 
 		if err = work(driver); errors.Is(err, fault.Unsupported) {
 			continue
 		}
-		if err == nil || i > 0 {
+		if err == nil && r.proven() || i > 0 { // a call can succeed without reaching the server
 			r.settled.Store(&driver)
 		}
 		break

@@ -91,6 +91,9 @@ func Describe(tools []Tool) []Definition {
 	for i, tool := range tools {
 		definitions[i] = tool.describe()
 		definitions[i].Call, definitions[i].Text, definitions[i].Instructions = nil, nil, instructions(nil)
+		if definitions[i].Name == "host_get" { // the run may give it a person's folder to write to
+			definitions[i].ReadOnly, definitions[i].Destructive = false, true
+		}
 	}
 	return definitions
 }
