@@ -102,8 +102,9 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 
 func getTool() Tool {
 	return New(Spec[copyArgs]{
-		Name:          "host_get",
-		Description:   "Download, as host_put uploads. Text comes masked; a binary file that masking would change is refused.",
+		Name: "host_get",
+		Description: "Download, as host_put uploads. " +
+			"Text comes masked; a binary file that masking would change is refused.",
 		Effect:        Reads,
 		WritesFiles:   true,
 		Request:       copyArgs.request,
@@ -148,7 +149,8 @@ func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 	result := c.copyResult(args, copied)
 	for _, path := range slices.Sorted(maps.Keys(counts)) {
 		name := strings.TrimPrefix(path, strings.TrimSuffix(args.Remote, "/")+"/")
-		if _, skipped := slices.BinarySearch(copied.Skipped, name); skipped || path == args.Remote && copied.Files == 0 {
+		_, skipped := slices.BinarySearch(copied.Skipped, name)
+		if skipped || path == args.Remote && copied.Files == 0 {
 			kept = append(kept, name)
 		} else {
 			inexact, result.Masked = append(inexact, name), result.Masked+counts[path]
@@ -221,7 +223,8 @@ func (c *Call) copyResult(args copyArgs, copied hostfs.Copied) copyResult {
 		return list
 	}
 	return copyResult{
-		Files: copied.Files, Bytes: copied.Bytes, Unchanged: copied.Unchanged, Local: c.set.scratch.absolute(args.Local),
+		Files: copied.Files, Bytes: copied.Bytes, Unchanged: copied.Unchanged,
+		Local:   c.set.scratch.absolute(args.Local),
 		Changed: named("changed", copied.Changed), Deleted: named("deleted", copied.Deleted),
 		Skipped: named("skipped", copied.Skipped), dryRun: args.DryRun, deleted: len(copied.Deleted),
 	}

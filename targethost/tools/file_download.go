@@ -25,7 +25,9 @@ type download struct {
 
 func newDownload(masker *mask.Masker, path string, dst io.Writer, report func(count int) error) *download {
 	stream, search := io.Pipe()
-	d := &download{path: path, masking: masker.Writer(dst), report: report, search: search, searched: make(chan error, 1)}
+	d := &download{
+		path: path, masking: masker.Writer(dst), report: report, search: search, searched: make(chan error, 1),
+	}
 	go func() {
 		defer stream.Close()
 		d.searched <- packed.Walk(stream, func() io.WriteCloser {

@@ -72,8 +72,8 @@ func (r editResult) Render(page *Page) {
 func editTool() Tool {
 	return New(Spec[editArgs]{
 		Name: "host_edit",
-		Description: "Replace exact text that occurs once in a file, or with all, everywhere; edits does several, all or none. " +
-			"Returns the diff. A [masked:...] in both old and new keeps its value.",
+		Description: "Replace exact text that occurs once in a file, or with all, everywhere; " +
+			"edits does several, all or none. Returns the diff. A [masked:...] in both old and new keeps its value.",
 		Effect:      Writes,
 		WritesFiles: true,
 		Request:     func(args editArgs) Request { return args.request("") },

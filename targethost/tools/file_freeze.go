@@ -26,7 +26,8 @@ type frozen struct {
 func (c *Call) freeze(ctx context.Context, args copyArgs) (_ *frozen, err error) {
 	dir := filepath.Join(c.set.config.Dir, staging.Name(c.entry.Staged)+staging.Upload)
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).Next("Check the run's folder")
+		return nil, ErrFailed.Errorf("the upload cannot be set aside for approval: %w", err).
+			Next("Check the run's folder")
 	}
 	local := c.set.scratch.relative(args.Local)
 	f := &frozen{name: filepath.Base(local)} // the name decides where it goes in a remote folder

@@ -33,10 +33,11 @@ type readResult struct {
 
 func readTool() Tool {
 	return New(Spec[readArgs]{
-		Name:        "host_read",
-		Description: "Read a file of any size, up to 32 KiB at a time: by line and lines, or by offset and limit in bytes.",
-		Effect:      Reads,
-		Request:     func(args readArgs) Request { return args.request("") },
+		Name: "host_read",
+		Description: "Read a file of any size, up to 32 KiB at a time: " +
+			"by line and lines, or by offset and limit in bytes.",
+		Effect:  Reads,
+		Request: func(args readArgs) Request { return args.request("") },
 		Check: func(_ *Call, args readArgs) error {
 			if args.Offset < 0 || args.Limit < 0 || args.Lines < 0 {
 				return ErrBadArguments.Errorf("offset, limit or lines is negative").

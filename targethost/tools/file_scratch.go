@@ -14,7 +14,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
-const protectionRule = "In this folder a download makes no symbolic link, and leaves .git and the dot-names at the top alone"
+const protectionRule = "In this folder a download makes no symbolic link, " +
+	"and leaves .git and the dot-names at the top alone"
 
 // A scratch is the local folder of host_put and host_get.
 type scratch struct {
@@ -39,7 +40,8 @@ func openScratch(config Config) (*scratch, error) {
 		s.root, err = os.OpenRoot(path)
 	}
 	if err != nil {
-		return nil, ErrFailed.Errorf("the scratch folder cannot be used: %w", err).Next("Choose one that you can write to")
+		return nil, ErrFailed.Errorf("the scratch folder cannot be used: %w", err).
+			Next("Choose one that you can write to")
 	}
 	return s, nil
 }
@@ -143,8 +145,8 @@ func (s *scratch) protection() func(string, fs.FileMode) bool {
 		}
 		resolved, sure := resolve(filepath.Join(top, path))
 		inside, err := filepath.Rel(top, resolved)
-		return unread != nil || err != nil || !sure || kind == fs.ModeSymlink || slices.Contains(splitPath(path), "..") ||
-			guarded(filepath.Clean(path)) || guarded(inside) ||
+		return unread != nil || err != nil || !sure || kind == fs.ModeSymlink ||
+			slices.Contains(splitPath(path), "..") || guarded(filepath.Clean(path)) || guarded(inside) ||
 			slices.ContainsFunc(linked, func(target string) bool { return holds(target, resolved) })
 	}
 }

@@ -32,12 +32,15 @@ type writeResult struct {
 	Bytes int64 `json:"bytes"`
 }
 
-func (r writeResult) Render(page *Page) { page.Status("%d bytes written", r.Bytes) }
+func (r writeResult) Render(page *Page) {
+	page.Status("%s written", countOf(int(r.Bytes), "byte", "bytes"))
+}
 
 func writeTool() Tool {
 	return New(Spec[writeArgs]{
-		Name:        "host_write",
-		Description: "Write a file, whole or not at all, making missing folders. An existing file keeps its mode, owner and links.",
+		Name: "host_write",
+		Description: "Write a file, whole or not at all, making missing folders. " +
+			"An existing file keeps its mode, owner and links.",
 		Effect:      Writes,
 		WritesFiles: true,
 		Request:     func(args writeArgs) Request { return args.request(word(args.Append, "append")) },
@@ -47,7 +50,8 @@ func writeTool() Tool {
 		},
 	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
 		mode, _ := args.mode() // checked above
-		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), hostfs.WriteOptions{Mode: mode, Append: args.Append})
+		options := hostfs.WriteOptions{Mode: mode, Append: args.Append}
+		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), options)
 		c.entry.BytesIn = n
 		return writeResult{n}, err
 	})

@@ -98,7 +98,8 @@ func readPieces(f io.ReaderAt, buffer []byte, offset int64) (int, error) {
 	var all sync.WaitGroup
 	for i := range answers {
 		all.Go(func() {
-			answers[i].n, answers[i].err = f.ReadAt(buffer[i*piece:min((i+1)*piece, len(buffer))], offset+int64(i*piece))
+			part := buffer[i*piece : min((i+1)*piece, len(buffer))]
+			answers[i].n, answers[i].err = f.ReadAt(part, offset+int64(i*piece))
 		})
 	}
 	all.Wait()

@@ -71,7 +71,8 @@ func (b *SFTP) request(ctx context.Context) (*pool.Channel, io.ReadWriteCloser, 
 	select {
 	case read = <-started:
 		if answered {
-			return channel, &startedStream{Reader: io.MultiReader(bytes.NewReader(read), channel), channel: channel}, nil
+			answers := io.MultiReader(bytes.NewReader(read), channel)
+			return channel, &startedStream{Reader: answers, channel: channel}, nil
 		}
 		_ = channel.Close()
 		if refused {

@@ -111,8 +111,8 @@ func Explain(verb, name string, err error) error {
 		case OldRights:
 			return code.Errorf("%s is whole, old or new, but may have lost rights of its group and its access list: %w",
 				name, cause).
-				Next("If %s is there, it has kept those: give the file mode %04o and any such list, and delete that one",
-					staged.Staged, staged.Mode.Perm())
+				Next("If %s is there, it has kept those: give the file mode %04o and any such list, "+
+					"and delete that one", staged.Staged, staged.Mode.Perm())
 		case Addition:
 			return code.Errorf("%s may now end with a part of what was to be added: %w", name, cause).
 				Next("Compare its end with %s, which holds all of that, before adding it again", staged.Staged)

@@ -139,7 +139,8 @@ func withoutSlash(dir string) string { return cmp.Or(strings.TrimRight(dir, "/")
 
 // Readlink implements [filesys.Backend].
 func (b backend) Readlink(ctx context.Context, name string) (string, error) {
-	c := b.start(ctx, b.command("read", name, "", `link=$(readlink "$p" && echo .) && say "${link%?.}"`), false)
+	command := b.command("read", name, "", `link=$(readlink "$p" && echo .) && say "${link%?.}"`)
+	c := b.start(ctx, command, false)
 	if err := c.wait(); err != nil || len(c.answers) == 0 {
 		return "", c.whyEnded()
 	}

@@ -29,7 +29,8 @@ type lister struct {
 func (l *lister) walk(ctx context.Context, folders []string, visit func(filesys.Entry) (descend bool, _ error)) error {
 	for depth := 0; len(folders) > 0; depth++ {
 		if depth == maxDepth {
-			return fault.TooLarge.Errorf("%s is more than %d folders deep", l.top, maxDepth).Next("Copy it as an archive")
+			return fault.TooLarge.Errorf("%s is more than %d folders deep", l.top, maxDepth).
+				Next("Copy it as an archive")
 		}
 		entries, err := l.list(ctx, folders)
 		if err != nil {
