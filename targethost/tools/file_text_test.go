@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,7 +105,7 @@ func TestSeveralEditsApplyAllOrNoneAndShowTheirDiff(t *testing.T) {
 	conf := "top\none\nport 80\npassword " + r.password + "\ntwo\nthree\nfour\ndebug\nend\nlast\n"
 	plant(t, r.server.Dir(), "conf", conf)
 	edits := []object{{"old": "port 80", "new": "port 81"}, {"old": "81", "new": "8080"}, {"old": "debug\n", "new": ""}}
-	failing := append(edits[:3:3], object{"old": "missing", "new": ""})
+	failing := slices.Concat(edits, []object{{"old": "missing", "new": ""}})
 	assert.Contains(t, r.fails("no_match", "host_edit", object{"path": "conf", "edits": failing}), "edit 4")
 	r.fails("bad_arguments", "host_edit", object{"path": "conf", "edits": edits, "old": "top", "new": ""})
 	r.fails("bad_arguments", "host_edit", object{"path": "conf", "old": "top"})
