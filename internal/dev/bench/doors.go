@@ -78,8 +78,8 @@ func (s *scene) inProcess(r route, dir string) func(string, args) json.RawMessag
 	}
 }
 
-func (s *scene) overStdio(r route, dir string) (_ *mcp.ClientSession, pid int) {
-	cmd := command(s.ctx, s.hostlink("mcp", r, "--run-dir", dir)...)
+func (s *scene) overStdio(r route, dir string, flags ...string) (_ *mcp.ClientSession, pid int) {
+	cmd := command(s.ctx, s.hostlink("mcp", r, append(flags, "--run-dir", dir)...)...)
 	cmd.Stderr = os.Stderr
 	session := s.connect(&mcp.CommandTransport{Command: cmd})
 	return session, cmd.Process.Pid

@@ -30,6 +30,8 @@ func targets(sc scale) []table {
 			{"`host_get`" + ofFiles + ", far", 3, millis, folderCopy(far, get, files), fasterBy(2)},
 			{"`host_put`" + ofFiles + ", far", 3, millis, folderCopy(far, put, files), fasterBy(2)},
 			{byteCount(bulk) + " printed by a command, near", 7, speed, printed(near, bulk), fasterBy(1)},
+			{"output with `--mask-found`, source code", 7, speed, printedWithFinding(sourceCode, bulk), fasterBy(0.7)},
+			{"output with `--mask-found`, logs", 7, speed, printedWithFinding(serverLogs, bulk), fasterBy(0.7)},
 			{"`mask` on source code, all encodings", 9, rate(bulk / 8), maskedSource(bulk / 8), fasterBy(5)},
 		}},
 		{"HTTP through a forward", besidePeers(), []row{
