@@ -24,7 +24,7 @@ const (
 	maxValues  = 10_000
 	maxBytes   = 4 << 20
 	maxNeedles = 1000 // a password is one, and a key one for each line
-	maxInFull  = 100  // values sought in every form; later ones as text and in base64
+	maxInFull  = 50   // values sought in every form; later ones as text and in base64
 	maxAlike   = 32   // needles that begin alike, all of which are tried where one is
 	// maxNeedle keeps every form of a remembered value within detect.Reach.
 	maxNeedle, maxOutline = 1 << 10, 4 << 10
@@ -44,10 +44,12 @@ type Finder struct {
 	byValue map[string]*entry
 	byName  map[string]*entry // by placeholder
 	size    int               // of the values
-	needles *needle.Set       // nil until a strong value is found
-	sought  int               // the number of needles
-	inFull  int               // of those, the number sought in every form
-	alike   map[string]int    // their number by their first bytes
+	needles []needle.Needle   // of the strong ones
+	inFull  int               // how many of those are sought in every form
+	alike   map[string]int    // how many there are, by their first bytes
+	// joined has, for each masker's set, one that also holds the needles above, so
+	// that a text is searched once for both.
+	joined map[*needle.Set]*needle.Set
 }
 
 type entry struct {
@@ -79,11 +81,13 @@ func NewFinder() *Finder {
 	return &Finder{
 		tag: strings.ToLower(rand.Text()[:6]), salt: rand.Text(),
 		byValue: map[string]*entry{}, byName: map[string]*entry{}, alike: map[string]int{},
+		joined: map[*needle.Set]*needle.Set{},
 	}
 }
 
 // WithFinder returns a masker that also replaces what f finds, and wherever it
-// appears, each strong value that f has found before. It replaces any Finder of m's.
+// appears, each strong value that f has found before. It replaces any
+// Finder of m's. For each result of [New] that it works with, f keeps a few MiB.
 func (m *Masker) WithFinder(f *Finder, source Source) *Masker {
 	with := *m
 	with.finder, with.source = f, source
@@ -155,7 +159,7 @@ func (f *Finder) learn(value []byte, kind detect.Kind) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	e := f.remember(value, kind)
-	if e == nil || e.learnt || f.sought >= maxNeedles {
+	if e == nil || e.learnt || len(f.needles) >= maxNeedles {
 		return
 	}
 	e.learnt = true
@@ -165,35 +169,48 @@ func (f *Finder) learn(value []byte, kind detect.Kind) {
 			continue
 		}
 		f.alike[start]++
-		if f.needles == nil {
-			f.needles = needle.NewSet(maxNeedles)
-		}
 		if n.ID, n.Outline = foundID(kind), n.Outline || f.inFull == maxInFull; !n.Outline {
 			f.inFull++
 		}
-		f.needles.Add(n)
-		f.sought++
+		f.needles = append(f.needles, n)
+		for _, set := range f.joined {
+			set.Add(n)
+		}
 	}
 }
 
-// find appends the matches of the strong values that start before data[limit].
-func (f *Finder) find(matches []needle.Match, data []byte, limit int) []needle.Match {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	if f.needles == nil {
-		return matches
+// hold returns a set with the needles of given and those of f, or nil if there are
+// none. It stays as it is until release is called. A nil Finder adds nothing.
+func (f *Finder) hold(given *needle.Set) *needle.Set {
+	if f == nil {
+		return given
 	}
-	return f.needles.Find(matches, data, limit)
+	if f.mu.RLock(); len(f.needles) == 0 {
+		return given
+	}
+	if f.joined[given] == nil {
+		f.mu.RUnlock()
+		f.join(given)
+		f.mu.RLock()
+	}
+	return f.joined[given]
 }
 
-// open returns the start of the first strong value that data may end within.
-func (f *Finder) open(data []byte) int {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	if f.needles == nil {
-		return len(data)
+func (f *Finder) release() {
+	if f != nil {
+		f.mu.RUnlock()
 	}
-	return f.needles.Open(data)
+}
+
+func (f *Finder) join(given *needle.Set) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.joined[given] == nil {
+		f.joined[given] = given.Grown(maxNeedles)
+		for _, n := range f.needles {
+			f.joined[given].Add(n)
+		}
+	}
 }
 
 // A match's ID is an index into a masker's placeholders, or below zero the kind of a

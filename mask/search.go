@@ -27,23 +27,27 @@ type search struct {
 func (s *search) window(data []byte, from, limit int) []needle.Match {
 	m := s.masker
 	s.matches = s.matches[:0]
-	switch {
-	case m.needles != nil && m.pieces:
-		s.matches = m.needles.FindWithPieces(s.matches, data, limit)
-	case m.needles != nil:
-		s.matches = m.needles.Find(s.matches, data, limit)
-	}
-	if m.readsContext() {
+	if m.readsContext() { // first, as the finder learns from it
 		s.addValues(data, from, limit)
 	}
-	if m.finder != nil {
-		s.matches = m.finder.find(s.matches, data, limit)
-	}
+	s.addNeedles(data, limit)
 	s.matches = slices.DeleteFunc(s.matches, func(match needle.Match) bool {
 		return match.Start < from || match.ID < 0 && m.exempt(data[match.Start:match.End])
 	})
 	needle.Sort(s.matches)
 	return s.matches
+}
+
+func (s *search) addNeedles(data []byte, limit int) {
+	m := s.masker
+	needles := m.finder.hold(m.needles)
+	defer m.finder.release()
+	switch {
+	case needles != nil && m.pieces:
+		s.matches = needles.FindWithPieces(s.matches, data, limit)
+	case needles != nil:
+		s.matches = needles.Find(s.matches, data, limit)
+	}
 }
 
 // addValues adds the weak and the found secrets.
@@ -116,11 +120,10 @@ func (m *Masker) context() int {
 // where the secrets start that are complete.
 func (m *Masker) open(data []byte) (text, complete int) {
 	text = len(data)
-	if m.needles != nil {
-		text = m.needles.Open(data)
-	}
-	if m.finder != nil {
-		text = min(text, m.finder.open(data))
+	needles := m.finder.hold(m.needles)
+	defer m.finder.release()
+	if needles != nil {
+		text = needles.Open(data)
 	}
 	if m.readsContext() {
 		if value := detect.Open(data); value <= text {

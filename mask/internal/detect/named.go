@@ -34,11 +34,11 @@ func (s *scan) named(at int) {
 		start++
 	}
 	j, from := readJoint(data, name{start: start, end: end})
-	if j == none {
+	if j == none || j == space && isProseAfter(data, start, from) {
 		return
 	}
 	n := readName(data, start, end)
-	if n.strength == noSecret || j == space && n.strength != whatsoever && !mayBeMixed(data, from) {
+	if n.strength == noSecret {
 		return
 	}
 	v := s.readValue(n, j, from)
@@ -48,10 +48,11 @@ func (s *scan) named(at int) {
 	}
 }
 
-// mayBeMixed is a quick way past the prose in which a name is just a word.
-func mayBeMixed(data []byte, at int) bool {
+// isProseAfter is a quick way past sentences: it reports whether the name at
+// data[start:], which is no option, has a plain word at data[at:] and more after it.
+func isProseAfter(data []byte, start, at int) bool {
 	end := lower.after(data, at, 20)
-	return end == len(data) || wordByte[data[end]]
+	return data[start] != '-' && blank.at(data, end) && wordByte.at(data, end+1) && data[end+1] != '#'
 }
 
 var beforeValue = classOf("=: \t\"'\\>]\x1b\r\n")

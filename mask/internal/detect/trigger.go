@@ -15,8 +15,8 @@ type trigger struct {
 // A triggerIndex rules out nearly every place by a hash of the four bytes at every
 // second one. So it knows two grams of each trigger, a byte apart.
 type triggerIndex struct {
-	grams   [1 << gramBits / 64]uint64
-	byFirst [256][]trigger
+	grams  [1 << gramBits / 64]uint64
+	byPair [1 << 10][]trigger // by their first two bytes
 }
 
 const (
@@ -29,6 +29,8 @@ func hashGram(gram []byte) uint32 {
 	return (binary.LittleEndian.Uint32(gram) | foldBit*0x01010101) * 0x9e3779b1 >> (32 - gramBits)
 }
 
+func hashPair(first, second byte) uint { return uint(first%32)<<5 | uint(second%32) }
+
 var index = sync.OnceValue(func() *triggerIndex {
 	x := new(triggerIndex)
 	for _, t := range slices.Concat(nameTriggers(), tokenTriggers(), hashTriggers(), programTriggers()) {
@@ -38,10 +40,11 @@ var index = sync.OnceValue(func() *triggerIndex {
 })
 
 func (x *triggerIndex) add(t trigger) {
-	x.byFirst[t.text[0]|foldBit] = append(x.byFirst[t.text[0]|foldBit], t)
+	pair := hashPair(t.text[0], t.text[1])
+	x.byPair[pair] = append(x.byPair[pair], t)
 	for neighbour := range 256 {
 		around := slices.Concat([]byte{byte(neighbour)}, []byte(t.text), []byte{byte(neighbour)})
-		if len(t.text) >= gramSize {
+		if len(t.text) > gramSize {
 			around = around[1:]
 		}
 		for _, hash := range []uint32{hashGram(around), hashGram(around[1:])} {
@@ -54,22 +57,32 @@ func (x *triggerIndex) add(t trigger) {
 // len(data). Nearly all of a search's time is spent here.
 func (x *triggerIndex) next(data []byte, at int) int {
 	grams := &x.grams
-	known := func(gram []byte) uint64 {
+	known := func(gram []byte) bool {
 		hash := hashGram(gram)
-		return grams[hash/64] >> (hash % 64)
+		return grams[hash/64]&(1<<(hash%64)) != 0
 	}
 	for ; at+14+gramSize <= len(data); at += 16 {
-		b := (*[14 + gramSize]byte)(data[at:])
-		if (known(b[0:])|known(b[2:])|known(b[4:])|known(b[6:]))&1 != 0 {
-			break
-		}
-		if (known(b[8:])|known(b[10:])|known(b[12:])|known(b[14:]))&1 != 0 {
-			at += 8
-			break
+		switch b := (*[14 + gramSize]byte)(data[at:]); {
+		case known(b[0:]):
+			return at
+		case known(b[2:]):
+			return at + 2
+		case known(b[4:]):
+			return at + 4
+		case known(b[6:]):
+			return at + 6
+		case known(b[8:]):
+			return at + 8
+		case known(b[10:]):
+			return at + 10
+		case known(b[12:]):
+			return at + 12
+		case known(b[14:]):
+			return at + 14
 		}
 	}
 	for ; at+gramSize <= len(data); at += 2 {
-		if known(data[at:])&1 != 0 {
+		if known(data[at:]) {
 			return at
 		}
 	}
@@ -81,16 +94,11 @@ func (s *scan) triggered(limit int) {
 	x, grams, tried := index(), s.data[:min(len(s.data), limit+2*gramSize)], 0
 	for at := x.next(grams, 0); at < len(grams); at = x.next(grams, at+2) {
 		for tried = max(tried, at-1); tried <= at+1; tried++ {
-			s.try(x.byFirst[grams[tried]|foldBit], tried)
-		}
-	}
-}
-
-func (s *scan) try(triggers []trigger, at int) {
-	second := s.data[at+1] | foldBit
-	for i := range triggers {
-		if t := &triggers[i]; t.text[1]|foldBit == second && hasPrefixFold(s.data[at:], t.text) {
-			t.rule(s, at)
+			for _, t := range x.byPair[hashPair(grams[tried], grams[tried+1])] {
+				if hasPrefixFold(s.data[tried:], t.text) {
+					t.rule(s, tried)
+				}
+			}
 		}
 	}
 }

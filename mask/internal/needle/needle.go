@@ -48,6 +48,7 @@ type Set struct {
 	filter   *filter
 	byFirst  [256][]*pattern
 	reach    int
+	needles  []Needle
 }
 
 // NewSet returns an empty set that is quick with up to capacity needles.
@@ -55,8 +56,21 @@ func NewSet(capacity int) *Set {
 	return &Set{alphabet: alphabet{known: map[symbolKey]symbol{}}, filter: newFilter(capacity)}
 }
 
+// Grown returns a new set with the needles of s, which may be nil, and room for more.
+func (s *Set) Grown(more int) *Set {
+	if s == nil {
+		return NewSet(more)
+	}
+	grown := NewSet(len(s.needles) + more)
+	for _, n := range s.needles {
+		grown.Add(n)
+	}
+	return grown
+}
+
 // Add puts n into the set.
 func (s *Set) Add(n Needle) {
+	s.needles = append(s.needles, n)
 	patterns := n.patterns(&s.alphabet)
 	for i := range patterns {
 		s.add(&patterns[i])
