@@ -38,9 +38,13 @@ const (
 // which stands for exactly the bytes that it replaced. The last part tells one
 // Finder's placeholders from another's. A Finder is safe for concurrent use.
 type Finder struct {
-	tag, salt string
-
+	tag     string
 	mu      sync.RWMutex
+	*memory // where fmt cannot call Format, it prints this as an address
+}
+
+type memory struct {
+	salt    string
 	byValue map[string]*entry
 	byName  map[string]*entry // by placeholder
 	size    int               // of the values
@@ -78,11 +82,10 @@ type Found struct {
 
 // NewFinder returns a Finder that has found nothing yet.
 func NewFinder() *Finder {
-	return &Finder{
-		tag: strings.ToLower(rand.Text()[:6]), salt: rand.Text(),
-		byValue: map[string]*entry{}, byName: map[string]*entry{}, alike: map[string]int{},
-		joined: map[*needle.Set]*needle.Set{},
-	}
+	return &Finder{tag: strings.ToLower(rand.Text()[:6]), memory: &memory{
+		salt: rand.Text(), byValue: map[string]*entry{}, byName: map[string]*entry{},
+		alike: map[string]int{}, joined: map[*needle.Set]*needle.Set{},
+	}}
 }
 
 // WithFinder returns a masker that also replaces what f finds, and wherever it

@@ -55,7 +55,9 @@ func TestAFinderKnowsWhereAValueWasShown(t *testing.T) {
 	assert.Equal(t, placeholder, first)
 
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "%v %+v %#v %+v", finder, other, found, struct{ f *mask.Finder }{finder})
+	for _, holder := range []any{finder, other, *other, found, struct{ f *mask.Finder }{finder}} {
+		fmt.Fprintf(&out, "%v %+[1]v %#[1]v %[1]s %[1]q %[1]d\n", holder)
+	}
 	slog.New(slog.NewTextHandler(&out, nil)).Info("", "finder", finder)
 	assert.NotContains(t, out.String(), "k3Jx9QpLm2")
 }

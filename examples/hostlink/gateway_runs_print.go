@@ -83,6 +83,7 @@ func settingFields(s api.RunSettings) []field {
 		{"environment", string(cmp.Or(s.Environment, api.Test))},
 		{"network", string(cmp.Or(s.Mode, api.Enforce))}, {"allow", allow}, {"ask", strings.Join(ask, ";")},
 		{"ask-timeout", cmp.Or(time.Duration(s.AskSeconds)*time.Second, approval.DefaultTimeout).String()},
+		{"mask-found", strconv.FormatBool(s.MaskFound)},
 	}
 }
 

@@ -48,7 +48,7 @@ type Set struct {
 	filter   *filter
 	byFirst  [256][]*pattern
 	reach    int
-	needles  []Needle
+	needles  []*Needle // fmt prints no text through these pointers
 }
 
 // NewSet returns an empty set that is quick with up to capacity needles.
@@ -63,14 +63,14 @@ func (s *Set) Grown(more int) *Set {
 	}
 	grown := NewSet(len(s.needles) + more)
 	for _, n := range s.needles {
-		grown.Add(n)
+		grown.Add(*n)
 	}
 	return grown
 }
 
 // Add puts n into the set.
 func (s *Set) Add(n Needle) {
-	s.needles = append(s.needles, n)
+	s.needles = append(s.needles, &n)
 	patterns := n.patterns(&s.alphabet)
 	for i := range patterns {
 		s.add(&patterns[i])
