@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/tree"
 )
 
 // maxPlace bounds what an approval says of where a secret was found.
@@ -43,6 +44,16 @@ func (c *Call) finding(exempt func(value []byte) bool) *mask.Masker {
 		source.Name = c.host.ID
 	}
 	return c.given.WithFinder(c.set.finder, source)
+}
+
+// explainFound adds a note to the run's first result that shows a found secret.
+func (c *Call) explainFound(result tree.Object) {
+	if !c.set.config.MaskFound || c.set.explained.Load() || c.group != nil { // a note would keep equal results apart
+		return
+	}
+	if mask.FoundPlaceholders(string(tree.JSON(result))) != nil && !c.set.explained.Swap(true) {
+		c.Note("A placeholder that ends in run-... works as its value in env, stdin and a file's content on this host.")
+	}
 }
 
 const (

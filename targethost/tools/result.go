@@ -59,6 +59,7 @@ func (c *Call) result(value any) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	c.explainFound(object)
 	page := &Page{masker: c.masker}
 	if c.text {
 		page.render(value, object, c.notes)

@@ -172,6 +172,15 @@ func TestAnAgentWorksWithAFoundSecret(t *testing.T) {
 	r.leavesNo("k3Jx9")
 }
 
+func TestTheAgentIsToldOnceHowToUseAFoundSecret(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: maskFound})
+	r.plantOn("server", ".env", dotEnv)
+	assert.Nil(t, r.call("host_run", object{"command": "echo hi"})["note"])
+	assert.Contains(t, r.call("host_read", object{"path": ".env"})["note"], "works as its value")
+	assert.Nil(t, r.call("host_read", object{"path": ".env"})["note"])
+}
+
 func TestWhereAFoundSecretCannotGo(t *testing.T) {
 	t.Parallel()
 	_, earlier := newRun(t, setup{config: maskFound}).findIn("server")

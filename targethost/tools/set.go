@@ -101,10 +101,11 @@ type Set struct {
 	shells      shells
 	listing     atomic.Pointer[listing]
 
-	room    *semaphore.Weighted // see takeRoom
-	loading *semaphore.Weighted // held while the secrets load
-	secrets atomic.Pointer[secrets]
-	finder  *mask.Finder // for receipts, and with MaskFound for the agent
+	room      *semaphore.Weighted // see takeRoom
+	loading   *semaphore.Weighted // held while the secrets load
+	secrets   atomic.Pointer[secrets]
+	finder    *mask.Finder // for receipts, and with MaskFound for the agent
+	explained atomic.Bool  // the agent has been told what it can do with a found secret
 
 	life  context.Context // ends when Close begins
 	end   context.CancelFunc
