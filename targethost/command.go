@@ -8,20 +8,21 @@ import (
 )
 
 // A Command is a line for a POSIX shell: bash where the server has it, whatever
-// the account's login shell is. It runs with no terminal. On a server with no
-// such shell, a router say, a command that has only a Line is sent as it is.
+// the account's login shell is. It runs with no terminal. With [ShellRaw], as for
+// a router, a command may have only a Line, which is sent as it is.
 type Command struct {
 	Line string // of any length, and over any number of lines
 
 	// Dir is where it starts. A relative one starts from the link's workdir.
 	Dir string
 
-	// Env adds to the account's environment. Its values are in no command line
-	// on the server.
+	// Env adds to the account's environment. Its values are in no argument list
+	// on the server, and not in sudo's log.
 	Env map[string]string
 
 	// Sudo runs the whole line as root. The password goes out only after sudo
-	// has asked for it.
+	// has asked for it. Where sudoers allows no shell, a line that is one allowed
+	// program and its arguments still runs.
 	Sudo bool
 
 	// User runs the whole line as that account, through sudo, with its home as
@@ -65,8 +66,15 @@ const (
 
 func (c Command) internal() remote.Command {
 	return remote.Command{
-		Line: c.Line, Dir: c.Dir, Env: c.Env, Sudo: c.Sudo, Supervised: c.Supervised, Raw: c.Raw,
-		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		Line: c.Line, Dir: c.Dir, Env: c.Env, Sudo: c.Sudo, User: c.User, Raw: c.Raw,
+		Supervised: c.Supervised, SuperviseOn: c.SuperviseOn, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		OnChildLeft: func() { c.note(NoteChildLeft) }, OnOldGroups: func() { c.note(NoteOldGroups) },
+	}
+}
+
+func (c Command) note(note Note) {
+	if c.OnNote != nil {
+		c.OnNote(note)
 	}
 }
 
@@ -81,8 +89,8 @@ type Process interface {
 	Signal(ctx context.Context, name string) error
 }
 
-// Run runs a command to its end, and returns its exit status. It does not wait
-// for children that the command leaves in the background.
+// Run runs a command to its end, and returns its exit status. For children that
+// keep its output open it waits less than a second, and they live on.
 //
 // Connecting, waiting for a channel and starting each have a limit; once the
 // command runs, only ctx bounds it. When that ends, the command is stopped with
@@ -111,5 +119,6 @@ func (l *Link) Start(ctx context.Context, command Command) (Process, error) {
 }
 
 // HasPOSIXShell reports whether a [Command] goes to a POSIX shell, and not as it
-// is to some other. The first time, that may take a command that does nothing.
+// is to some other. The first time, that takes a command that does nothing,
+// and fails if no shell starts for it.
 func (l *Link) HasPOSIXShell(ctx context.Context) (bool, error) { return l.commands.POSIX(ctx) }

@@ -23,13 +23,13 @@ import (
 // not make a command the leader of a group.
 type bareServer struct {
 	sh     string
-	tools  []string // besides sh and sleep
+	tools  []string // besides sh, sleep and cat
 	noProc bool     // hiding it takes root, as the lab does
 }
 
 func (b bareServer) start(t *testing.T) (*targethost.Link, *hosttest.Server) {
 	t.Helper()
-	bin, programs := t.TempDir(), map[string]string{"sh": b.sh, "sleep": "sleep"}
+	bin, programs := t.TempDir(), map[string]string{"sh": b.sh, "sleep": "sleep", "cat": "cat"}
 	for _, tool := range b.tools {
 		programs[tool] = tool
 	}

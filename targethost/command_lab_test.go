@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
-	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 
 // onEach runs test for each account on both kinds of server.
@@ -46,6 +46,12 @@ func sleeper() string {
 func countOnServer(t *testing.T, line string) string {
 	t.Helper()
 	return strings.TrimSpace(lab.Root(t, "pgrep -cfx '"+line+"' || true"))
+}
+
+// awaitOnServer fails the test unless commands succeed within 30 seconds.
+func awaitOnServer(t *testing.T, commands string) {
+	t.Helper()
+	lab.Root(t, "for i in $(seq 300); do if "+commands+"; then exit 0; fi; sleep .1; done; exit 1")
 }
 
 func TestLabEveryLoginShellGivesTheSameResult(t *testing.T) {
@@ -111,14 +117,27 @@ func TestLabStoppingReachesAChildOfTheCommandsOwnSudo(t *testing.T) {
 	assert.Equal(t, "0", countOnServer(t, sleep))
 }
 
-func TestLabBackgroundChildDoesNotHoldTheCall(t *testing.T) {
-	onEach(t, []string{"admin"}, func(t *testing.T, link *targethost.Link, _ string) {
+func TestLabChildThatKeepsTheStreamsLivesOn(t *testing.T) {
+	onEach(t, []string{"admin", "busy"}, func(t *testing.T, link *targethost.Link, _ string) {
 		t.Helper()
-		sleep := sleeper()
-		got := run(t, link, targethost.Command{Line: sleep + " & seq 100000"})
-		assert.True(t, strings.HasSuffix(got.Stdout, "\n99999\n100000\n"))
-		assert.Equal(t, "1", countOnServer(t, sleep))
-		lab.Root(t, "pkill -fx '"+sleep+"'")
+		dir := strings.TrimSpace(lab.Root(t, "d=$(mktemp -d -p /var/tmp); chmod 777 $d; echo $d"))
+		commands := []targethost.Command{{}, {}, {Stdin: strings.NewReader("x")}, {Sudo: true}, {User: "plain"}}
+		for i, command := range commands {
+			var notes []targethost.Note
+			command.OnNote = func(note targethost.Note) { notes = append(notes, note) }
+			// It prints more than a pipe holds, during the run and after it.
+			command.Line = fmt.Sprintf(`nohup sh -c 'for step in during after; do
+				until [ -e %s/$step ]; do sleep .1; done; seq 100000 && seq 100000 >&2 && touch %[1]s/$step.%d; done' & seq 100000`, dir, i)
+			got := run(t, link, command)
+			assert.True(t, strings.HasSuffix(got.Stdout, "\n99999\n100000\n"))
+			assert.Equal(t, []targethost.Note{targethost.NoteChildLeft}, notes)
+		}
+		awaitAll := func(step string) {
+			awaitOnServer(t, fmt.Sprintf("touch %s/%s; [ $(ls %[1]s/%[2]s.* | wc -l) = %d ]", dir, step, len(commands)))
+		}
+		awaitAll("during")
+		require.NoError(t, link.Close())
+		awaitAll("after")
 	})
 }
 
@@ -139,55 +158,26 @@ func TestLabManyCallsAtOnce(t *testing.T) {
 	}
 }
 
-func withSudoPassword(t *testing.T, account, password string) *targethost.Link {
-	t.Helper()
-	config := lab.Config(t, lab.Host{Account: account})
-	signIn, err := config.SignIn.Load(t.Context())
-	require.NoError(t, err)
-	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, password)
-	config.SignIn = signIn
-	return connect(t, config)
-}
-
-func TestLabSudoRefusals(t *testing.T) {
-	asRoot := targethost.Command{Line: "id", Sudo: true}
-	_, err := withSudoPassword(t, "admin", "").Run(t.Context(), asRoot)
-	require.ErrorIs(t, err, targethost.ErrSudoPasswordNeeded)
-	_, err = connect(t, lab.Config(t, lab.Host{Account: "plain"})).Run(t.Context(), asRoot)
-	require.ErrorIs(t, err, targethost.ErrSudoNotAllowed)
-
-	got := run(t, withSudoPassword(t, "nopass", "never sent"), targethost.Command{Line: "cat", Sudo: true, Stdin: strings.NewReader("")})
-	assert.Equal(t, result{}, got)
-}
-
-func TestLabWrongSudoPasswordIsTriedOnce(t *testing.T) {
-	log := "/tmp/sudo-" + rand.Text()
-	lab.Root(t, "echo 'Defaults:zshy logfile="+log+"' >/etc/sudoers.d/count")
-	t.Cleanup(func() { lab.Root(t, "rm -f /etc/sudoers.d/count "+log) })
-	link := withSudoPassword(t, "zshy", "not the password")
-	var calls sync.WaitGroup
-	for range 10 {
-		calls.Go(func() {
-			_, err := link.Run(t.Context(), targethost.Command{Line: "id", Sudo: true})
-			assert.ErrorIs(t, err, targethost.ErrSudoPasswordWrong)
-		})
-	}
-	calls.Wait()
-	tries := lab.Root(t, "for i in $(seq 200); do pgrep -U zshy -x sudo >/dev/null || grep -s 'incorrect password' "+log+" && break; sleep .05; done")
-	assert.Equal(t, 1, strings.Count(tries, "incorrect password"), tries)
-	assert.Contains(t, tries, "1 incorrect password attempt")
-}
-
-func TestLabProcessListHoldsNoSecret(t *testing.T) {
-	link, value := connect(t, lab.Config(t, lab.Host{Account: "admin"})), rand.Text()
-	// ps also prints sudo's prompt and the wrapper, which must be taken for neither prompt nor mark.
-	got := run(t, link, targethost.Command{
-		Line: "ps axww; ps axww >&2; cat; echo last", Env: map[string]string{"TOKEN": value}, Sudo: true, Stdin: io.MultiReader(),
+func TestLabProcessListShowsNeitherLineNorWrapper(t *testing.T) {
+	onEach(t, []string{"admin", "fishy", "ttysudo"}, func(t *testing.T, link *targethost.Link, _ string) {
+		t.Helper()
+		word := rand.Text()
+		for _, command := range []targethost.Command{
+			{}, {}, {Env: map[string]string{"TOKEN": word}}, {Supervised: true}, {Sudo: true}, {Sudo: true}, {Sudo: true}, {User: "plain"},
+		} {
+			// The list also has sudo's prompt and our marks' tag, which must pass for neither.
+			command.Line = "ps axww >&2; pgrep -f " + word + "; echo $? $$ >&2; cat; ps -o args= -s $(($(ps -o sid= -p $$)))"
+			command.Stdin = io.MultiReader()
+			got := run(t, link, command)
+			assert.Contains(t, got.Stderr, "\n1 ", "pgrep finds nothing")
+			assert.NotContains(t, got.Stderr, word)
+			assert.NotContains(t, got.Stderr, "Tr0ub4dor")
+			for process := range strings.Lines(got.Stdout) {
+				assert.Less(t, len(process), 200, process)
+			}
+		}
+		assert.Equal(t, result{Status: 1}, run(t, link, targethost.Command{Line: "pgrep -f ^sudo.*plain", User: "plain"}), "nor the user")
 	})
-	assert.Contains(t, got.Stdout, "sudo -k -S")
-	assert.True(t, strings.HasSuffix(got.Stdout, "\nlast\n"))
-	assert.NotContains(t, got.Stdout, value)
-	assert.NotContains(t, got.Stdout, "Tr0ub4dor")
 }
 
 func TestLabSignalsReachASupervisedProgram(t *testing.T) {
@@ -212,11 +202,11 @@ func TestLabChildrenOfASupervisedCommandEndWithTheLink(t *testing.T) {
 		t.Helper()
 		child, daemon := sleeper(), sleeper()
 		run(t, link, targethost.Command{Line: child + " & setsid " + daemon + " &", Supervised: true})
-		await := "for i in $(seq 100); do [ $(pgrep -cfx '%s') = %d ] && exit 0; sleep .1; done; exit 1"
-		lab.Root(t, fmt.Sprintf(await, child, 1))
-		lab.Root(t, fmt.Sprintf(await, daemon, 1))
+		const count = "[ $(pgrep -cfx '%s') = %d ]"
+		awaitOnServer(t, fmt.Sprintf(count, child, 1))
+		awaitOnServer(t, fmt.Sprintf(count, daemon, 1))
 		require.NoError(t, link.Close())
-		lab.Root(t, fmt.Sprintf(await, child, 0))
+		awaitOnServer(t, fmt.Sprintf(count, child, 0))
 		lab.Root(t, "pkill -fx '"+daemon+"'") // fails unless it lived on
 	})
 }
@@ -229,45 +219,6 @@ func TestLabSignIn(t *testing.T) {
 	} {
 		assert.Equal(t, want, connect(t, lab.Config(t, host)).Info().Method)
 	}
-}
-
-// sudoer makes an account with the given lines of sudoers, in which NAME stands for it.
-func sudoer(t *testing.T, sudoers string) string {
-	t.Helper()
-	name := "u" + strings.ToLower(rand.Text()[:8])
-	lab.Root(t, strings.ReplaceAll(`useradd -m -s /bin/bash -p "$(getent shadow admin | cut -d: -f2)" NAME
-		cp -r ~admin/.ssh ~NAME; chown -R NAME ~NAME
-		echo 'export LANG=C.UTF-8 LANGUAGE=de' >~NAME/.bashrc
-		echo '`+sudoers+`' >/etc/sudoers.d/NAME`, "NAME", name))
-	t.Cleanup(func() { lab.Root(t, "rm /etc/sudoers.d/"+name+"; userdel -rf "+name) })
-	return name
-}
-
-func TestLabSudoSettings(t *testing.T) {
-	asRoot := targethost.Command{Line: `id -un; echo "${LC_ALL-unset}"; cat`, Sudo: true}
-	for _, defaults := range []string{"lecture=always", "passwd_tries=1", "passwd_tries=1,requiretty,lecture=always", "insults,pwfeedback", "!env_reset", "log_output"} {
-		account := sudoer(t, "NAME ALL=(ALL) ALL\nDefaults:NAME "+defaults)
-		t.Run(defaults, func(t *testing.T) {
-			t.Parallel()
-			command := asRoot
-			command.Stdin = strings.NewReader("input")
-			assert.Equal(t, result{Stdout: "root\nunset\ninput"}, run(t, connect(t, lab.Config(t, lab.Host{Account: account})), command))
-			_, err := withSudoPassword(t, account, "not the password").Run(t.Context(), asRoot)
-			require.ErrorIs(t, err, targethost.ErrSudoPasswordWrong)
-			_, err = withSudoPassword(t, account, "").Run(t.Context(), asRoot)
-			require.ErrorIs(t, err, targethost.ErrSudoPasswordNeeded)
-		})
-	}
-}
-
-func TestLabSudoForSomeCommandsOnly(t *testing.T) {
-	link := connect(t, lab.Config(t, lab.Host{Account: sudoer(t, "NAME ALL=(ALL) NOPASSWD: /usr/bin/id")}))
-	for _, line := range []string{"id -un", "id -un #" + strings.Repeat("x", 20_000)} {
-		_, err := link.Run(t.Context(), targethost.Command{Line: line, Sudo: true})
-		require.ErrorIs(t, err, targethost.ErrSudoNotAllowed)
-		assert.Contains(t, err.Error(), "only some commands")
-	}
-	assert.Equal(t, result{Stdout: "root\n"}, run(t, link, targethost.Command{Line: "sudo -n id -un"}))
 }
 
 func TestLabCancelAtAnyMomentOfTheStart(t *testing.T) {
@@ -285,4 +236,132 @@ func TestLabCancelAtAnyMomentOfTheStart(t *testing.T) {
 		}
 		assert.Equal(t, "0", countOnServer(t, sleep))
 	})
+}
+
+func TestLabCommandSeesStartUpFilesAsTheLastCallLeftThem(t *testing.T) {
+	for _, far := range []bool{false, true} {
+		account := sudoer(t, "NAME ALL=(ALL) ALL\nDefaults:NAME env_keep+=STEP")
+		link := connect(t, lab.Config(t, lab.Host{Account: account, Far: far}))
+		run(t, link, targethost.Command{Line: "echo '. ~/step' >>.bashrc; touch step"})
+		for step := range 9 {
+			text := fmt.Sprintf("export STEP=%d\n", step)
+			if step%3 == 0 {
+				_, err := link.Files().Write(t.Context(), "step", strings.NewReader(text), hostfs.WriteOptions{})
+				require.NoError(t, err)
+			} else {
+				run(t, link, targethost.Command{Line: "cat >step", Stdin: strings.NewReader(text), Sudo: step%3 == 1})
+			}
+			for _, sudo := range []bool{step%2 == 0, step%2 == 1} {
+				assert.Equal(t, fmt.Sprintln(step), run(t, link, targethost.Command{Line: "echo $STEP", Sudo: sudo}).Stdout)
+			}
+		}
+	}
+}
+
+func TestLabNewGroupReachesEveryLaterCall(t *testing.T) {
+	for _, port := range []uint16{lab.OpenSSH, lab.Dropbear} {
+		account := sudoer(t, "NAME ALL=(ALL) ALL")
+		link := connect(t, lab.Config(t, lab.Host{Account: account, Port: port}))
+		job, lines := start(t.Context(), t, link, targethost.Command{Line: "until [ -e go ]; do sleep .1; done; echo done", Supervised: true})
+		run(t, link, targethost.Command{Line: "usermod -aG staff " + account, Sudo: true})
+		var calls sync.WaitGroup
+		for range 14 {
+			calls.Go(func() { assert.Contains(t, run(t, link, targethost.Command{Line: "id -Gn"}).Stdout, "staff") })
+		}
+		calls.Wait()
+
+		run(t, link, targethost.Command{Line: "usermod -aG users " + account, Sudo: true})
+		var screen bytes.Buffer
+		shell, err := link.Shell(t.Context(), targethost.Terminal{Command: "id -Gn", Output: &screen})
+		require.NoError(t, err)
+		require.NoError(t, errorOf(shell.Wait()))
+		assert.Contains(t, screen.String(), "users")
+
+		run(t, link, targethost.Command{Line: "touch go"})
+		assert.Equal(t, "done", lines(), "a job keeps its connection")
+		require.NoError(t, errorOf(job.Wait()))
+	}
+}
+
+func TestLabCommandWhoseChannelTimesOutIsNotLost(t *testing.T) {
+	t.Parallel()
+	link, sleep := connect(t, lab.Config(t, lab.Host{Port: lab.ChannelTimeout})), sleeper()
+	_, err := link.Run(t.Context(), targethost.Command{Line: "sleep 4; touch timed-out"})
+	require.ErrorContains(t, err, "ChannelTimeout")
+	lab.Root(t, "rm ~admin/timed-out")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+	defer cancel()
+	require.ErrorIs(t, errorOf(link.Run(ctx, targethost.Command{Line: sleep})), context.DeadlineExceeded)
+	assert.Equal(t, "0", countOnServer(t, sleep))
+	assert.Equal(t, result{Stdout: "job\n"}, run(t, link, targethost.Command{Line: "sleep 4; echo job", Supervised: true}))
+}
+
+func TestLabCommandThatBecameAJobEndsWithTheConnection(t *testing.T) {
+	for _, port := range []uint16{lab.OpenSSH, lab.Dropbear} {
+		for _, sudo := range []bool{false, true} {
+			config, sleep, now := lab.Config(t, lab.Host{Port: port}), sleeper(), make(chan struct{})
+			wires := tapWires(t, &config)
+			link := connect(t, config)
+			_, err := link.Start(t.Context(), targethost.Command{Line: sleep + " & " + sleep, Sudo: sudo, SuperviseOn: now})
+			require.NoError(t, err)
+			close(now)
+			awaitOnServer(t, "pgrep -fx 'sleep 1'") // the watchdog's
+			for len(wires) > 0 {
+				require.NoError(t, (<-wires).Conn.Close())
+			}
+			awaitOnServer(t, "! pgrep -fx '"+sleep+"' && ! pgrep -fx 'sleep 1'")
+		}
+	}
+}
+
+func TestLabJobsRideOutAnOutageAndCallsDoNot(t *testing.T) {
+	link, now := connect(t, lab.Config(t, lab.Host{Far: true})), make(chan struct{})
+	const line = "echo ready; until [ -e outage ]; do sleep .1; done; seq 500000; exit 3"
+	jobs, outputs := []targethost.Process{}, []*bytes.Buffer{{}, {}}
+	for i, command := range []targethost.Command{{Supervised: true}, {SuperviseOn: now}} {
+		command.Line, command.Stdout = line, outputs[i]
+		job, err := link.Start(t.Context(), command)
+		require.NoError(t, err)
+		jobs = append(jobs, job)
+	}
+	close(now)
+	call, err := link.Start(t.Context(), targethost.Command{Line: line})
+	require.NoError(t, err)
+	lab.Cut(t)
+	lab.Root(t, "touch ~admin/outage")
+	defer lab.Root(t, "rm ~admin/outage")
+	require.ErrorIs(t, errorOf(call.Wait()), targethost.ErrLinkLost)
+	lab.Mend(t)
+
+	want := run(t, link, targethost.Command{Line: line})
+	for i, job := range jobs {
+		status, err := job.Wait()
+		require.NoError(t, err)
+		assert.True(t, want == result{Status: status, Stdout: outputs[i].String()}) //nolint:testifylint // megabytes
+	}
+}
+
+func TestLabOrdinaryWorkMakesFewConnections(t *testing.T) {
+	config := lab.Config(t, lab.Host{Port: lab.Dropbear, Far: true})
+	wires := tapWires(t, &config)
+	link := connect(t, config)
+	var calls sync.WaitGroup
+	for range 6 {
+		calls.Go(func() { run(t, link, targethost.Command{Line: "true"}) })
+	}
+	calls.Wait()
+	assert.LessOrEqual(t, len(wires), 3)
+}
+
+func TestLabCallAmongManyJobsRunsOrIsBusy(t *testing.T) {
+	link := connect(t, lab.Config(t, lab.Host{Port: lab.Dropbear}))
+	var starts sync.WaitGroup
+	for range 32 {
+		starts.Go(func() {
+			assert.NoError(t, errorOf(link.Start(t.Context(), targethost.Command{Line: "sleep 600", Supervised: true})))
+		})
+	}
+	starts.Wait()
+	require.ErrorIs(t, errorOf(link.Run(t.Context(), targethost.Command{Line: "true"})), targethost.ErrBusy)
 }

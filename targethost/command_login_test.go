@@ -4,6 +4,7 @@ package targethost_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -30,43 +32,39 @@ func router(t *testing.T, complaint string, status int) (*targethost.Link, *host
 	return connect(t, server.Config()), server
 }
 
-func TestRouterGetsTheLineAsItIs(t *testing.T) {
-	for _, c := range []struct {
-		kind, complaint string
-		status          int
-	}{
-		{"Cisco IOS", `Line has invalid autocommand "test"`, 0},
-		{"Arista", "% Invalid input at line 1", 1},
-		{"Junos", "error: unknown command: test", 0},
-		{"RouterOS", "expected end of command (line 1 column 6)", 0},
-		{"FortiOS", "Unknown action 0", 0},
-		{"Huawei", "Error: Unrecognized command found at '^' position.", 0},
-		{"PAN-OS", "Invalid syntax.", 0},
-		{"cmd", "'test' is not recognized as an internal or external command", 1},
-		{"cmd in German", `Der Befehl "test" ist entweder falsch geschrieben oder`, 1},
-		{"PowerShell", "+ CategoryInfo : ParserError: (:) []", 1},
-		{"a caret", "    ^\r\nWrong word\r", 0},
-		{"a percent sign", "% Too many parameters", 0},
-		{"a quotation", `Refused: test "$0" = bash`, 1},
-	} {
-		link, _ := router(t, c.complaint, c.status)
-		assert.Equal(t, result{Stdout: "15.2\n"}, run(t, link, targethost.Command{Line: "show version"}), c.kind)
-		_, err := link.Run(t.Context(), targethost.Command{Line: "show version", Dir: "/"})
-		require.ErrorIs(t, err, targethost.ErrUnsupported, c.kind)
-	}
+func TestRawAccountGetsTheLineAsItIs(t *testing.T) {
+	_, server := router(t, "% Invalid input", 1)
+	config := server.Config()
+	config.Shell = targethost.ShellRaw
+	link := connect(t, config)
+	assert.Equal(t, result{Stdout: "15.2\n"}, run(t, link, targethost.Command{Line: "show version"}))
+	_, err := link.Run(t.Context(), targethost.Command{Line: "show version", Dir: "/"})
+	require.ErrorIs(t, err, targethost.ErrUnsupported)
+	assert.Equal(t, 1, server.Counts().Commands)
 }
 
-func TestRouterWithAnyOtherComplaintWorksFromTheSecondCall(t *testing.T) {
-	for _, complaint := range []string{"Eh?", ""} {
+func TestAccountForFilesIsSentNoCommand(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	config := server.Config()
+	config.Shell = targethost.ShellSFTP
+	_, err := connect(t, config).Run(t.Context(), targethost.Command{Line: "true"})
+	require.ErrorIs(t, err, targethost.ErrUnsupported)
+	assert.Zero(t, server.Counts().Commands)
+}
+
+func TestRouterWorksFromTheSecondCall(t *testing.T) {
+	for _, complaint := range []string{"Eh?", "", "% Invalid input", "syntax error"} {
 		link, server := router(t, complaint, 1)
 		_, err := link.Run(t.Context(), targethost.Command{Line: "show version"})
-		require.ErrorContains(t, err, "call again")
+		require.ErrorContains(t, err, complaint)
+		failure, _ := errors.AsType[*hostlink.Error](err)
+		remedy, _ := failure.Suggestion()
+		assert.Equal(t, hostlink.SetShell, remedy)
+
 		assert.Equal(t, result{Stdout: "15.2\n"}, run(t, link, targethost.Command{Line: "show version"}))
 		posix, err := link.HasPOSIXShell(t.Context())
 		require.NoError(t, err)
 		assert.False(t, posix)
-		_, err = link.Files().List(t.Context(), ".")
-		require.NoError(t, err)
 		assert.Equal(t, 2, server.Counts().Commands)
 	}
 }
@@ -80,12 +78,6 @@ func TestFirstLoginThatFailsDoesNotMakeARouter(t *testing.T) {
 		run(t, link, next)
 		assert.Equal(t, "wrapped\n", run(t, link, targethost.Command{Line: "echo ${_hl_tag:+wrapped}"}).Stdout, status)
 	}
-}
-
-func TestShellWithoutAndAndGetsThePortableLine(t *testing.T) {
-	strict := loginShell(t, `case $2 in *"&&"*) echo "no such operator" >&2; exit 1;; esac; exec sh "$@"`)
-	link := connect(t, serve(t, hosttest.Options{Shell: strict}).Config())
-	assert.Equal(t, result{Stdout: "x\n"}, run(t, link, targethost.Command{Line: "echo x >>log && cat log"}))
 }
 
 func TestCommandWhoseOutputIsHiddenIsNotRunAgain(t *testing.T) {
@@ -107,6 +99,7 @@ func TestNoCallRunsAForcedCommandTwice(t *testing.T) {
 	for _, says := range []string{
 		"echo deployed", `echo "asked for $SSH_ORIGINAL_COMMAND"`, "echo 'backup: file not found' >&2; exit 1",
 		"echo 'deploy: line 9: notify: command not found' >&2; exit 127", "echo '100% done'",
+		"echo 'syntax error'; exit 2", "echo '   ^'", "echo '% Invalid input'", "true", "false",
 	} {
 		for _, name := range []string{"run", "sudo", "posix", "file"} {
 			server := serve(t, hosttest.Options{ForcedCommand: "echo >>log; " + says})
@@ -153,5 +146,9 @@ func TestRestrictedBashGetsTheLineAsItIs(t *testing.T) {
 		t.Skip("needs bash")
 	}
 	server := serve(t, hosttest.Options{Shell: loginShell(t, "exec "+bash+` --norc -r "$@"`), Env: []string{"PATH=" + t.TempDir()}})
-	assert.Equal(t, result{Stdout: "x\n"}, run(t, connect(t, server.Config()), targethost.Command{Line: "echo x"}))
+	config := server.Config()
+	_, err = connect(t, config).Run(t.Context(), targethost.Command{Line: "echo x"})
+	require.ErrorContains(t, err, "restricted")
+	config.Shell = targethost.ShellRaw
+	assert.Equal(t, result{Stdout: "x\n"}, run(t, connect(t, config), targethost.Command{Line: "echo x"}))
 }

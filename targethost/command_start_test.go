@@ -20,11 +20,12 @@ import (
 // pause is a step of a script that lasts until the test has cancelled the call.
 const pause = "touch paused; until [ -e resume ]; do sleep .01; done; "
 
-// withSudo connects to a server whose sudo is script, with the prompt in $4.
+// withSudo connects to a server whose sudo is script, with the prompt in $prompt.
 func withSudo(t *testing.T, script string) (*targethost.Link, *hosttest.Server) {
 	t.Helper()
 	bin := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(bin, "sudo"), []byte("#!/bin/sh\n"+script+"\nshift 5; exec \"$@\"\n"), 0o700))
+	const options = `[ "$1" = -k ] || exit 1; prompt=$(printf "$4"); until [ "$1" = -- ]; do shift; done; shift`
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "sudo"), []byte("#!/bin/sh\n"+options+"\n"+script+"\nexec \"$@\"\n"), 0o700))
 	server := serve(t, hosttest.Options{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
 	config, signIn := server.Config(), server.SignIn()
 	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, "let me in")
@@ -57,13 +58,13 @@ func cancelAtPause(t *testing.T, link *targethost.Link, server *hosttest.Server,
 }
 
 func TestCancelAtEachStepOfSudo(t *testing.T) {
-	const ask = `printf %s "$4" >&2; read -r p || exit 1; echo "$p" >>got; `
+	const ask = `printf %s "$prompt" >&2; read -r p || exit 1; echo "$p" >>got; `
 	for name, c := range map[string]struct {
 		sudo, dir string
 		passwords int
 	}{
 		"before the prompt":       {sudo: pause + ask},
-		"after the password":      {sudo: ask + pause, passwords: 2}, // the second is for the stop
+		"after the password":      {sudo: ask + pause, passwords: 1},
 		"before a second prompt":  {sudo: ask + pause + ask, passwords: 1},
 		"before a missing folder": {sudo: ask + pause, dir: "missing", passwords: 1},
 	} {
@@ -114,14 +115,16 @@ func TestStartUpFileLeavesOnlyItsVariables(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip("needs bash")
 	}
-	server := serve(t, hosttest.Options{Shell: loginShell(t, `exec bash --norc -c ". ./rc; $2" bash`)})
+	shell := loginShell(t, `export SHELL=$(command -v bash); exec bash --norc -c ". ./rc; $2" bash`)
+	server := serve(t, hosttest.Options{Shell: shell, Version: openSSH})
+	require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), "rc"), nil, 0o600))
 	link := connect(t, server.Config())
 	for _, rc := range []string{
 		"", "set -euo pipefail", "set -o pipefail", "set -f", "set -C", "set -m", "set -xv", "set -o posix", "set -- placed /",
 		"shopt -s nullglob", "shopt -s xpg_echo", "shopt -s expand_aliases; alias cat=false", "IFS=:",
 		"cd(){ :; }", "printf(){ :; }", "trap 'echo debug' DEBUG", "trap 'echo error' ERR", "trap 'echo exit' EXIT",
 	} {
-		require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), "rc"), []byte("export KEPT='a b'\n"+rc+"\n"), 0o600))
+		run(t, link, targethost.Command{Line: "cat >rc", Stdin: strings.NewReader("export KEPT='a b'\n" + rc + "\n")})
 		got := run(t, link, targethost.Command{
 			Line: `printf '%s,' $KEPT r? none* "$PWD" >out; echo 'x\n' >>out; cat out; : >out; false | true && exit 3`, Dir: "~",
 		})

@@ -18,9 +18,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
+
+// openSSH is a version under which a link starts shells ahead of need.
+const openSSH = "OpenSSH_9.2"
 
 // loginShell returns a program that stands in for an account's shell.
 func loginShell(t *testing.T, script string) string {
@@ -47,6 +51,20 @@ func TestRunGivesExactStreamsAndStatus(t *testing.T) {
 		"exec sh -c 'kill -TERM $$'": {Status: 143},
 	} {
 		assert.Equal(t, want, run(t, link, targethost.Command{Line: line}), line)
+	}
+}
+
+func TestEveryByteOfALineAndAValueArrives(t *testing.T) {
+	var text strings.Builder
+	for b := 1; b < 256; b++ {
+		text.Write([]byte{byte(b), '\\', byte(b), '%', byte(b), '1'})
+	}
+	for _, options := range []hosttest.Options{{}, {Version: openSSH, Env: []string{"LC_ALL=C.UTF-8"}}} {
+		link := connect(t, serve(t, options).Config())
+		for _, text := range []string{text.String(), "-v", "\n\n", ""} {
+			assert.Equal(t, text, run(t, link, targethost.Command{Line: "printf %s " + remote.Quote(text)}).Stdout)
+			assert.Equal(t, text, run(t, link, targethost.Command{Line: `printf %s "$V"`, Env: map[string]string{"V": text}}).Stdout)
+		}
 	}
 }
 
@@ -136,7 +154,7 @@ func TestBinaryDialogueGetsItsLastByte(t *testing.T) {
 }
 
 func TestPromptOfSudoRs(t *testing.T) {
-	link, _ := withSudo(t, `printf 'Lecture\n[sudo: %s] Password: ' "$4" >&2; read -r p; echo "$p" >>got`)
+	link, _ := withSudo(t, `printf 'Lecture\n[sudo: %s] Password: ' "$prompt" >&2; read -r p; echo "$p" >>got`)
 	got := run(t, link, targethost.Command{Line: "cat got -", Sudo: true, Stdin: strings.NewReader("input")})
 	assert.Equal(t, result{Stdout: "let me in\ninput"}, got)
 }

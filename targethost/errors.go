@@ -18,6 +18,7 @@ const (
 	ErrNotFound         = fault.NotFound
 	ErrPermissionDenied = fault.PermissionDenied
 	ErrTooLarge         = fault.TooLarge
+	ErrBusy             = fault.Busy // the server had no free session, so nothing was sent
 
 	ErrSudoPasswordNeeded = fault.SudoPasswordNeeded
 	ErrSudoPasswordWrong  = fault.SudoPasswordWrong

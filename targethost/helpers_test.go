@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -46,6 +47,7 @@ func start(ctx context.Context, t *testing.T, link *targethost.Link, command tar
 	require.NoError(t, err)
 	lines := bufio.NewScanner(reader)
 	return process, func() string {
+		require.NoError(t, reader.SetReadDeadline(time.Now().Add(2*time.Minute)))
 		require.True(t, lines.Scan())
 		return lines.Text()
 	}

@@ -129,7 +129,7 @@ func withCommand(t *testing.T, options hosttest.Options, test func(*testing.T, *
 func TestWaitsForASessionHaveLimits(t *testing.T) {
 	withCommand(t, hosttest.Options{MaxSessions: 1, MaxConnections: 1}, func(t *testing.T, link *targethost.Link, process targethost.Process, cancel context.CancelFunc) {
 		t.Helper()
-		assert.Regexp(t, "^failed: the server had no free session for 2m0s, so nothing was sent", calls(link)["run"](t.Context()))
+		assert.Regexp(t, "^busy: the server had no free session for 2m0s, so nothing was sent", calls(link)["run"](t.Context()))
 		assert.Regexp(t, "^failed: the server had no free session, or did not answer, for 15s", process.Signal(t.Context(), "HUP"))
 		cancel()
 		assert.Regexp(t, `^failed: .* may still be running: the server had no free session, or did not answer, for 15s\. Look`, errorOf(process.Wait()))
@@ -171,8 +171,8 @@ func TestShellsThatAnswerNothingHoldUpNeitherTypingNorClose(t *testing.T) {
 
 // manySessions adds to deadShell a process table of a thousand sessions, each the
 // child of the last. No process can have such an id.
-const manySessions = `case $2 in *'cat /proc/[0-9]*/stat'*)
-	tag=$(printf %s "$2" | grep -o '_hl_tag=[A-Z0-9]*' | cut -d= -f2)
+const manySessions = `case $(printf "$2") in *'cat /proc/[0-9]*/stat'*)
+	tag=$(printf "$2" | grep -o '_hl_tag=[A-Z0-9]*' | cut -d= -f2)
 	printf '\370%sS99999998\n' $tag
 	awk 'BEGIN { for (id = 99999999; id < 100000999; id++) print id, "(x) S", id-1, id, id, "0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0" }'
 	printf '\370%sE0\n' $tag

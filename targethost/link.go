@@ -44,7 +44,7 @@ func Connect(ctx context.Context, config Config) (*Link, error) {
 	if err != nil || config.Lazy {
 		return link, err
 	}
-	if _, err := link.pool.Main(ctx); err != nil {
+	if err := link.pool.Connect(ctx); err != nil {
 		_ = link.Close()
 		return nil, err
 	}
@@ -72,8 +72,12 @@ func newLink(ctx context.Context, config Config) (*Link, error) {
 	}
 	l := &Link{config: config, dialer: d}
 	l.life, l.end = context.WithCancel(context.Background())
+	var keepRoute func() (release func())
+	if d.jump != nil {
+		keepRoute = d.jump.pool.KeepMain
+	}
 	l.pool = pool.New(ctx, pool.Config{
-		Dial: l.dial,
+		Dial: l.dial, KeepRoute: keepRoute,
 		OnConnect: func(again bool) {
 			if again {
 				l.observe(linkevent.Reconnected, "")
@@ -86,7 +90,9 @@ func newLink(ctx context.Context, config Config) (*Link, error) {
 	})
 	l.commands = remote.NewRunner(l.pool, remote.Config{
 		Workdir:      config.Workdir,
-		IsRoot:       d.address.User == "root",
+		Account:      d.address.User,
+		Raw:          config.Shell == ShellRaw,
+		FilesOnly:    config.Shell == ShellSFTP,
 		SudoPassword: d.signIn.sudoPassword,
 	})
 	l.files = l.newFiles()

@@ -9,10 +9,13 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,11 +69,43 @@ func TestMachinesDoNotWaitForBackgroundChildren(t *testing.T) {
 		t.Helper()
 		shellIn(t, workdir)("mkfifo go")
 		var output bytes.Buffer
-		_, err := machine.Run(t.Context(), targethost.Command{Line: "cat go & echo started", Stdout: &output, Stderr: &output})
+		var notes []targethost.Note
+		_, err := machine.Run(t.Context(), targethost.Command{
+			Line: "cat go & echo started", Stdout: &output, Stderr: &output,
+			OnNote: func(note targethost.Note) { notes = append(notes, note) },
+		})
 		require.NoError(t, err)
 		assert.Equal(t, "started\n", output.String())
+		assert.Equal(t, []targethost.Note{targethost.NoteChildLeft}, notes)
 		require.NoError(t, os.WriteFile(filepath.Join(workdir, "go"), nil, 0))
 	})
+}
+
+func TestMachinesWaitForOutputInAFilter(t *testing.T) {
+	eachMachine(t, func(t *testing.T, machine targethost.Machine, workdir string) {
+		t.Helper()
+		shellIn(t, workdir)("mkfifo filter")
+		for range 3 { // a link's first command has its own way with the streams
+			var output bytes.Buffer
+			_, err := machine.Run(t.Context(), targethost.Command{
+				Line: "sort <filter | cat & exec >filter; echo b; echo a", Stdout: &output,
+				OnNote: func(note targethost.Note) { assert.Empty(t, note) },
+			})
+			require.NoError(t, err)
+			assert.Equal(t, "a\nb\n", output.String())
+		}
+	})
+}
+
+func TestLocalCommandDoesNotInheritAnIgnoredSignal(t *testing.T) {
+	signal.Ignore(syscall.SIGHUP) // as nohup does
+	defer signal.Reset(syscall.SIGHUP)
+	for range 2 {
+		status, err := targethost.Local("").Run(t.Context(), targethost.Command{Line: "kill -HUP $$"})
+		require.NoError(t, err)
+		assert.Equal(t, 129, status)
+	}
+	assert.True(t, signal.Ignored(syscall.SIGHUP))
 }
 
 func TestMachinesSignalAndStopProcesses(t *testing.T) {
@@ -81,6 +116,7 @@ func TestMachinesSignalAndStopProcesses(t *testing.T) {
 		defer cancel()
 		output, stdout := io.Pipe()
 		defer output.Close()
+		defer time.AfterFunc(time.Minute, func() { _ = output.Close() }).Stop() // for a line that never comes
 		process, err := machine.Start(ctx, targethost.Command{Supervised: true, Stdout: stdout, Line: `trap '' HUP; sleep 600 >alive &
 			trap 'echo hup' HUP; echo ready; while :; do wait; done`})
 		require.NoError(t, err)

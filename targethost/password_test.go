@@ -78,7 +78,7 @@ func TestExtraConnectionsTryAChangedPasswordOnce(t *testing.T) {
 				all.Go(func() { _, _ = link.Run(t.Context(), targethost.Command{Line: "true"}) })
 			}
 			all.Wait()
-			assert.Equal(t, 5, server.Counts().Connections)
+			assert.Equal(t, 3, server.Counts().Connections)
 			assert.Equal(t, 1, server.Counts().WrongPasswords)
 		})
 	}

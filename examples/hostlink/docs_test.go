@@ -62,7 +62,7 @@ func hasFlag(cmd *cobra.Command, name string) bool {
 func TestNoLibraryMessageNamesAFlag(t *testing.T) {
 	root, checked := rootCommand(intake.Desk{}), 0
 	// intake.Flags holds a command line's values, so its complaints are about flags.
-	programs := regexp.MustCompile(`^(examples/|internal/dev/|internal/ssh/remote/|intake/flags.go)`)
+	programs := regexp.MustCompile(`^(examples/|internal/dev/|intake/flags.go)`)
 	eachLine(t, ".go", func(path, line string) {
 		if programs.MatchString(path) || !strings.Contains(line, "Errorf(") && !strings.Contains(line, "Next(") {
 			return

@@ -28,6 +28,7 @@ const (
 	OneSession          = 2203 // MaxSessions 1
 	Dropbear            = 2204
 	SFTPOnly            = 2205 // for the account sftponly
+	ChannelTimeout      = 2206 // closes a channel that is quiet for two seconds
 )
 
 //go:embed lab

@@ -19,6 +19,7 @@ const maxInPipe = 1 << 20
 type output struct {
 	pipe    *os.File
 	drained chan struct{}
+	held    bool // by a child, past the limit; read after drained
 }
 
 func newOutput(pipe *os.File, dst io.Writer, fail func(error)) *output {
@@ -32,7 +33,8 @@ func newOutput(pipe *os.File, dst io.Writer, fail func(error)) *output {
 	})
 	go func() {
 		defer pipe.Close()
-		if _, err := io.Copy(pass, pipe); err != nil { // finish has cut in
+		if _, err := io.Copy(pass, pipe); err != nil { // the limit has passed
+			o.held = true
 			_ = pipe.SetReadDeadline(time.Time{})
 			_, _ = io.CopyN(pass, present{pipe}, maxInPipe)
 		}
@@ -42,10 +44,12 @@ func newOutput(pipe *os.File, dst io.Writer, fail func(error)) *output {
 	return o
 }
 
-// finish passes on what the command, which has ended, left in the pipe.
-func (o *output) finish() {
-	_ = o.pipe.SetReadDeadline(time.Now()) // it fails once the stream has ended
+// finish passes on what the command, which has ended, left in the pipe, and what
+// its filters add until the limit. It reports whether a child still holds the pipe.
+func (o *output) finish(limit time.Time) bool {
+	_ = o.pipe.SetReadDeadline(limit) // it fails once the stream has ended
 	<-o.drained
+	return o.held
 }
 
 // present reads what is in a pipe, and waits for no more.

@@ -57,7 +57,7 @@ func Start(ctx context.Context, command remote.Command) (*Process, error) {
 	p := &Process{cmd: shell(command), stop: stop, done: make(chan struct{})}
 	err := p.connect(command)
 	if err == nil {
-		err = p.cmd.Start()
+		err = startWithDefaultSignals(p.cmd)
 	}
 	closeAll(p.ends)
 	if err != nil {
@@ -68,7 +68,7 @@ func Start(ctx context.Context, command remote.Command) (*Process, error) {
 	if command.Stdin != nil {
 		go p.feed(p.inputs[0], command.Stdin)
 	}
-	go p.await(ctx, running)
+	go p.await(ctx, running, command.OnChildLeft)
 	return p, nil
 }
 
@@ -138,7 +138,7 @@ func (p *Process) feed(pipe *os.File, input io.Reader) {
 	_ = pipe.Close() // await may have closed it
 }
 
-func (p *Process) await(ctx, running context.Context) {
+func (p *Process) await(ctx, running context.Context, onChildLeft func()) {
 	defer close(p.done)
 	defer p.stop(nil)
 	exited := make(chan struct{})
@@ -161,8 +161,12 @@ func (p *Process) await(ctx, running context.Context) {
 	close(exited)
 	stopping.Wait()
 	closeAll(p.inputs)
+	limit, childLeft := time.Now().Add(remote.FlushLimit), false
 	for _, output := range p.outputs {
-		output.finish()
+		childLeft = output.finish(limit) || childLeft
+	}
+	if childLeft && onChildLeft != nil {
+		onChildLeft()
 	}
 	state, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	switch {

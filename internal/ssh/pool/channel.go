@@ -18,6 +18,8 @@ type Channel struct {
 
 	apart   bool
 	release sync.Once
+	endJob  func() // nil unless the channel is a job's; the pool's lock guards it
+	givenUp bool   // likewise
 
 	exited chan struct{}
 	status int
@@ -31,6 +33,36 @@ func (c *Channel) Exited() <-chan struct{} { return c.exited }
 // Closed is closed when the server has closed the channel, or the connection
 // has ended. Output that has arrived can still be read.
 func (c *Channel) Closed() <-chan struct{} { return c.closed }
+
+// Abandoned is closed when the link counts as lost, though this channel's
+// connection stays open for its jobs. Whoever is no job should give up.
+func (c *Channel) Abandoned() <-chan struct{} { return c.conn.abandoned }
+
+// KeepAsJob has the channel's connection ride out an outage, until the channel is
+// closed. It may be called once.
+func (c *Channel) KeepAsJob() {
+	release := c.pool.keep(c.conn)
+	c.pool.mu.Lock()
+	c.endJob = release
+	late := c.givenUp
+	c.pool.mu.Unlock()
+	if late {
+		release()
+	}
+}
+
+// Current reports whether the channel is open, on a connection that the pool
+// still hands out.
+func (c *Channel) Current() bool {
+	select {
+	case <-c.closed:
+		return false
+	default:
+	}
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	return slices.Contains(c.pool.conns, c.conn) && !c.conn.Broken()
+}
 
 // Status returns the program's exit status, or 128+n after signal n. It
 // reports false as long as the server has not said.
@@ -81,6 +113,9 @@ func (c *Channel) Close() error {
 	c.release.Do(func() {
 		p := c.pool
 		p.mu.Lock()
+		if c.givenUp = true; c.endJob != nil {
+			defer c.endJob()
+		}
 		defer p.mu.Unlock()
 		c.conn.held--
 		c.conn.lastUsed = time.Now()

@@ -15,6 +15,10 @@ const (
 	silentTicks = 4
 	pingLimit   = (silentTicks + 2) * tick
 
+	// outageTicks is how long a silent connection is kept for its jobs: five minutes
+	// without network, and the two that TCP may then wait before it tries again.
+	outageTicks = int(7*time.Minute/tick) + silentTicks
+
 	idleLimit = 30 * time.Second // of an extra connection
 )
 
@@ -26,15 +30,18 @@ type conn struct {
 	opening  int
 	ended    int  // channels that have stopped counting
 	held     int  // channels that callers hold
+	jobs     int  // those of them that ride out an outage
 	reserved bool // by Apart
+	lent     bool // by Main, to a forward that the pool cannot count
 	lastUsed time.Time
 
-	pinging chan struct{} // holds a token while a ping awaits its answer
+	pinging   chan struct{} // holds a token while a ping awaits its answer
+	abandoned chan struct{} // closed once it is lost to all but its jobs
 }
 
 // adopt starts to use and to watch a new connection.
 func (p *Pool) adopt(client *handshake.Conn) (*conn, error) {
-	c := &conn{Conn: client, lastUsed: time.Now(), pinging: make(chan struct{}, 1)}
+	c := &conn{Conn: client, lastUsed: time.Now(), pinging: make(chan struct{}, 1), abandoned: make(chan struct{})}
 	if p.ctx.Err() != nil {
 		p.tasks.Go(c.close)
 		return nil, ErrClosed()
@@ -44,18 +51,21 @@ func (p *Pool) adopt(client *handshake.Conn) (*conn, error) {
 		// the connection if an exec request races that.
 		p.limit(1)
 	}
-	p.conns = append(p.conns, c)
+	p.conns, p.alive[c] = append(p.conns, c), true
 	ended := make(chan struct{})
 	p.tasks.Go(func() {
 		_ = c.Wait() // why it ended changes nothing
 		close(ended)
 		p.remove(c)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.alive, c)
 	})
 	p.tasks.Go(func() { p.watch(c, ended) })
 	return c, nil
 }
 
-// watch closes c once it is dead, or is an extra one that nobody uses.
+// watch closes c once it is dead, or is no longer the main one and nobody uses it.
 func (p *Pool) watch(c *conn, ended <-chan struct{}) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -70,8 +80,10 @@ func (p *Pool) watch(c *conn, ended <-chan struct{}) {
 		if now := c.Received(); now != received {
 			received, silent = now, 0
 		}
-		if silent >= silentTicks || p.retire(c) {
+		if silent == silentTicks {
 			p.remove(c)
+		}
+		if p.spent(c, silent) {
 			c.close()
 			return
 		}
@@ -85,16 +97,40 @@ func (p *Pool) watch(c *conn, ended <-chan struct{}) {
 	}
 }
 
-// retire takes c out of use if it is an idle extra connection.
-func (p *Pool) retire(c *conn) bool {
+// spent reports whether c, silent for so many ticks, is of no more use, and then
+// takes it out of the pool.
+func (p *Pool) spent(c *conn, silent int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := slices.Index(p.conns, c)
-	if at <= 0 || c.held > 0 || c.reserved || time.Since(c.lastUsed) < idleLimit {
+	switch at := slices.Index(p.conns, c); {
+	case silent >= silentTicks:
+		return c.jobs == 0 || silent >= outageTicks
+	case at == 0 || c.held > 0 || c.jobs > 0 || c.reserved || c.lent || time.Since(c.lastUsed) < idleLimit:
+		return false
+	case at > 0:
+		p.conns = slices.Delete(p.conns, at, at+1)
+	}
+	return true
+}
+
+// abandon closes c, which has left the pool, unless that would end jobs.
+func (p *Pool) abandon(c *conn) {
+	switch {
+	case p.ctx.Err() != nil: // Close has seen to it
+	case c.jobs == 0 || c.Broken():
+		p.tasks.Go(c.close)
+	case !c.isAbandoned():
+		close(c.abandoned)
+	}
+}
+
+func (c *conn) isAbandoned() bool {
+	select {
+	case <-c.abandoned:
+		return true
+	default:
 		return false
 	}
-	p.conns = slices.Delete(p.conns, at, at+1)
-	return true
 }
 
 // ping tells whether the server answered before the connection ended. The caller

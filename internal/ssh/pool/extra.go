@@ -20,7 +20,7 @@ func (p *Pool) grow(unserved []*waiter) {
 		if i/p.capacity < p.dialing {
 			continue
 		}
-		if p.dialing >= maxDialing || !p.mayGrow(unserved[i].urgent) {
+		if w := unserved[i]; p.dialing >= maxDialing || !p.mayGrow(w.urgent) || !w.overdue && !p.dials.allowsMore() {
 			return
 		}
 		p.dialExtra(func(*conn) {})
@@ -40,6 +40,7 @@ func (p *Pool) mayGrow(urgent bool) bool {
 // dialExtra adds a connection, and calls done with it, or with nil, under the lock.
 func (p *Pool) dialExtra(done func(*conn)) {
 	p.dialing++
+	p.dials.note()
 	main := p.conns[0]
 	p.tasks.Go(func() {
 		client, err := p.config.Dial(p.ctx)
@@ -53,6 +54,7 @@ func (p *Pool) dialExtra(done func(*conn)) {
 		switch {
 		case err != nil:
 			p.refusedAt = time.Now()
+			p.dials.refused = true
 		case len(p.conns) == 0 || p.conns[0] != main: // the link was lost meanwhile
 			p.tasks.Go(func() { _ = client.Close() })
 		default:
@@ -74,7 +76,7 @@ func (p *Pool) Apart(ctx context.Context) (*Channel, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, openLimit, errNoExtra())
 	defer cancel()
 	reserve := func(c *conn) { p.reserve(ctx, c, w) }
-	if idle := p.idleExtra(); idle != nil || !p.mayGrow(false) {
+	if idle := p.idleExtra(); idle != nil || !p.mayGrow(false) || !p.dials.allowsMore() {
 		reserve(idle)
 	} else {
 		p.dialExtra(reserve)

@@ -4,7 +4,8 @@
 // It opens channels before they are asked for, so that a command costs one
 // round trip. It learns how many channels the server allows on a connection,
 // adds connections while callers wait, and closes them when idle. When the main
-// connection dies all of them are dropped, and the next caller connects again.
+// connection dies all of them leave the pool, and the next caller connects again.
+// One that carries a job is kept open, since the network may come back.
 package pool
 
 import (
@@ -32,6 +33,10 @@ type Config struct {
 	OnConnect func(again bool)
 	OnLost    func()
 	OnExtra   func()
+
+	// KeepRoute, which alone may be nil, has whatever carries the connections,
+	// such as a jump host's link, ride out an outage until release is called.
+	KeepRoute func() (release func())
 }
 
 // A Pool is safe for concurrent use. It connects at its first use.
@@ -44,17 +49,19 @@ type Pool struct {
 	telling sync.Mutex // keeps OnLost ahead of the next OnConnect; taken before mu
 
 	mu           sync.Mutex
-	conns        []*conn  // the main one first; empty while the link is down
-	connecting   *attempt // the connect that callers share
+	conns        []*conn        // the main one first; empty while the link is down
+	alive        map[*conn]bool // those, and the ones that have left the pool but are still open
+	connecting   *attempt       // the connect that callers share
 	hasConnected bool
 	roundTrip    time.Duration
 
 	waiters   []*waiter
 	servedAt  time.Time // when the line of waiters last moved
 	crowded   chan struct{}
-	capacity  int       // the channels that the server allows on one connection
-	peak      int       // the most channels that were wanted at once
-	dialing   int       // extra connections under way
+	capacity  int // the channels that the server allows on one connection
+	peak      int // the most channels that were wanted at once
+	dialing   int // extra connections under way
+	dials     dialLog
 	refusedAt time.Time // when the server last refused an extra connection
 }
 
@@ -65,19 +72,79 @@ type attempt struct {
 
 // New returns a pool whose dials carry the values of ctx, and outlive it.
 func New(ctx context.Context, config Config) *Pool {
-	p := &Pool{config: config, capacity: usualCapacity, peak: 1, crowded: make(chan struct{})}
+	p := &Pool{config: config, alive: map[*conn]bool{}, capacity: usualCapacity, peak: 1, crowded: make(chan struct{})}
+	p.dials.note() // the person's sign-in may just have been tried on a connection of its own
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	return p
 }
 
-// Main returns the main connection, and makes it first if need be.
+// Connect makes the main connection, unless it is up.
+func (p *Pool) Connect(ctx context.Context) error {
+	err := p.lockConnected(ctx)
+	if err == nil {
+		p.mu.Unlock()
+	}
+	return err
+}
+
+// Main returns the main connection, and makes it first if need be. The pool never
+// closes that one for being idle.
 func (p *Pool) Main(ctx context.Context) (*handshake.Conn, error) {
 	if err := p.lockConnected(ctx); err != nil {
 		return nil, err
 	}
 	defer p.mu.Unlock()
+	p.conns[0].lent = true
 	return p.conns[0].Conn, nil
 }
+
+// KeepMain has the main connection, if it is up, ride out an outage until release
+// is called. It is the [Config.KeepRoute] of a server behind this one.
+func (p *Pool) KeepMain() (release func()) {
+	p.mu.Lock()
+	if len(p.conns) == 0 {
+		p.mu.Unlock()
+		return func() {}
+	}
+	main := p.conns[0]
+	p.mu.Unlock()
+	return p.keep(main)
+}
+
+func (p *Pool) keep(c *conn) (release func()) {
+	releaseRoute := func() {}
+	if p.config.KeepRoute != nil {
+		releaseRoute = p.config.KeepRoute()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.jobs++
+	return func() {
+		releaseRoute()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		c.jobs--
+	}
+}
+
+// Renew has later callers use a new sign-in in place of the one that carries
+// stale, and lets the work under way finish. It reports false if that would take a
+// person's touch.
+func (p *Pool) Renew(stale *Channel) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if stale.conn.NeedsTouch {
+		return false
+	}
+	if slices.Contains(p.conns, stale.conn) {
+		p.conns = nil
+		p.failWaiters(errRenewed)
+	}
+	return true
+}
+
+// errRenewed sends a waiter to the line of the next connection.
+var errRenewed = errors.New("the link signs in again")
 
 // RoundTrip returns the time of the quickest exchange with the server, or zero
 // before the first channel has opened.
@@ -91,7 +158,7 @@ func (p *Pool) RoundTrip() time.Duration {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.cancel()
-	p.dropAll(ErrClosed())
+	p.closeAll(ErrClosed())
 	p.mu.Unlock()
 	p.tasks.Wait()
 }
@@ -118,6 +185,7 @@ func (p *Pool) lockConnected(ctx context.Context) error {
 	if p.connecting == nil {
 		shared, again := &attempt{done: make(chan struct{})}, p.hasConnected
 		p.connecting = shared
+		p.dials.note()
 		p.tasks.Go(func() { p.connect(shared, again) })
 	}
 	shared := p.connecting
@@ -177,7 +245,8 @@ func (p *Pool) redial(ctx context.Context) (*handshake.Conn, error) {
 			return client, err
 		}
 		if time.Now().Add(backoff).After(giveUp) {
-			return nil, fault.LinkLost.Errorf("the link is down, so nothing was sent: %s", fault.From(err).Message())
+			return nil, fault.LinkLost.Errorf("the link is down, so nothing was sent: %s", fault.From(err).Message()).
+				Suggest(fault.From(err).Suggestion())
 		}
 		select {
 		case <-ctx.Done():
@@ -193,22 +262,26 @@ func (p *Pool) Drop() {
 	p.mu.Lock()
 	wasUp := len(p.conns) > 0
 	p.connecting = nil
-	p.dropAll(errLostUnsent())
+	p.closeAll(errLostUnsent())
 	p.mu.Unlock()
 	if wasUp {
 		p.config.OnLost()
 	}
 }
 
-// remove forgets a connection that has ended. Losing the main one loses the link.
+// remove takes a connection that has ended or gone silent out of use. Losing the main one loses the link.
 func (p *Pool) remove(c *conn) {
 	p.telling.Lock()
 	defer p.telling.Unlock()
 	p.mu.Lock()
 	at := slices.Index(p.conns, c)
+	p.abandon(c)
 	switch {
 	case at == 0:
-		p.dropAll(errLostUnsent())
+		for _, extra := range p.conns[1:] {
+			p.abandon(extra)
+		}
+		p.empty(errLostUnsent())
 	case at > 0:
 		p.conns = slices.Delete(p.conns, at, at+1)
 		p.supply()
@@ -219,10 +292,14 @@ func (p *Pool) remove(c *conn) {
 	}
 }
 
-func (p *Pool) dropAll(err error) {
-	for _, c := range p.conns {
+func (p *Pool) closeAll(err error) {
+	for c := range p.alive {
 		p.tasks.Go(c.close)
 	}
+	p.empty(err)
+}
+
+func (p *Pool) empty(err error) {
 	p.conns = nil
 	p.refusedAt = time.Time{}
 	p.failWaiters(err)

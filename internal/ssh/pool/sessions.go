@@ -17,12 +17,14 @@ const (
 	openLimit     = 30 * time.Second // for a server that has no reason to keep a caller waiting
 	waitLimit     = 2 * time.Minute  // for others to give a channel back
 	minPatience   = 50 * time.Millisecond
+	overdueAfter  = 2 * time.Second
 )
 
 // A waiter is a caller in line for a channel.
 type waiter struct {
 	urgent    bool
 	impatient bool // it has waited long enough to be worth a connection
+	overdue   bool // and long enough to risk a firewall's limit on their rate
 	result    chan handout
 }
 
@@ -39,7 +41,27 @@ func (p *Pool) Session(ctx context.Context) (*Channel, error) { return p.session
 // line, and may pass the limit on connections.
 func (p *Pool) Urgent(ctx context.Context) (*Channel, error) { return p.session(ctx, true) }
 
+// Spare returns a channel that is open and that nobody waits for, or nil. It is for
+// work done ahead of need, which a server with few channels gets none for.
+func (p *Pool) Spare() *Channel {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.conns) == 0 || len(p.conns[0].spares) == 0 || p.capacity <= fewChannels {
+		return nil
+	}
+	defer p.supply()
+	return p.conns[0].takeSpare()
+}
+
 func (p *Pool) session(ctx context.Context, urgent bool) (*Channel, error) {
+	for {
+		if channel, err := p.queue(ctx, urgent); !errors.Is(err, errRenewed) {
+			return channel, err
+		}
+	}
+}
+
+func (p *Pool) queue(ctx context.Context, urgent bool) (*Channel, error) {
 	if err := p.lockConnected(ctx); err != nil {
 		return nil, err
 	}
@@ -70,8 +92,11 @@ func (p *Pool) session(ctx context.Context, urgent bool) (*Channel, error) {
 // insist has w count for a connection of its own, or says why it should give up.
 func (p *Pool) insist(w *waiter, start time.Time) error {
 	p.mu.Lock()
-	w.impatient = true
+	w.impatient, w.overdue = true, time.Since(start) >= overdueAfter
 	p.supply()
+	// Nothing will come of waiting for jobs to end.
+	hopeless := w.overdue && !w.urgent && len(p.conns) >= maxConns &&
+		!slices.ContainsFunc(p.conns, func(c *conn) bool { return c.jobs < p.capacity })
 	stuckFor := min(time.Since(start), time.Since(p.servedAt))
 	if stuckFor >= openLimit && len(p.conns) > 0 && p.conns[0].opening > 0 &&
 		!slices.ContainsFunc(p.conns, func(c *conn) bool { return c.held > 0 }) {
@@ -81,8 +106,8 @@ func (p *Pool) insist(w *waiter, start time.Time) error {
 		defer p.remove(main)
 	}
 	p.mu.Unlock()
-	if stuckFor >= waitLimit {
-		return fault.Failed.Errorf("the server had no free session for %s, so nothing was sent", waitLimit).
+	if hopeless || stuckFor >= waitLimit {
+		return fault.Busy.Errorf("the server had no free session for %s, so nothing was sent", stuckFor.Truncate(time.Second)).
 			Next("Stop a job or close a shell, and call again")
 	}
 	return nil

@@ -1,42 +1,30 @@
 package remote
 
 import (
+	"bytes"
 	"errors"
 	"io"
 )
 
-func (p *Process) takesInput() bool {
-	return p.command.Stdin != nil || (p.script != nil && (p.script.preambleSize > 0 || p.script.elevation&byPassword != 0))
+// MaxEarlyInput is the most input that goes out with its command. It is held until
+// the command has started, in case that takes another try.
+const MaxEarlyInput = 256 << 10
+
+// takeEarlyInput reads an input that is small and already in memory.
+func (c *Command) takeEarlyInput() (err error) {
+	if sized, ok := c.Stdin.(interface{ Len() int }); ok && sized.Len() <= MaxEarlyInput {
+		c.early, err = io.ReadAll(c.Stdin)
+		c.Stdin = nil
+	}
+	return err
 }
 
-// feed sends the preamble and the caller's input. It is the one goroutine that
-// Close cannot wait for, since a read of the caller's cannot be interrupted.
-func (p *Process) feed() {
-	if p.script != nil && p.script.preambleSize > 0 {
-		if p.script.sendPreamble(p.channel) != nil {
-			return
-		}
-		if p.script.long() && p.command.Stdin != nil {
-			select {
-			case <-p.notes:
-			case <-p.done:
-				return
-			}
-		}
+// inputAfterStart returns c with all its input in Stdin, which is sent only once it runs.
+func (c Command) inputAfterStart() Command {
+	if len(c.early) > 0 {
+		c.Stdin, c.early = bytes.NewReader(c.early), nil
 	}
-	if p.command.Stdin != nil {
-		whole, err := Feed(p.command.Stdin, func(data []byte) bool {
-			_, err := p.channel.Write(data)
-			return err == nil && !closed(p.done)
-		})
-		if err != nil {
-			p.fail(err)
-		}
-		if !whole {
-			return
-		}
-	}
-	_ = p.channel.CloseWrite() // fails only once the channel has ended
+	return c
 }
 
 // Feed passes input to a command for as long as take reports that it was taken.

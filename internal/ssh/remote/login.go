@@ -1,142 +1,127 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"time"
+	"slices"
+	"strings"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/pool"
 )
 
-// The longest exec lines. Dropbear drops the connection past 9,000 bytes, and
-// Linux takes no argument over 128 KiB.
-const (
-	maxExecLine        = 8000
-	maxExecLineOpenSSH = 64 << 10
-)
+// statusNoLogin is how sshd and bash end a login that cannot be had just now,
+// as when the account may start no more processes.
+const statusNoLogin = 254
 
-// plainPause is how long after an unexplained answer no script of ours is sent,
-// so that a file call gets as far as SFTP.
-const plainPause = time.Minute
+// A forced command runs for every request that is sent, and nothing in SSH reveals
+// one. So a command is tried again only after a shell of ours has booted, and has
+// then ended without starting it.
 
-// How the login shell takes a wrapper, from best to worst.
-const (
-	takesInPlace = iota
-	takesPortable
-	takesNone
-)
+// Proven reports whether a wrapper has started, which rules out a forced command.
+func (r *Runner) Proven() bool { return r.proven.Load() }
 
-// startWrapped tries the command in the best way that the login shell is known
-// to take. It tries another only once it is sure that the command has not run.
-func (r *Runner) startWrapped(ctx context.Context, command Command, how elevation) (*Process, error) {
-	shell := r.shell.Load()
-	if command.Raw || shell == takesNone {
-		return r.startRaw(ctx, command)
-	}
-	// After an answer that nothing explains, each call costs one request, as with ssh.
-	// A command that needs the wrapper tries it again, and its success ends the doubt.
-	if since := r.doubt(); since != nil {
-		if !command.needsShell() || command.Plain && time.Since(*since) < plainPause {
-			return r.startRaw(ctx, command)
-		}
-	}
-	process, err := r.try(ctx, command, how, shell)
-	if err == nil {
-		r.shellWorks.Store(true)
-	}
-	if !errors.Is(err, errUnstarted) {
-		return process, err
-	}
-	if how != asUser {
-		if err := process.sudoRefusal(); err != nil {
+func (r *Runner) inDoubt() bool { return r.doubted.Load() && !r.Proven() }
+
+// startAsAccount signs in again if the account's groups have changed.
+func (r *Runner) startAsAccount(ctx context.Context, command Command) (*Process, error) {
+	for renewed := false; ; renewed = true {
+		keptGroups := r.keepsGroups.Load()
+		p, err := r.try(ctx, command, nil)
+		switch {
+		case err == nil:
+			return p, nil
+		case !errors.Is(err, errUnstarted):
 			return nil, err
+		case !p.marks.has(markOldGroups) || keptGroups:
+			return nil, p.noShell()
+		case renewed: // the server gives a sign-in other groups than its database has
+			r.keepsGroups.Store(true)
+		case !r.pool.Renew(p.channel):
+			r.groupsNeedTouch.Store(true)
+			r.keepsGroups.Store(true)
 		}
 	}
-	answer := process.answer()
-	// A shell that has once run a wrapper is out of order now, and no other kind.
-	if !r.shellWorks.Load() && answer.status != statusNoLogin {
-		if err := r.learn(ctx, command, shell, answer); err != nil {
-			return nil, err
+}
+
+// try gives the command to a shell that waits, or else to a new one. With
+// errUnstarted it also returns the process.
+func (r *Runner) try(ctx context.Context, command Command, sudo *sudoTry) (*Process, error) {
+	if !r.Proven() || sudo != nil && !sudo.startsShell() {
+		command = command.inputAfterStart() // it is for neither a forced command nor sudo's prompt
+	}
+	if !command.Apart {
+		if s := r.waiting.take(command); s != nil {
+			p, err := r.tryOn(ctx, s, true, command, sudo)
+			if diedWaiting := errors.Is(err, errUnstarted) && closed(s.ready) && p.silent(); !diedWaiting {
+				return p, err
+			}
 		}
 	}
-	if r.shell.Load() == shell {
-		return nil, fault.Failed.Errorf("the account's shell did not show that the command started: %s", answer.lastWords()).
-			Next("Check that its start-up files neither exit nor redirect output")
-	}
-	return r.startWrapped(ctx, command, how)
-}
-
-// doubt returns when a wrapper last met an unexplained answer, unless one has worked.
-func (r *Runner) doubt() *time.Time {
-	if r.shellWorks.Load() {
-		return nil
-	}
-	return r.unexplainedAt.Load()
-}
-
-// learn finds out why a wrapper did not start. A forced command runs for every
-// line that is sent, and nothing in SSH reveals one. So no probe follows unless
-// the server has said that it did not understand.
-func (r *Runner) learn(ctx context.Context, command Command, shell int32, answer answer) error {
-	if !answer.rejects() {
-		r.unexplainedAt.Store(new(time.Now()))
-		code := fault.Failed
-		if command.Plain && answer.suggestsSFTP() {
-			code = fault.Unsupported // on which a file call asks for SFTP
-		}
-		return code.Errorf("no shell answered, and the line or a forced command may have run once; the server said: %s", answer.lastWords()).
-			Next("On a router or a forced command, call again: plain lines now go as they are (hostlink exec needs --raw). " +
-				"Otherwise check that the account's start-up files neither exit nor redirect output")
-	}
-	learned, err := r.probe(ctx)
-	if err == nil {
-		r.shell.CompareAndSwap(shell, max(shell, learned))
-	}
-	return err
-}
-
-// probe finds out how a login shell that rejected a wrapper takes a harmless one.
-func (r *Runner) probe(ctx context.Context) (int32, error) {
-	_, err := r.try(ctx, Command{Line: ":", Plain: true, control: true}, asUser, takesPortable)
-	if !errors.Is(err, errUnstarted) {
-		return takesPortable, err
-	}
-	// No marks came back. That must be for lack of sh, and not because the
-	// wrapper ran with its output hidden.
-	const witness = 73
-	process, err := r.startRaw(ctx, Command{Line: fmt.Sprintf("sh -c 'exit %d'", witness), control: true})
-	if err != nil {
-		return 0, err
-	}
-	if status, err := process.Wait(); err != nil || status == witness {
-		return takesInPlace, err
-	}
-	return takesNone, nil
-}
-
-// try sends one wrapper. With errUnstarted it also returns the process.
-func (r *Runner) try(ctx context.Context, command Command, how elevation, shell int32) (*Process, error) {
 	channel, err := r.channel(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	encode, limit := inPlace, lineLimit(channel)
-	if shell == takesPortable {
-		encode = Portable
+	return r.tryOn(ctx, r.newShell(channel, false), false, command, sudo)
+}
+
+func (r *Runner) tryOn(ctx context.Context, s *shell, waiting bool, command Command, sudo *sudoTry) (*Process, error) {
+	p := r.newProcess(s, command, sudo)
+	p.send(waiting)
+	err := p.run(ctx)
+	if errors.Is(err, errUnstarted) && !closed(s.ready) {
+		r.quickLogin.Store(false) // the login shell may have been changed
 	}
-	script := newScript(command, how, len(command.Line) < limit)
-	line := encode(script.text())
-	if len(line) > limit {
-		script = newScript(command, how, false)
-		line = encode(script.text())
+	return p, err
+}
+
+// noteShell learns from a shell that has booted.
+func (r *Runner) noteShell(s *shell, quickLogin bool) {
+	r.openSSH.Store(s.channel.OpenSSH())
+	r.quickLogin.Store(quickLogin)
+	r.proven.Store(true)
+}
+
+// launch returns the quickest way to start s.
+func (r *Runner) launch(s *shell) launch {
+	quick := r.quickLogin.Load()
+	return launch{quickLogin: quick, inPlace: quick && s.channel.OpenSSH() && !r.far(), showEnvironment: r.usesTimestamp()}
+}
+
+// silent reports whether the shell gave no sign of having read the request.
+func (p *Process) silent() bool { return p.marks.bits.Load() == 0 && !closed(p.returned) }
+
+// noShell explains a request that no wrapper answered.
+func (p *Process) noShell() error {
+	r, words := p.runner, cmp.Or(lastLines(p.said()), "nothing")
+	if status, _ := p.channel.Status(); r.Proven() || status == statusNoLogin {
+		return fault.Failed.Errorf("the account's shell did not show that the command started: %s", words).
+			Next("Check that its start-up files neither exit nor redirect output")
 	}
-	if len(line) > limit {
-		_ = channel.Close()
-		return nil, fault.BadArguments.Errorf("the folder's path is too long for this server").Next("Change to it in the command")
+	r.doubted.Store(true)
+	code := fault.Failed
+	if p.command.Plain {
+		code = fault.Unsupported // on which a file call does with SFTP
 	}
-	return r.send(channel, command, script, line).run(ctx)
+	return code.Errorf("no shell answered, and the line or a forced command may have run once; the server said: %s", words).
+		Next("Check that the account's start-up files neither exit nor redirect output. On a router, a forced command "+
+			"or a restricted shell call again, as plain lines now go as they are, or say that the account is raw").
+		Suggest(hostlink.SetShell, "")
+}
+
+// said returns what the server printed in place of starting the command.
+func (p *Process) said() string {
+	return strings.TrimSpace(p.shell.stdout.said() + "\n" + p.shell.stderr.said())
+}
+
+// lastLines keeps the end of what a server said, in whole lines: a cut inside
+// one could leave part of a secret that masking would no longer know.
+func lastLines(said string) string {
+	const maxLine = 1000
+	lines := slices.DeleteFunc(strings.Split(said, "\n"), func(line string) bool { return len(line) > maxLine })
+	return strings.TrimSpace(strings.Join(lines[max(0, len(lines)-2):], "\n"))
 }
 
 // startRaw sends the line as it is.
@@ -152,12 +137,26 @@ func (r *Runner) startRaw(ctx context.Context, command Command) (*Process, error
 	if err != nil {
 		return nil, err
 	}
-	if limit := lineLimit(channel); len(command.Line) > limit {
+	s := r.newShell(channel, true)
+	if len(command.Line) > s.lineLimit() {
 		_ = channel.Close()
-		return nil, fault.BadArguments.Errorf("a line that is sent as it is may have %d bytes on this server", limit).
+		return nil, fault.BadArguments.Errorf("a line that is sent as it is may have %d bytes on this server", s.lineLimit()).
 			Next("Send the bulk as the command's input")
 	}
-	return r.send(channel, command, nil, command.Line).run(ctx)
+	p := r.newProcess(s, command.inputAfterStart(), nil)
+	s.exec(command.Line, "")
+	go func() {
+		if !s.await(s.listening) {
+			return
+		}
+		if p.noteStart(0); !command.hasInput() {
+			_ = channel.CloseWrite() // fails only once the channel has ended
+		}
+	}()
+	if err := p.run(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 func (r *Runner) channel(ctx context.Context, command Command) (*pool.Channel, error) {
@@ -170,26 +169,16 @@ func (r *Runner) channel(ctx context.Context, command Command) (*pool.Channel, e
 	return r.pool.Session(ctx)
 }
 
-func lineLimit(channel *pool.Channel) int {
-	if channel.OpenSSH() {
-		return maxExecLineOpenSSH
-	}
-	return maxExecLine
-}
-
-// POSIX reports whether lines reach a POSIX shell. Unless a command has been
-// answered already, it runs one that does nothing.
+// POSIX reports whether lines reach a POSIX shell. Unless that is known, it runs a
+// command that does nothing, and fails if that does.
 func (r *Runner) POSIX(ctx context.Context) (bool, error) {
-	if r.shell.Load() == takesNone || r.doubt() != nil {
+	if r.config.Raw || r.config.FilesOnly || r.inDoubt() {
 		return false, nil
 	}
-	if r.shellWorks.Load() {
+	if r.Proven() {
 		return true, nil
 	}
 	err := r.doNothing(ctx)
-	if errors.Is(err, fault.Unsupported) {
-		return false, nil
-	}
 	return err == nil, err
 }
 
@@ -201,6 +190,3 @@ func (r *Runner) doNothing(ctx context.Context) error {
 	}
 	return err
 }
-
-// Proven reports whether a wrapper has started, which rules out a forced command.
-func (r *Runner) Proven() bool { return r.shellWorks.Load() }

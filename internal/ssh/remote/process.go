@@ -3,11 +3,10 @@ package remote
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/pool"
@@ -20,60 +19,55 @@ const writeLimit = time.Second
 type Process struct {
 	runner  *Runner
 	command Command
-	script  *script // nil for a line that was sent as it is
+	sudo    *sudoTry // nil for a command with the account's own rights
+	shell   *shell
 	channel *pool.Channel
+	serial  int64 // among the runner's
 
-	stdout, stderr *stream
+	stdout, stderr *output
+	marks          markSet
 	notes          chan note
 	failed         chan error // of the caller's reader or writers
-	refused        atomic.Bool
-	stopped        atomic.Bool
+	stopped, isJob atomic.Bool
 	prompts        int
+	latePrompt     chan struct{}
 
 	startOnce sync.Once
 	started   chan struct{}
 	pid       int // set before started closes
+
+	returns    atomic.Int32
+	returned   chan struct{} // closed once sudo has ended, and both streams have said so
+	sudoStatus int
+
+	orphaned  *time.Timer // see wait
+	childLeft bool
 
 	done   chan struct{}
 	status int
 	err    error
 }
 
-// send asks the server to run line, and does not wait for its answer.
-func (r *Runner) send(channel *pool.Channel, command Command, script *script, line string) *Process {
+func (r *Runner) newProcess(s *shell, command Command, sudo *sudoTry) *Process {
 	p := &Process{
-		runner: r, command: command, script: script, channel: channel,
-		notes: make(chan note, 4), failed: make(chan error, 1), started: make(chan struct{}), done: make(chan struct{}),
+		runner: r, command: command, sudo: sudo, shell: s, channel: s.channel, serial: r.waiting.callBegins(),
+		notes: make(chan note, 8), failed: make(chan error, 1), latePrompt: make(chan struct{}),
+		started: make(chan struct{}), returned: make(chan struct{}), done: make(chan struct{}),
 	}
 	stdout, stderr := command.Stdout, command.Stderr
 	if command.SharesWriter() {
 		stdout = &lockedWriter{dst: stdout}
 		stderr = stdout
 	}
-	p.stdout, p.stderr = newStream(p, stdout), newStream(p, stderr)
-	go func() {
-		ok, err := channel.SendRequest("exec", true, sshString(line))
-		if !ok && err == nil {
-			p.refused.Store(true)
-			_ = channel.Close()
-		}
-		if ok && script == nil {
-			p.noteStart(0)
-		}
-		if ok && !p.takesInput() {
-			_ = channel.CloseWrite() // fails only once the channel has ended
-		}
-	}()
-	go p.stdout.pump(channel)
-	go p.stderr.pump(channel.Stderr())
+	p.stdout, p.stderr = s.stdout.attach(p, stdout), s.stderr.attach(p, stderr)
 	return p
 }
 
-func sshString(text string) []byte { return ssh.Marshal(struct{ Text string }{text}) }
+func (p *Process) raw() bool { return p.shell.tag == "" }
 
 // run waits for a command that was sent to start, and leaves a goroutine to see
-// it to its end. With errUnstarted it also returns the process.
-func (p *Process) run(ctx context.Context) (*Process, error) {
+// it to its end.
+func (p *Process) run(ctx context.Context) error {
 	limit := StartLimit
 	if p.command.Sudo {
 		limit = sudoLimit
@@ -87,30 +81,61 @@ func (p *Process) run(ctx context.Context) (*Process, error) {
 		case !settled && !errors.Is(err, fault.LinkLost):
 			err = p.giveUp(ctx, err)
 		}
-		p.finish(-1, err)
 		_ = p.channel.Close()
-		if errors.Is(err, errUnstarted) {
-			return p, err
-		}
-		return nil, err
+		p.finish(-1, err)
+		return err
 	}
-	if p.takesInput() {
+	if p.command.Stdin != nil || p.sudo.asksLate() {
 		go p.feed()
 	}
+	if p.command.Supervised {
+		p.becomeJob()
+	} else if p.command.SuperviseOn != nil {
+		p.runner.running.Go(p.superviseLater)
+	}
 	go func() {
-		p.finish(p.await(ctx))
-		if p.command.Supervised && p.err == nil {
-			<-p.channel.Closed() // its children live for as long as the channel does
-		}
-		_ = p.channel.Close()
+		status, err := p.await(ctx)
+		release := p.leaveShell(err == nil)
+		p.finish(status, err)
+		release()
 	}()
-	return p, nil
+	return nil
+}
+
+// leaveShell decides what becomes of the shell of a command that has ended, well or
+// not, and returns the part of that which the caller need not wait for.
+func (p *Process) leaveShell(well bool) (release func()) {
+	before := func() {}
+	switch {
+	case !well || p.raw():
+	case p.command.Supervised:
+		before = func() { <-p.channel.Closed() } // its children live for as long as the channel does
+	case p.childLeft && !p.marks.has(markHolding):
+		p.runner.running.Go(p.dismissWrapper)
+	case p.childLeft:
+	case p.marks.has(markHolding):
+		before = func() { _, _ = io.WriteString(p.channel, "\n") } // see stepHold
+	case p.sudo.keepsParent() && p.command.Stdin == nil:
+		p.runner.waiting.keepParent(p.shell, p.returned)
+		return before
+	}
+	return func() {
+		before()
+		_ = p.channel.Close()
+	}
 }
 
 // finish gives the caller its writers back, and lets Wait return.
 func (p *Process) finish(status int, err error) {
 	p.stdout.mute(writeLimit)
 	p.stderr.mute(writeLimit)
+	p.runner.waiting.callEnds(p.serial)
+	if p.childLeft && p.command.OnChildLeft != nil {
+		p.command.OnChildLeft()
+	}
+	if closed(p.started) && p.marks.has(markOldGroups) && p.runner.groupsNeedTouch.Load() && p.command.OnOldGroups != nil {
+		p.command.OnOldGroups()
+	}
 	p.status, p.err = status, err
 	close(p.done)
 }

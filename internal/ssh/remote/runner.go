@@ -6,28 +6,40 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/pool"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
+// farRoundTrip is where a round trip comes to cost more than starting a few programs.
+const farRoundTrip = 2 * time.Millisecond
+
 // Config says what a Runner's commands share.
 type Config struct {
 	Workdir      string
-	IsRoot       bool               // the account needs no sudo
+	Account      string
+	Raw          bool               // every line goes as it is
+	FilesOnly    bool               // no line goes at all
 	SudoPassword func() mask.Secret // called only once connected
 }
 
 // A Runner starts commands on one server. It is safe for concurrent use.
 type Runner struct {
-	pool   *pool.Pool
-	config Config
+	pool    *pool.Pool
+	config  Config
+	waiting waitingShells
 
-	shell         atomic.Int32 // takesInPlace, until it proves not to
-	shellWorks    atomic.Bool
-	unexplainedAt atomic.Pointer[time.Time]
+	// What the server has shown of itself.
+	proven, doubted     atomic.Bool // a wrapper has started; one has not
+	openSSH, quickLogin atomic.Bool
+	keepsGroups         atomic.Bool // a new sign-in is no way to new groups,
+	groupsNeedTouch     atomic.Bool // because it would need the person
 
-	sudoTurn                                chan struct{}
-	sudoWorks, sudoWrong, sudoNeedsTerminal atomic.Bool
+	sudoTurn                       chan struct{}
+	sudoWorks, sudoWrong, sudoAsks atomic.Bool
+	sudoRoute                      atomic.Pointer[sudoRoute] // the last that worked
+	timestampIsPrivate             atomic.Pointer[bool]      // nil until sudo's settings are known
 
 	mu      sync.Mutex
 	ctx     context.Context // ends at Stop
@@ -38,6 +50,7 @@ type Runner struct {
 // NewRunner returns a runner whose commands use the channels of p.
 func NewRunner(p *pool.Pool, config Config) *Runner {
 	r := &Runner{pool: p, config: config, sudoTurn: make(chan struct{}, 1)}
+	r.waiting.runner = r
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
 	return r
 }
@@ -53,6 +66,9 @@ func (r *Runner) Stop() {
 // Start returns once the command runs. The end of ctx stops it.
 func (r *Runner) Start(ctx context.Context, command Command) (*Process, error) {
 	if err := command.Check(); err != nil {
+		return nil, err
+	}
+	if err := command.takeEarlyInput(); err != nil {
 		return nil, err
 	}
 	command.folders = folders(r.config.Workdir, command.Dir)
@@ -83,18 +99,36 @@ func (r *Runner) Start(ctx context.Context, command Command) (*Process, error) {
 }
 
 func (r *Runner) start(ctx context.Context, command Command) (*Process, error) {
-	if _, err := r.pool.Main(ctx); err != nil {
+	if r.config.FilesOnly {
+		return nil, fault.Unsupported.Errorf("this account is for files alone, and runs no commands").
+			Next("Use the file tools, or say what the account offers").Suggest(hostlink.SetShell, "")
+	}
+	if err := r.pool.Connect(ctx); err != nil {
 		return nil, err
 	}
+	switch {
+	case command.User == r.config.Account:
+		command.Sudo, command.User = false, ""
+	case command.User == "":
+		command.Sudo = command.Sudo && r.config.Account != "root"
+	default:
+		command.Sudo = true
+	}
+	command.Raw = command.Raw || r.config.Raw
+	// Once a wrapper has not started, a line that can do without one goes as ssh sends it.
+	if command.Raw || r.inDoubt() && !command.needsShell() {
+		return r.startRaw(ctx, command)
+	}
 	// A forced sftp-server would wait for this input, which waits for the start mark.
-	if command.Plain && command.Stdin != nil && !r.shellWorks.Load() {
+	if command.Plain && command.hasInput() && !r.Proven() {
 		if err := r.doNothing(ctx); err != nil {
 			return nil, err
 		}
 	}
-	command.Sudo = command.Sudo && !r.config.IsRoot
 	if command.Sudo {
-		return r.startAsRoot(ctx, command)
+		return r.startElevated(ctx, command)
 	}
-	return r.startWrapped(ctx, command, asUser)
+	return r.startAsAccount(ctx, command)
 }
+
+func (r *Runner) far() bool { return r.pool.RoundTrip() >= farRoundTrip }

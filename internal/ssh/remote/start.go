@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
@@ -35,10 +36,10 @@ type note struct {
 
 func (p *Process) noteStart(pid int) {
 	p.startOnce.Do(func() {
-		if p.script != nil && pid <= 1 {
+		if !p.raw() && pid <= 1 {
 			return // to kill, -1 and 0 mean other processes
 		}
-		if p.command.Sudo {
+		if p.sudo != nil {
 			p.runner.sudoWorks.Store(true) // now, since stopping this very command takes sudo again
 		}
 		p.pid = pid
@@ -46,13 +47,21 @@ func (p *Process) noteStart(pid int) {
 	})
 }
 
+func (p *Process) noteReturn(status int) {
+	if p.returns.Add(1) == 2 {
+		p.sudoStatus = status
+		close(p.returned)
+	}
+}
+
 // awaitStart answers sudo, and returns nil once the command runs. With an error,
 // settled says that it is sure never to start.
 func (p *Process) awaitStart(ctx context.Context, limit time.Duration) (settled bool, err error) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
-	// The channel's end counts only once both streams have been read for marks.
+	// The channel's end, or sudo's, counts only once both streams have been read for marks.
 	ends := []<-chan struct{}{p.stderr.ended, p.stdout.ended, p.channel.Closed()}
+	returned := p.returned
 	for len(ends) > 0 || len(p.notes) > 0 {
 		var next <-chan struct{}
 		if len(ends) > 0 {
@@ -67,11 +76,16 @@ func (p *Process) awaitStart(ctx context.Context, limit time.Duration) (settled 
 			}
 		case <-next:
 			ends = ends[1:]
+		case <-returned:
+			ends, returned = nil, nil
+		case <-p.channel.Abandoned():
+			return false, errOutcomeUnknown()
 		case <-ctx.Done():
 			return false, ctx.Err()
 		case <-timer.C:
 			return false, fault.Failed.Errorf("the command did not start within %s", limit).
-				Next("Check that the account's start-up files wait for nothing; a forced command that reads input needs a raw line (hostlink exec --raw)")
+				Next("Check that the account's start-up files wait for nothing; a forced command that reads input needs raw lines").
+				Suggest(hostlink.SetShell, "")
 		}
 	}
 	err = p.whyUnstarted()
@@ -79,6 +93,9 @@ func (p *Process) awaitStart(ctx context.Context, limit time.Duration) (settled 
 }
 
 func (p *Process) note(kind byte, value int) {
+	if p.marks.add(kind); kind == markPrivate { // the start may be heard before the note is read
+		p.runner.noteTimestamp(value == 0)
+	}
 	select {
 	case p.notes <- note{kind, value}:
 	default: // only a server that floods us with marks
@@ -91,6 +108,8 @@ func (p *Process) obey(n note) error {
 		return ErrEndlessGreeting()
 	case n.kind == markPrompt:
 		return p.answerSudo()
+	case n.kind == markAdmitted:
+		return p.admitted()
 	case n.kind == markNoFolder && n.value == 0:
 		return fault.PermissionDenied.Errorf("the folder %s cannot be entered", p.command.folderName()).Next("Use sudo, or another folder")
 	case n.kind == markNoFolder:
@@ -104,11 +123,11 @@ func (p *Process) whyUnstarted() error {
 	switch {
 	case closed(p.started):
 		return nil
-	case p.refused.Load():
+	case p.shell.refused.Load():
 		return fault.Unsupported.Errorf("the server runs no commands for this account").Next("Use the file tools, or another account")
-	case p.script == nil && (exited || !p.lost()):
+	case p.raw() && (exited || !p.lost()):
 		return nil // it ended before its exec request was answered
-	case p.lost():
+	case !closed(p.returned) && p.lost():
 		return errOutcomeUnknown()
 	}
 	return errUnstarted

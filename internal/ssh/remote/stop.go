@@ -11,18 +11,30 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
-const stopLimit = 15 * time.Second
+const (
+	stopLimit   = 15 * time.Second
+	purposeStop = "stop a command"
+)
 
 var signalName = regexp.MustCompile(`^[A-Z][A-Z0-9]{1,9}$`)
 
 // End ends the session that process pid leads, with every process in it.
 func (r *Runner) End(ctx context.Context, pid int, sudo bool) error {
+	return r.end(ctx, Command{Line: endLine(pid, stepStop), Purpose: purposeStop, Sudo: sudo})
+}
+
+// endLine returns a script whose last step may end the session that process pid leads.
+func endLine(pid int, step string) string {
+	return oneLine(fmt.Sprint("_hl_id=", pid), declareFind, declareEnd, step)
+}
+
+func (r *Runner) end(ctx context.Context, script Command) error {
 	ctx, cancel := withStopLimit(context.WithoutCancel(ctx))
 	defer cancel()
-	line := oneLine(fmt.Sprint("_hl_id=", pid), declareFind, declareEnd, stepStop)
-	status, err := r.control(ctx, Command{Line: line, Sudo: sudo})
-	if err == nil && status != 0 && !sudo {
-		status, err = r.control(ctx, Command{Line: line, Sudo: true}) // the command called sudo itself
+	status, err := r.control(ctx, script)
+	if asRoot := script.Sudo && script.User == ""; err == nil && status != 0 && !asRoot {
+		script.Sudo, script.User = true, "" // the command called sudo itself
+		status, err = r.control(ctx, script)
 	}
 	if err == nil && status != 0 {
 		return fault.Failed.Errorf("some of its processes did not end").Next("End them by hand")
@@ -48,6 +60,23 @@ func (r *Runner) control(ctx context.Context, command Command) (status int, err 
 	return status, err
 }
 
+// script returns a command of ours that has the rights of p's wrapper.
+func (p *Process) script(purpose, line string) Command {
+	command := Command{Line: line, Purpose: purpose}
+	if p.sudo.startsShell() {
+		command.Sudo, command.User = true, p.command.User
+	}
+	return command
+}
+
+// dismissWrapper ends a wrapper that waits for its relays, which a child keeps
+// busy. Should that fail, it takes up one of the server's sessions for as long.
+func (p *Process) dismissWrapper() {
+	ctx, cancel := withStopLimit(context.WithoutCancel(p.runner.ctx))
+	defer cancel()
+	_, _ = p.runner.control(ctx, p.script("leave a command's children running", fmt.Sprint("kill -KILL ", p.pid)))
+}
+
 // Signal sends the command and its process group a signal, named as kill names
 // it: TERM, INT, HUP. Once the command has ended it does nothing.
 func (p *Process) Signal(ctx context.Context, name string) error {
@@ -59,7 +88,7 @@ func (p *Process) Signal(ctx context.Context, name string) error {
 	}
 	ctx, cancel := withStopLimit(ctx)
 	defer cancel()
-	if p.script == nil {
+	if p.raw() {
 		select {
 		case err := <-p.requestSignal(name):
 			return err
@@ -67,7 +96,7 @@ func (p *Process) Signal(ctx context.Context, name string) error {
 			return fault.From(context.Cause(ctx))
 		}
 	}
-	status, err := p.runner.control(ctx, Command{Line: fmt.Sprintf("kill -%s -%d||kill -%[1]s %[2]d", name, p.pid), Sudo: p.command.Sudo})
+	status, err := p.runner.control(ctx, p.script("signal a command", fmt.Sprintf("kill -%s -%d||kill -%[1]s %[2]d", name, p.pid)))
 	if err == nil && status != 0 && !closed(p.done) {
 		return fault.Failed.Errorf("the server could not send the signal %s", name).Next("Check its name")
 	}
@@ -81,7 +110,7 @@ func (p *Process) stop(ctx context.Context, cause error) error {
 	if p.command.control {
 		return cause
 	}
-	if p.script == nil {
+	if p.raw() {
 		// There is no shell to do more with, and Close follows.
 		p.requestSignal("TERM")
 		p.awaitOutput()
@@ -94,7 +123,7 @@ func (p *Process) stop(ctx context.Context, cause error) error {
 		}
 		return p.unstopped(cause, err)
 	}
-	if err := p.runner.End(ctx, p.pid, p.command.Sudo); err != nil && !p.finished() {
+	if err := p.runner.end(ctx, p.script(purposeStop, endLine(p.pid, stepStop))); err != nil && !p.finished() {
 		p.requestSignal("TERM")
 		p.awaitOutput()
 		return p.unstopped(cause, err)
@@ -122,7 +151,7 @@ func (p *Process) giveUp(ctx context.Context, overdue error) error {
 func (p *Process) awaitOutput() {
 	limit := time.NewTimer(500*time.Millisecond + 2*p.runner.pool.RoundTrip())
 	defer limit.Stop()
-	for _, s := range []*stream{p.stdout, p.stderr} {
+	for _, s := range []*output{p.stdout, p.stderr} {
 		select {
 		case <-s.ended:
 		case <-limit.C:

@@ -3,47 +3,61 @@ package remote
 import (
 	"bytes"
 	"io"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/ssh/readbuf"
 )
 
 const (
-	maxPrelude = 2 * maxExecLineOpenSSH // a refusal by sudo quotes the wrapper
+	maxPrelude = 2 * maxExecLineOpenSSH // a forced command may quote the exec line
 	settleTime = 25 * time.Millisecond
 )
 
-// A stream carries one of a command's outputs from the channel to its writer.
-// Only what stands between the start mark and the end mark is the command's.
+// A stream is one of a shell's two outputs. It takes the marks out, and gives a
+// command's text to that command.
 type stream struct {
-	process *Process
-	dst     io.Writer // nil discards
-	muted   atomic.Bool
+	shell *shell
 
-	mu      lock
-	split   splitter
-	chunks  int
-	open    bool   // the start mark has passed
-	prelude []byte // the end of what came before it: greetings, sudo's complaints
-	cut     int    // how much of its beginning prelude has lost
-
-	ended  chan struct{} // at the end mark, or at the end of the stream
-	marked bool          // it was the end mark; read after ended
-	status int
+	mu          lock
+	split       splitter
+	chunks      int
+	atEOF       bool
+	output      *output   // of the shell's latest command, if it has had one
+	environment io.Writer // takes the text while the shell shows its environment
+	prelude     []byte    // the end of what came before the command: greetings, sudo's complaints
+	cut         int       // how much of its beginning prelude has lost
 }
 
-func newStream(p *Process, dst io.Writer) *stream {
-	s := &stream{process: p, dst: dst, open: p.script == nil, mu: make(lock, 1), ended: make(chan struct{})}
+func newStream(shell *shell) *stream {
+	s := &stream{shell: shell, mu: make(lock, 1)}
 	s.split = splitter{onText: s.text, onMark: s.mark}
-	if p.script != nil {
-		s.split.prefix = markPrefix(p.script.tag)
+	if shell.tag != "" {
+		s.split.prefix = markPrefix(shell.tag)
 	}
 	return s
 }
 
-// pump reads src to its end, also past the end mark, so that no child that is
+// attach makes the stream p's, from here on.
+func (s *stream) attach(p *Process, dst io.Writer) *output {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.output != nil {
+		s.prelude, s.cut = nil, 0
+	}
+	s.output = &output{
+		process: p, stream: s, dst: dst, open: s.shell.tag == "",
+		reported: make(chan struct{}), ended: make(chan struct{}),
+	}
+	if p.command.Supervised && s == s.shell.stderr {
+		s.split.beat = append(markPrefix(s.shell.tag), markBeat, '\n')
+	}
+	if s.atEOF {
+		s.output.end()
+	}
+	return s.output
+}
+
+// pump reads src to its end, also past the command's, so that no child that is
 // still writing blocks.
 func (s *stream) pump(src io.Reader) {
 	buffer := readbuf.First()
@@ -52,9 +66,10 @@ func (s *stream) pump(src io.Reader) {
 		s.mu.Lock()
 		s.chunks++
 		s.split.write(buffer[:n])
-		if err != nil {
-			s.split.release()
-			s.end()
+		if s.atEOF = err != nil; s.atEOF {
+			if s.split.release(); s.output != nil {
+				s.output.end()
+			}
 			s.mu.Unlock()
 			return
 		}
@@ -72,7 +87,7 @@ func (s *stream) pump(src io.Reader) {
 func (s *stream) settle(seen int) {
 	for range 2 {
 		time.Sleep(settleTime)
-		if !s.quietSince(seen, func() {}) || !s.process.channel.Ping() {
+		if !s.quietSince(seen, func() {}) || !s.shell.channel.Ping() {
 			return
 		}
 	}
@@ -92,27 +107,12 @@ func (s *stream) quietSince(seen int, then func()) bool {
 
 func (s *stream) text(text []byte) {
 	switch {
-	case !s.open:
+	case s.environment != nil:
+		_, _ = s.environment.Write(text) // a hash
+	case s.output != nil && s.output.open:
+		s.output.write(text)
+	default:
 		s.addPrelude(text)
-	case s.dst != nil && len(text) > 0 && !closed(s.ended) && !s.muted.Load():
-		if _, err := s.dst.Write(text); err != nil {
-			s.dst = nil
-			s.process.fail(err)
-		}
-	}
-}
-
-// mute ends the writes to dst. It waits for one that is under way, but only up to
-// limit, since the caller may have stopped reading.
-func (s *stream) mute(limit time.Duration) {
-	s.muted.Store(true)
-	if closed(s.ended) {
-		return
-	}
-	select {
-	case s.mu <- struct{}{}:
-		s.mu.Unlock()
-	case <-time.After(limit):
 	}
 }
 
@@ -120,20 +120,26 @@ func (s *stream) mute(limit time.Duration) {
 // started cannot pass for sudo.
 func (s *stream) addPrelude(text []byte) {
 	s.prelude = append(s.prelude, text...)
-	prompt := []byte(s.process.script.tag + promptSuffix)
-	for {
+	for prompt := []byte(s.shell.tag + promptSuffix); s.output != nil; {
 		_, after, found := bytes.Cut(s.prelude, prompt)
 		if !found {
 			break
 		}
 		s.prelude = after
-		s.process.note(markPrompt, 0)
+		s.output.prompted()
+	}
+	if s.output != nil && s.output.gated && len(s.prelude) > maxLecture {
+		s.output.ungate()
 	}
 	if over := len(s.prelude) - maxPrelude; over > 0 {
 		s.prelude, s.cut = s.prelude[over:], s.cut+over
 	}
-	if s.cut+len(s.prelude) > MaxGreeting {
-		s.process.note(markFlood, 0)
+	switch {
+	case s.cut+len(s.prelude) <= MaxGreeting:
+	case s.output != nil:
+		s.output.process.note(markFlood, 0)
+	default:
+		_ = s.shell.channel.Close()
 	}
 }
 
@@ -150,20 +156,13 @@ func (s *stream) said() string {
 
 func (s *stream) mark(kind byte, value int) {
 	switch {
-	case kind == markStart && !s.open:
-		s.open = true
-		s.process.noteStart(value)
-	case kind == markEnd && s.open && !closed(s.ended):
-		s.marked, s.status = true, value
-		s.end()
-	case kind == markLoaded, kind == markNoFolder && !s.open:
-		s.process.note(kind, value)
-	}
-}
-
-func (s *stream) end() {
-	if !closed(s.ended) {
-		close(s.ended)
+	case kind == markEnvironment && s == s.shell.stdout:
+		s.environment = s.shell.noteEnvironment()
+	case kind == markReady && s == s.shell.stdout:
+		s.environment = nil
+		s.shell.noteReady(value == 0)
+	case s.output != nil:
+		s.output.mark(kind, value)
 	}
 }
 
@@ -181,15 +180,3 @@ type lock chan struct{}
 
 func (l lock) Lock()   { l <- struct{}{} }
 func (l lock) Unlock() { <-l }
-
-// lockedWriter lets both streams share one writer.
-type lockedWriter struct {
-	mu  sync.Mutex
-	dst io.Writer
-}
-
-func (w *lockedWriter) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.dst.Write(p)
-}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -11,41 +12,45 @@ import (
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
-// An elevation is how a wrapper becomes root.
-type elevation int
+// A sudoForm is what sudo is asked to run. Sudoers may refuse one and allow the next.
+type sudoForm int
 
 const (
-	asUser       elevation = 0
-	byPassword   elevation = 1 << iota // sudo may ask
-	unasked                            // there is no password to give
-	withTerminal                       // sudo has requiretty
+	formShell      sudoForm = iota // sh, with the line in a variable that sudo logs
+	formProgram                    // the line itself, if that is one program and its arguments
+	formNamedShell                 // sh, with the line as an argument, for the log
 )
 
-// sudo's prompt is the try's tag and this. It is plain text, unlike a mark,
-// because sudo-rs takes nothing else.
-const promptSuffix = "-asks:"
-
-var errNeedsTerminal = errors.New("sudo wants a terminal")
-
-// sudoLine returns the shell command that runs the wrapper again as root.
-func (e elevation) sudoLine() string {
-	options := "-n"
-	if e&byPassword != 0 {
-		// -k, because a cached password would make the outcome depend on other sessions.
-		options = `-k -S -p "$_hl_tag"` + promptSuffix
-	}
-	sudo := `exec sudo ` + options + ` -- sh -c '_hl=$4;eval "$_hl"' sh root "$HOME" "$_hl_locale" "$_hl"`
-	if e&withTerminal == 0 {
-		return sudo
-	}
-	// script supplies the terminal, and the real streams go round it.
-	return `export _hl _hl_tag _hl_locale;exec 3<&0 4>&1 5>&2;` +
-		`SHELL=/bin/sh exec script -qec ` + Quote(sudo+` <&3 >&4 2>&5`) + ` /dev/null </dev/null >/dev/null`
+// A sudoRoute is a way through sudo.
+type sudoRoute struct {
+	form     sudoForm
+	terminal bool // sudoers has requiretty
 }
 
-// startAsRoot lets one command at a time meet sudo until one has got through, so
+// A sudoTry is one try at a route. Its methods take nil for a command without sudo.
+type sudoTry struct {
+	sudoRoute
+	mayAsk    bool // there is a password to give
+	timestamp bool // sudo may use and leave one
+	eager     bool // sudo is expected not to ask, so all is sent at once
+}
+
+func (t *sudoTry) startsShell() bool { return t != nil && t.form != formProgram }
+func (t *sudoTry) asksLate() bool    { return t != nil && t.form == formProgram && t.mayAsk }
+func (t *sudoTry) keepsParent() bool { return t.startsShell() && t.timestamp }
+
+// usesTimestamp reports whether sudo asks, and remembers the answer for one parent
+// process alone. Any other timestamp would give root to every call.
+func (r *Runner) usesTimestamp() bool {
+	private := r.timestampIsPrivate.Load()
+	return private != nil && *private
+}
+
+func (r *Runner) noteTimestamp(private bool) { r.timestampIsPrivate.Store(&private) }
+
+// startElevated lets one command at a time meet sudo until one has got through, so
 // that a wrong password is tried once however many calls are waiting.
-func (r *Runner) startAsRoot(ctx context.Context, command Command) (*Process, error) {
+func (r *Runner) startElevated(ctx context.Context, command Command) (*Process, error) {
 	if !r.sudoWorks.Load() {
 		select {
 		case r.sudoTurn <- struct{}{}:
@@ -64,27 +69,96 @@ func (r *Runner) startAsRoot(ctx context.Context, command Command) (*Process, er
 	if r.sudoWrong.Load() {
 		return nil, errWrongPassword()
 	}
-	password := r.config.SudoPassword()
-	how := byPassword
-	if password.Reveal() == "" {
-		how = unasked
-	} else if strings.ContainsAny(password.Reveal(), "\r\n") {
+	if strings.ContainsAny(r.config.SudoPassword().Reveal(), "\r\n") {
 		return nil, fault.SudoPasswordWrong.Errorf("the sudo password has a line break in it").Next("Give it as one line")
 	}
-	if !r.sudoNeedsTerminal.Load() {
-		process, err := r.startWrapped(ctx, command, how)
-		if !errors.Is(err, errNeedsTerminal) {
-			return process, err
-		}
-		r.sudoNeedsTerminal.Store(true)
+	if p, err := r.startEagerly(ctx, command); !errors.Is(err, errUnstarted) {
+		return p, err
 	}
-	return r.startWrapped(ctx, command, how|withTerminal)
+	return r.findRoute(ctx, command)
+}
+
+// startEagerly takes one round trip, where sudo should have no need to ask.
+func (r *Runner) startEagerly(ctx context.Context, command Command) (p *Process, err error) {
+	route := r.sudoRoute.Load()
+	if route == nil || route.form == formProgram || route.terminal {
+		return nil, errUnstarted
+	}
+	try, err := &sudoTry{sudoRoute: *route, eager: true}, errUnstarted
+	if !r.sudoAsks.Load() {
+		p, err = r.try(ctx, command, try)
+	} else if !command.Apart {
+		if parent := r.waiting.takeParent(ctx, command); parent != nil {
+			try.timestamp = true
+			p, err = r.tryOn(ctx, parent, true, command, try)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// findRoute tries each route until sudo allows one. A refused one has run nothing.
+func (r *Runner) findRoute(ctx context.Context, command Command) (*Process, error) {
+	mayAsk := r.config.SudoPassword().Reveal() != ""
+	forms, terminal := r.sudoForms(command)
+	var first *Process
+	for len(forms) > 0 {
+		route := sudoRoute{forms[0], terminal}
+		timestamp := r.usesTimestamp() && route.form != formProgram && !terminal && r.openSSH.Load() && !command.Apart
+		p, err := r.try(ctx, command, &sudoTry{sudoRoute: route, mayAsk: mayAsk, timestamp: timestamp})
+		if err == nil {
+			r.sudoRoute.Store(&route)
+			return p, nil
+		}
+		if !errors.Is(err, errUnstarted) {
+			return nil, err
+		}
+		if err := p.finalRefusal(); err != nil {
+			return nil, err
+		}
+		heard := p.marks.has(markPrompt) || p.marks.has(markListed) || route.form == formProgram
+		if first == nil || heard && !first.marks.has(markPrompt) && !first.marks.has(markListed) {
+			first = p
+		}
+		switch {
+		case heard && !mayAsk && p.marks.has(markShellAllowed) && route.form == formShell:
+			forms = []sudoForm{formNamedShell} // the program would be refused for the same password
+		case heard:
+			forms = forms[1:]
+		case !terminal: // sudo looks for its terminal before all else
+			terminal = true
+		default:
+			forms = nil
+		}
+	}
+	return nil, first.sudoRefusal()
+}
+
+// sudoForms returns the forms to try, with the last that worked in front.
+func (r *Runner) sudoForms(command Command) (forms []sudoForm, terminal bool) {
+	var last sudoRoute
+	if route := r.sudoRoute.Load(); route != nil {
+		last = *route
+	}
+	_, isProgram := command.program()
+	for _, form := range []sudoForm{formShell, formProgram, formNamedShell} {
+		switch {
+		case form == formProgram && (!isProgram || len(command.Env) > 0): // sudo would log the values
+		case form == last.form:
+			forms = append([]sudoForm{form}, forms...)
+		default:
+			forms = append(forms, form)
+		}
+	}
+	return forms, last.terminal
 }
 
 // answerSudo sends the password at sudo's first prompt. A second one means that
 // it was wrong, and closing the input ends sudo.
 func (p *Process) answerSudo() error {
-	if p.script.elevation&byPassword == 0 {
+	if p.sudo == nil || !p.sudo.mayAsk {
 		return nil
 	}
 	if p.prompts++; p.prompts > 1 {
@@ -94,42 +168,67 @@ func (p *Process) answerSudo() error {
 	if p.stopped.Load() {
 		return errUnstarted
 	}
+	p.runner.sudoAsks.Store(true)
 	go func() { _, _ = io.WriteString(p.channel, p.runner.config.SudoPassword().Reveal()+"\n") }()
 	return nil
 }
 
-// sudoRefusal explains a wrapper that sudo did not start. It returns nil if
-// there is no sign that sudo was reached.
-func (p *Process) sudoRefusal() error {
-	said := mask.New(p.runner.config.SudoPassword()).String(p.answer().said)
-	says := func(phrases ...string) bool {
-		for _, phrase := range phrases {
-			if strings.Contains(said, phrase) {
-				return true
-			}
-		}
-		return false
+// admitted gives the shell that sudo has started its work. Sent any sooner, that
+// could be taken for further tries at the password.
+func (p *Process) admitted() error {
+	if !p.sudo.startsShell() || p.sudo.eager {
+		return nil
 	}
-	onTerminal := p.script.elevation&withTerminal != 0
+	if p.stopped.Load() {
+		return errUnstarted
+	}
+	r := p.runner
+	inspect := p.prompts > 0 && r.timestampIsPrivate.Load() == nil && p.command.User == "" && !p.sudo.terminal && r.openSSH.Load()
+	go func() {
+		w := bufio.NewWriterSize(p.channel, 64<<10)
+		p.writeElevated(w, inspect)
+		_ = w.Flush() // it fails only once the channel has ended
+	}()
+	return nil
+}
+
+// finalRefusal returns the reason for a refusal that no other route gets round, or nil.
+func (p *Process) finalRefusal() error {
+	said := p.sudoSaid()
 	switch {
-	case says("must have a tty") && !onTerminal:
-		return errNeedsTerminal
-	case says("password is required", "authentication is required") && p.prompts == 0:
-		return errNoPassword()
-	case says("incorrect password", "incorrect authentication"):
+	case !closed(p.shell.ready), p.sudo.startsShell() && p.silent():
+		return p.noShell()
+	case p.marks.has(markNoUser):
+		return fault.NotFound.Errorf("the server has no account named %s", p.command.User).Next("Check the name in /etc/passwd")
+	case p.marks.has(markNoSudo):
+		return fault.SudoNotAllowed.Errorf("the server has neither sudo nor doas").Next("Call without sudo, or use the account root")
+	case p.marks.has(markDoas):
+		return fault.SudoNotAllowed.Errorf("the server has doas in place of sudo, and it did not run the command: %s", lastLines(said)).
+			Next("doas takes a password only from a terminal, so give the account a nopass rule, or use doas in a shell")
+	case p.marks.has(markAdmitted):
+		return fault.Failed.Errorf("the shell that sudo started ended before the command did: %s", lastLines(said)).
+			Next("Check that the server's sh, setsid and cat work for that account")
+	// Where sudoers allows one try, only its words tell a wrong password from a
+	// refusal. They can do no more here than keep the password from going out again.
+	case p.prompts > 0 && (strings.Contains(said, "incorrect password") || strings.Contains(said, "incorrect authentication")):
 		p.runner.sudoWrong.Store(true)
 		return errWrongPassword()
-	case says("not allowed to execute"): // sudo goes on to quote the whole wrapper
-		return fault.SudoNotAllowed.Errorf("this account may run only some commands with sudo, and a shell is not among them").
-			Next("Call without the sudo option, and write sudo -n before the command itself")
-	case says("sudo", "not allowed") || p.prompts > 0:
-		return fault.SudoNotAllowed.Errorf("sudo did not run the command: %s", lastLines(said)).
-			Next("Call without sudo, or use an account that may run any command with it")
-	case onTerminal:
-		return fault.SudoNotAllowed.Errorf("sudo demands a terminal here, and the server has no script from util-linux to give it one").
-			Next("Install it, or take requiretty out of sudoers")
 	}
 	return nil
+}
+
+// sudoRefusal explains that no route was allowed, by the first that sudo answered.
+func (p *Process) sudoRefusal() error {
+	if !p.sudo.mayAsk && (!p.marks.has(markListed) || p.marks.has(markShellAllowed)) && p.sudo.form != formProgram {
+		return errNoPassword()
+	}
+	return fault.SudoNotAllowed.Errorf("sudo did not run the command: %s", lastLines(p.sudoSaid())).
+		Next("If sudoers allows only some commands, give one of them alone, with no env, pipe or redirection. Otherwise call without sudo")
+}
+
+func (p *Process) sudoSaid() string {
+	config := p.runner.config
+	return mask.NewForSignIn([]string{config.Account}, config.SudoPassword()).String(p.said())
 }
 
 func errWrongPassword() error {

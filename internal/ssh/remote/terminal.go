@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/pool"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
@@ -27,7 +28,22 @@ func (r *Runner) TerminalLine(script string) string {
 		script = fmt.Sprintf("cd %s||{ [ -d %[1]s ]&&exit %d;exit %d;}\n%s",
 			pathWord(r.config.Workdir, `"$HOME"`), StatusClosedWorkdir, StatusNoWorkdir, script)
 	}
-	return Portable(script)
+	// This looks the parent up in /proc, which dates it for stepCheckGroups.
+	return Portable("[ -e /proc/$PPID ]\n" + script)
+}
+
+// BeforeTerminal signs in again if the account's groups have changed.
+func (r *Runner) BeforeTerminal(ctx context.Context) error {
+	if !r.Proven() || !r.openSSH.Load() {
+		return nil
+	}
+	return r.doNothing(ctx)
+}
+
+// TerminalStarted notes that a [Runner.TerminalLine] has run on channel.
+func (r *Runner) TerminalStarted(channel *pool.Channel) {
+	r.openSSH.Store(channel.OpenSSH())
+	r.proven.Store(true)
 }
 
 // The watchdog of a terminal's session, whose leader is $2. It gives whoever
@@ -71,7 +87,7 @@ func (r *report) Write(p []byte) (int, error) {
 
 // TrySudo shows whether a command can run as user, or as root if that is empty.
 func (r *Runner) TrySudo(ctx context.Context, user string) error {
-	process, err := r.Start(ctx, Command{Line: ":", Plain: true, Purpose: "open a shell", Sudo: true})
+	process, err := r.Start(ctx, Command{Line: ":", Plain: true, Purpose: "open a shell", Sudo: true, User: user})
 	if err == nil {
 		_, err = process.Wait()
 	}

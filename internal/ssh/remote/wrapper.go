@@ -2,57 +2,92 @@ package remote
 
 import "strings"
 
-// The wrapper's steps, in the order in which they run. They are POSIX sh, and
-// every name of theirs starts with _hl, since the command can see them.
-//
-// The wrapper has its own text in $_hl, and runs up to three times, passing
-// itself on with the stage as $1 and the account's home as $2:
-//
-//	(anything else)  as the account, straight from the login shell
-//	root             under sudo, with the account's LC_ALL as $3
-//	placed           in bash and in a session of its own, ready for the command
-//
+// The wrapper is what a shell of ours runs: the boot steps, and then requests. All
+// are POSIX sh, and every name in them starts with _hl, since the command can see it.
 // Each program that a step starts costs a call about half a millisecond.
+
+// The boot steps find their own text in $_hl.
 const (
-	// _hl_mark KIND VALUE prints a mark. Its lead byte stands here as an escape,
-	// so that ps cannot print one.
-	stepDeclare = `
-		set +eux
-		_hl_mark() { printf '\370%s\n' "$_hl_tag$1$2"; }`
-
-	// SUDO is replaced. The C locale makes sudo's refusals legible.
-	stepBecomeRoot = `
-		if [ "$1" = root ]; then
-			LC_ALL=$3
-			[ "$3" ] || unset LC_ALL
-		elif [ "$1" != placed ]; then
-			_hl_locale=$LC_ALL
-			export LC_ALL=C
-			SUDO
-		fi`
-
-	// From here on the real standard error is descriptor 3, so the wrapper's shell
-	// can say nothing. A bash that OpenSSH has made a leader is in its place already.
-	// MOVE is replaced by the next step in quotes, which spares it even parsing that.
+	// From here on the real standard error is descriptor 3, so the shell can say
+	// nothing. A bash that OpenSSH has made a leader is in its place already, if
+	// its start-up files have changed nothing but variables. Any other shell gives
+	// way to a new one, and its argument list goes with it. Without setsid, job
+	// control still gives that one a process group.
 	stepPlace = `
-		if [ "$1" != placed ]; then
+		set +eux
+		if [ -z "$_hl_placed" ]; then
 			exec 3>&2 2>/dev/null
-			[ "$0" = bash ] && kill -0 -$$ || eval MOVE
-			set -- placed "$HOME"
-		fi`
-
-	// Under sudo and Dropbear the wrapper is no leader. Without setsid, job control
-	// still gives it a process group.
-	stepMove = `
-		_hl_stage=$1 _hl_home=$HOME _hl_sh=sh
-		[ "$1" = root ] && _hl_home=$2
-		[ "$_hl_plain" ] || ! command -v bash >/dev/null || _hl_sh="bash --norc"
-		set -- $_hl_sh -c "$_hl" ${_hl_sh% *} placed "$_hl_home"
-		if [ "$_hl_stage" = root ] || ! kill -0 -$$; then
-			if command -v setsid >/dev/null; then setsid "$@"; else set -m; "$@"; fi
-			exit
+			case $0,${#IFS},$#,$-,$SHELLOPTS,$BASHOPTS in
+				*glob:*|*globstar*|*alias*|*nocase*|*xpg_echo*) ;;
+				bash,3,0,hBc,braceexpand:hashall:interactive-comments,*) compgen -A function >/dev/null || ! kill -0 -$$ || _hl_placed=1 ;;
+			esac
+			if [ "$_hl_placed" ]; then trap - DEBUG ERR EXIT; else
+				export _hl _hl_placed=1
+				if command -v bash >/dev/null; then set -- bash --norc; else set -- sh; fi
+				set -- "$@" -c 'eval "$_hl"'
+				if kill -0 -$$; then
+					[ "$_hl_elevated" ] || exec "$@"
+				elif command -v setsid >/dev/null; then
+					exec setsid "$@"
+				fi
+				if command -v setsid >/dev/null; then setsid "$@"; else set -m; "$@"; fi
+				exit
+			fi
 		fi
-		[ $1 = sh ] || exec "$@"`
+		unset _hl _hl_placed`
+
+	// _hl_mark KIND VALUE prints a mark. Its lead byte stands here as an escape, so
+	// that nothing which shows this text can print one.
+	stepDeclare = `_hl_mark() { printf '\370%s\n' "$_hl_tag$1$2"; }`
+
+	// This is what a command inherits from the start-up files.
+	stepShowEnvironment = `
+		_hl_mark V
+		export -p
+		umask
+		pwd`
+
+	// From 4.1 on, bash can read a known number of bytes at once.
+	// _hl_set NAME FORMAT gives a variable what printf makes of the format.
+	stepReady = `
+		case $BASH_VERSION in
+			''|[123].*|4.0*) _hl_quick= ;;
+			*) _hl_quick=1 ;;
+		esac
+		_hl_set() {
+			[ "$_hl_quick" ] && printf -v $1 -- "$2" && return
+			_hl=$(printf "x$2x")
+			_hl=${_hl#x}
+			eval $1='${_hl%x}'
+		}
+		[ "$_hl_quick" ] && [ "${SHELL##*/}" = bash ] && [ "$SHELL" -ef "$BASH" ]
+		_hl_mark R $?`
+
+	// A request follows a line with its key and its size. Other processes of the
+	// account can write to this input, but cannot know a key that a request has set.
+	// One that was cut off is not run.
+	stepServe = `
+		while read -r _hl_proof _hl_size && [ "$_hl_proof" = "$_hl_key" ]; do
+			if [ "$_hl_quick" ]; then LC_ALL=C read -rN $_hl_size _hl; else IFS= read -r _hl; fi || break
+			eval "$_hl"
+		done
+		exit 0`
+)
+
+// The steps of a request, in the order in which they run.
+const (
+	// A connection keeps the groups that the account had when it was made, and the
+	// parent is the server's process for it. THEN is replaced.
+	stepCheckGroups = `
+		if ! [ /proc/$PPID -nt /etc/group ] || ! [ /proc/$PPID -nt /etc/passwd ]; then
+			_hl_sum() { _hl_total=0; for _hl_g do _hl_total=$((_hl_total+_hl_g*_hl_g+_hl_g)); done; }
+			if _hl_due=$(id -G "$LOGNAME"); then
+				_hl_sum $_hl_due
+				_hl_due=$_hl_total
+				_hl_sum $(id -G)
+				[ $_hl_due = $_hl_total ] || { _hl_mark G; THEN; }
+			fi
+		fi`
 
 	// _hl_enter FOLDER
 	stepDeclareEnter = `
@@ -63,24 +98,13 @@ const (
 			exit 0
 		}`
 
-	// The wrapper outlasts a signal to its group, to report the status. If a start
-	// mark cannot be written the caller has given up, and the command must not run.
-	stepStart = `
+	// The wrapper outlasts a signal to its group, to report the status.
+	stepOutlast = `
 		trap : HUP INT QUIT USR1 USR2 PIPE
-		trap _hl_stopped=1 TERM
-		_hl_mark S $$ && _hl_mark S $$ >&3 || exit 1`
+		trap _hl_stopped=1 TERM`
 
-	stepReadLine = `IFS= read -r _hl_preamble`
-
-	// A preamble of one line writes its newlines as $_hl_n.
-	stepDeclareNewline = `
-		_hl_n=$(printf '\n.')
-		_hl_n=${_hl_n%.}`
-
-	// head may read ahead, so the rest of the input waits for the mark.
-	stepReadBytes = `
-		_hl_preamble=$(head -c $_hl_size)
-		_hl_mark L >&3`
+	// If a start mark cannot be written the caller has given up, and the command must not run.
+	stepStart = `_hl_mark S $$ && _hl_mark S $$ >&3 || exit 1`
 
 	// The watchdog learns that the session is gone when it can no longer write.
 	stepWatch = `
@@ -91,28 +115,56 @@ const (
 			_hl_end
 		) </dev/null >/dev/null & _hl_watchdog=$!`
 
-	// The next five run in a subshell, which the command may end or replace.
+	// The next four run in a subshell, which the command may end or replace.
 	stepBecomeCommand = `
 		set --
 		exec 2>&3 3>&-`
 
-	// This comes before the preamble, which may change PATH.
-	stepFindShell = `
-		_hl_option=
-		_hl_shell=$(command -v bash) && _hl_option=--norc || _hl_shell=$(command -v sh)`
+	// This comes before the command's variables, which may change PATH.
+	stepFindShell = `_hl_shell=${BASH:-$(command -v sh)}`
 
-	// The preamble's last word shows that nothing was cut off.
-	stepApplyPreamble = `
-		eval "$_hl_preamble"
-		[ "$_hl_whole" ] || exit 126`
+	stepEval = `eval "$_hl_line"`
 
-	stepEval     = `eval "$_hl_line"`
-	stepOwnShell = `exec "$_hl_shell" ${_hl_option:+"$_hl_option"} -c "$_hl_line" "${_hl_shell##*/}"`
+	stepOwnShell = `
+		export _hl_line _hl='_hl_own=$_hl_line;unset _hl _hl_line;eval "$_hl_own"'
+		exec "$_hl_shell" ${BASH:+--norc} -c 'eval "$_hl"' "${_hl_shell##*/}"`
 
 	stepReport = `
 		_hl_status=$?
 		_hl_mark E $_hl_status
 		_hl_mark E $_hl_status >&3`
+
+	// A command's children can hold its streams after it has ended, and would die of
+	// writing to them once the channel is closed. There are two ways to prevent that.
+	//
+	// Where the streams are pipes that can be opened again, the command writes
+	// straight to them. The wrapper then trades its writing ends for reading ends,
+	// so that the client sees whether any writer is left. If none is, it sends a line.
+	testCanHold = `[ -p /proc/self/fd/1 ] && [ -r /proc/self/fd/1 ] && [ -p /proc/self/fd/3 ]`
+	stepHold    = `
+		[ -z "$_hl_stopped" ] || exit 0
+		_hl_mark H
+		exec 4</proc/self/fd/1 5</proc/self/fd/3 >/dev/null 3>&-
+		trap - TERM
+		read -r _hl && exit 0
+		cd /
+		cat <&4 4<&- 5<&- & cat <&5 4<&- 5<&- & exit 0`
+
+	// Elsewhere each stream goes through a relay, which marks its end, and which goes
+	// on reading when it can no longer write. RUN is replaced.
+	stepRelay = `
+		_hl_relay() {
+			trap '' HUP INT QUIT USR1 USR2 PIPE TERM
+			cat || exec cat >/dev/null
+			_hl_mark Z
+		}
+		{
+			trap : HUP INT QUIT USR1 USR2 PIPE TERM
+			{
+				trap : HUP INT QUIT USR1 USR2 PIPE TERM
+				RUN
+			} 3>&1 >&4 4>&- | _hl_relay >&3 3>&- 4>&-
+		} 4>&1 | _hl_relay 3>&-`
 
 	// The wrapper takes over from the watchdog for as long as the command's
 	// children live; with no /proc it cannot tell, and ends them at once. If the
@@ -184,6 +236,14 @@ const (
 			done
 			! _hl_find
 		}`
+
+	// This outlasts the wrapper by a second at most. GONE is replaced by what to do
+	// if the link ends first.
+	stepFollow = `
+		trap : PIPE
+		while sleep 1; kill -0 $_hl_id; do
+			_hl_mark B || { GONE; exit; }
+		done`
 
 	// A wrapper that is still there afterwards had children that could not be found.
 	stepStop = `

@@ -62,6 +62,9 @@ func Open(ctx context.Context, config Config) (*Shell, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
+	if err := config.Commands.BeforeTerminal(ctx); err != nil {
+		return nil, err
+	}
 	if config.runsAs() != "" {
 		// A command's refusals are precise, and it tries a wrong password once for all calls.
 		if err := config.Commands.TrySudo(ctx, config.User); err != nil {
@@ -100,6 +103,9 @@ func Open(ctx context.Context, config Config) (*Shell, error) {
 		s.mute()
 		_ = channel.Close()
 		return nil, err
+	}
+	if !config.Raw {
+		config.Commands.TerminalStarted(channel)
 	}
 	go s.supervise()
 	return s, nil

@@ -82,6 +82,7 @@ func (s *Shell) show(output []byte) bool {
 	s.watchReply(output)
 	s.mu.Unlock()
 
+	s.config.Commands.Outdate() // what has run here may have changed the start-up files
 	if _, err := s.config.Output.Write(output); err != nil {
 		s.end(err)
 		return false
