@@ -31,7 +31,7 @@ func (l *local) Run(ctx context.Context, command Command) (status int, err error
 }
 
 func (l *local) Start(ctx context.Context, command Command) (Process, error) {
-	if command.Sudo {
+	if command.Sudo || command.User != "" {
 		return nil, errNoLocalSudo()
 	}
 	command.Dir = directfs.LocalPath(l.workdir, command.Dir)

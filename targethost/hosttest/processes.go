@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+
+	"github.com/hostlink-sdk/hostlink/internal/ssh/localproc"
 )
 
 // processes keeps track of all that a server's commands start.
@@ -36,7 +38,7 @@ func (p *processes) start(cmd *exec.Cmd, onTerminal bool) error {
 	if p.closed {
 		return errors.New("the server is closing")
 	}
-	if err := cmd.Start(); err != nil {
+	if err := localproc.StartWithDefaultSignals(cmd); err != nil {
 		return err
 	}
 	p.started, p.leaders[cmd.Process.Pid] = true, true

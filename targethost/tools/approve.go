@@ -16,14 +16,13 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 		return nil
 	}
 	class := t.Effect.class(c.request)
-	if class == approval.Read && !policy.Ask.Asks(class) && policy.Ask.Asks(approval.Write) {
+	if class == approval.Read && len(c.request.Commands) > 0 && !policy.Ask.Asks(class) && policy.Ask.Asks(approval.Write) {
 		// Another kind of shell may take what is quoted here for a second command.
-		// A file tool finds out too, so that no path is tried on such a shell.
 		posix, err := c.host.Link.HasPOSIXShell(ctx)
 		if err != nil {
 			return err
 		}
-		if !posix && len(c.request.Commands) > 0 {
+		if !posix {
 			class = approval.Write
 		}
 	}

@@ -23,6 +23,8 @@ func TestNoLineIsAReadWithoutAPOSIXShell(t *testing.T) {
 		}})
 		if first == "host_read" {
 			r.fails("not_found", "host_read", object{"path": "a & del b"})
+		} else {
+			r.fails("unsupported", "host_run", object{"command": "echo 'a & del b'"}) // it finds that out
 		}
 		r.fails("approval_denied", "host_run", object{"command": "echo 'a & del b'"})
 		heard, err := os.ReadFile(filepath.Join(r.server.Dir(), "heard"))

@@ -57,7 +57,7 @@ func Start(ctx context.Context, command remote.Command) (*Process, error) {
 	p := &Process{cmd: shell(command), stop: stop, done: make(chan struct{})}
 	err := p.connect(command)
 	if err == nil {
-		err = startWithDefaultSignals(p.cmd)
+		err = StartWithDefaultSignals(p.cmd)
 	}
 	closeAll(p.ends)
 	if err != nil {
