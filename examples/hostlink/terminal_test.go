@@ -94,6 +94,7 @@ func TestFromPromptsToASchedule(t *testing.T) {
 			first.answer(`Save this sign-in`, "yes")
 			first.expect(`ran-42`)
 			assert.NotContains(t, first.ends(0), password)
+			assert.Equal(t, 2, box.Counts().Connections, "one to show the host key, and the link")
 			assert.Equal(t, "person", s.receipt().Hosts[0].HostKey.AcceptedIn)
 
 			second := run()

@@ -148,6 +148,15 @@ func TestACallToNoHostOfTheRunIsListedUnderTheNameThatItGave(t *testing.T) {
 	assert.Equal(t, []string{"db", "", ""}, []string{call.AskedHost, call.Host, call.HostKey})
 }
 
+func TestASecretThatCameAfterTheRunBeganIsNotSentAsText(t *testing.T) {
+	s := savedSite(t, "web")
+	agent := s.start(api.RunSettings{})
+	late := api.NewSecret{Name: "late", Value: mask.NewSecret("", "a late value"), Hosts: []string{"web"}}
+	_, err := s.operator.AddSecret(t.Context(), late)
+	require.NoError(t, err)
+	assert.Equal(t, "bad_arguments", agent.call("host_run", fields{"command": "cat", "stdin": "[secret:late]"}).Code)
+}
+
 func decisions(network api.Network) (all []string) {
 	for _, event := range network.Events {
 		all = append(all, event.Host+" "+event.Network)

@@ -123,6 +123,7 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 		config.Answers = append(config.Answers, intake.Answer{ID: host.Name, Typed: host.Address, Link: link})
 		record.addTarget(host)
 	}
+	config.StandIns = []tools.StandIn{} // so that one which is added later is refused, and not sent as text
 	for _, secret := range secrets {
 		standIn, err := g.standIn(secret)
 		if err != nil {

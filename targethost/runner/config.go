@@ -68,7 +68,8 @@ type Config struct {
 	AskByHost map[string]approval.Classes
 	// Name tells runs apart where they share an approver. It may be empty.
 	Name string
-	// StandIns are the secrets that the agent may use and not see.
+	// StandIns are the secrets that the agent may use and not see. Unless it is
+	// nil, any other [secret:NAME] is refused.
 	StandIns []tools.StandIn
 	// MaskFound also masks the secrets that the run finds on its hosts. An answer
 	// can ask for that too.

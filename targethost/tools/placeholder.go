@@ -17,7 +17,7 @@ const (
 // screen checks text that is bound for the call's host, and notes the secrets whose
 // values are to go into it.
 func (c *Call) screen(text string, use toolargs.Use) error {
-	if err := c.screenPlaceholders(text, use); err != nil || len(c.set.config.StandIns) == 0 {
+	if err := c.screenPlaceholders(text, use); err != nil || c.set.config.StandIns == nil {
 		return err
 	}
 	return c.screenStandIns(text, use.Payload)

@@ -21,12 +21,13 @@ func codexHeader(name string) string { return "[mcp_servers." + name + "]\n" }
 func codexPassOn(e Entry) string { return "env_vars = " + compact(e.PassOn) + "\n" }
 
 func codexText(e Entry) string {
-	text := codexHeader(e.Name) + codexPassOn(e) + fmt.Sprintf("command = %s\nargs = %s\n", compact(e.Command),
-		compact(e.Args))
+	var text strings.Builder
+	text.WriteString(codexHeader(e.Name) + codexPassOn(e))
+	fmt.Fprintf(&text, "command = %s\nargs = %s\n", compact(e.Command), compact(e.Args))
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-		text += fmt.Sprintf("env.%s = %s\n", name, compact(e.Env[name]))
+		fmt.Fprintf(&text, "env.%s = %s\n", name, compact(e.Env[name]))
 	}
-	return text
+	return text.String()
 }
 
 func addToCodex(ctx context.Context, e Entry) error {
