@@ -44,7 +44,7 @@ func commandTools() []Tool {
 type runArgs struct {
 	Command    string            `json:"command"`
 	Sudo       bool              `json:"sudo,omitempty" jsonschema:"run the whole line as root; do not type sudo"`
-	User       string            `json:"-"`
+	User       string            `json:"user,omitempty" tool:"short" jsonschema:"run it as this account, such as postgres"`
 	Cwd        string            `json:"cwd,omitempty" tool:"short"`
 	Env        map[string]string `json:"env,omitempty" tool:"payload"`
 	Stdin      string            `json:"stdin,omitempty" tool:"base64,payload"`

@@ -219,6 +219,29 @@ func TestProgressCountsWhatTheMaskerStillHolds(t *testing.T) {
 	assert.Equal(t, tools.Progress{Done: 3}, last)
 }
 
+func TestUserIsAWriteThatTheLogAndTheApproverSee(t *testing.T) {
+	t.Parallel()
+	var asked []approval.Request
+	r := newRun(t, setup{config: func(c *tools.Config) {
+		recordAsked(&asked)(c)
+		c.Hosts[0].Link = userLink{c.Hosts[0].Link}
+	}})
+	assert.Equal(t, "postgres\n", r.call("host_run", object{"command": "ls", "user": "postgres"})["stdout"])
+	require.Len(t, asked, 1)
+	assert.Equal(t, approval.Write, asked[0].Class)
+	assert.Contains(t, asked[0].Call, `"user":"postgres"`)
+	assert.Equal(t, "as postgres", r.log("server")[0].Detail)
+	assert.True(t, r.log("server")[0].Sudo)
+	r.fails("bad_arguments", "host_run", object{"command": "ls", "user": "-s root"})
+}
+
+// A userLink prints the account that a command asks for.
+type userLink struct{ tools.Link }
+
+func (l userLink) Start(ctx context.Context, command targethost.Command) (targethost.Process, error) {
+	return l.Link.Start(ctx, targethost.Command{Line: "echo " + command.User, Stdout: command.Stdout})
+}
+
 // laterRun returns another run on r's server.
 func (r *testRun) laterRun() *testRun {
 	r.tb.Helper()
