@@ -16,8 +16,8 @@ import (
 //go:embed facts.sh
 var script string
 
-// maxJobs is how many detached jobs of one account are named.
-const maxJobs = 8
+// maxEnded is how many detached jobs of one account are named beside those that run.
+const maxEnded = 3
 
 // Gather returns the system, the room that is left, the account, whether sudo works, and the detached jobs.
 func Gather(ctx context.Context, on targethost.Machine) (string, error) {
@@ -51,7 +51,13 @@ func sudoText(err error) string {
 func jobsText(lists ...[]detach.Summary) string {
 	var jobs []string
 	for _, list := range lists {
-		for _, job := range list[:min(len(list), maxJobs)] {
+		ended := 0
+		for _, job := range list {
+			if job.State.Phase != detach.Running {
+				if ended++; ended > maxEnded {
+					continue
+				}
+			}
 			state := string(job.State.Phase)
 			if job.State.Phase == detach.Exited {
 				state = fmt.Sprint("exit ", job.State.Status)
