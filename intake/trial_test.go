@@ -74,7 +74,7 @@ func TestKeepingASignInTakesOneConnection(t *testing.T) {
 
 func TestATrialStartsNoForcedCommand(t *testing.T) {
 	started := filepath.Join(t.TempDir(), "started")
-	w := newWorld(t, hosttest.Options{ForcedCommand: "echo >>" + started})
+	w := newWorld(t, hosttest.Options{Version: "OpenSSH_9.2", ForcedCommand: "echo >>" + started})
 	password := turn{intake.TopicPassword, w.password}
 	w.expect(byPassword, password, noSudo, dontSave)
 	w.collect(w.flags())

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
@@ -274,12 +275,12 @@ func TestLabNewGroupReachesEveryLaterCall(t *testing.T) {
 		var screen bytes.Buffer
 		shell, err := link.Shell(t.Context(), targethost.Terminal{Command: "id -Gn", Output: &screen})
 		require.NoError(t, err)
-		require.NoError(t, errorOf(shell.Wait()))
+		require.NoError(t, testkit.ErrorOf(shell.Wait()))
 		assert.Contains(t, screen.String(), "users")
 
 		run(t, link, targethost.Command{Line: "touch go"})
 		assert.Equal(t, "done", lines(), "a job keeps its connection")
-		require.NoError(t, errorOf(job.Wait()))
+		require.NoError(t, testkit.ErrorOf(job.Wait()))
 	}
 }
 
@@ -292,7 +293,7 @@ func TestLabCommandWhoseChannelTimesOutIsNotLost(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 	defer cancel()
-	require.ErrorIs(t, errorOf(link.Run(ctx, targethost.Command{Line: sleep})), context.DeadlineExceeded)
+	require.ErrorIs(t, testkit.ErrorOf(link.Run(ctx, targethost.Command{Line: sleep})), context.DeadlineExceeded)
 	assert.Equal(t, "0", countOnServer(t, sleep))
 	assert.Equal(t, result{Stdout: "job\n"}, run(t, link, targethost.Command{Line: "sleep 4; echo job", Supervised: true}))
 }
@@ -331,7 +332,7 @@ func TestLabJobsRideOutAnOutageAndCallsDoNot(t *testing.T) {
 	lab.Cut(t)
 	lab.Root(t, "touch ~admin/outage")
 	defer lab.Root(t, "rm ~admin/outage")
-	require.ErrorIs(t, errorOf(call.Wait()), targethost.ErrLinkLost)
+	require.ErrorIs(t, testkit.ErrorOf(call.Wait()), targethost.ErrLinkLost)
 	lab.Mend(t)
 
 	want := run(t, link, targethost.Command{Line: line})
@@ -359,9 +360,9 @@ func TestLabCallAmongManyJobsRunsOrIsBusy(t *testing.T) {
 	var starts sync.WaitGroup
 	for range 32 {
 		starts.Go(func() {
-			assert.NoError(t, errorOf(link.Start(t.Context(), targethost.Command{Line: "sleep 600", Supervised: true})))
+			assert.NoError(t, testkit.ErrorOf(link.Start(t.Context(), targethost.Command{Line: "sleep 600", Supervised: true})))
 		})
 	}
 	starts.Wait()
-	require.ErrorIs(t, errorOf(link.Run(t.Context(), targethost.Command{Line: "true"})), targethost.ErrBusy)
+	require.ErrorIs(t, testkit.ErrorOf(link.Run(t.Context(), targethost.Command{Line: "true"})), targethost.ErrBusy)
 }

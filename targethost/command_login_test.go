@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -105,7 +106,7 @@ func TestNoCallRunsAForcedCommandTwice(t *testing.T) {
 			server := serve(t, hosttest.Options{ForcedCommand: "echo >>log; " + says})
 			link := connect(t, server.Config())
 			all := calls(link)
-			all["file"] = func(ctx context.Context) error { return errorOf(link.Files().Stat(ctx, "f")) }
+			all["file"] = func(ctx context.Context) error { return testkit.ErrorOf(link.Files().Stat(ctx, "f")) }
 			runs := func() int {
 				log, err := os.ReadFile(filepath.Join(server.Dir(), "log"))
 				require.NoError(t, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -117,13 +118,13 @@ func TestAStalledFileCallEndsAtItsLimitOrWithItsContext(t *testing.T) {
 	} {
 		for name, call := range map[string]func(context.Context, hostfs.Files) error{
 			"get": func(ctx context.Context, f hostfs.Files) error {
-				return errorOf(f.Get(ctx, "file", here, hostfs.CopyOptions{}))
+				return testkit.ErrorOf(f.Get(ctx, "file", here, hostfs.CopyOptions{}))
 			},
 			"put": func(ctx context.Context, f hostfs.Files) error {
-				return errorOf(f.Put(ctx, here+"/tree", ".", hostfs.CopyOptions{}))
+				return testkit.ErrorOf(f.Put(ctx, here+"/tree", ".", hostfs.CopyOptions{}))
 			},
 			"append": func(ctx context.Context, f hostfs.Files) error {
-				return errorOf(f.Write(ctx, "file", strings.NewReader("x"), hostfs.WriteOptions{Append: true}))
+				return testkit.ErrorOf(f.Write(ctx, "file", strings.NewReader("x"), hostfs.WriteOptions{Append: true}))
 			},
 		} {
 			for patience, want := range map[time.Duration]string{time.Second: "^cancelled: ", 7 * time.Minute: "^failed: .* 6m0s without progress"} {

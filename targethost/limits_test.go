@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -38,20 +39,18 @@ func stalling(t *testing.T, options hosttest.Options, test func(t *testing.T, li
 // calls has each way to wait on a link, but for files.
 func calls(link *targethost.Link) map[string]func(context.Context) error {
 	command := func(c targethost.Command) func(context.Context) error {
-		return func(ctx context.Context) error { return errorOf(link.Run(ctx, c)) }
+		return func(ctx context.Context) error { return testkit.ErrorOf(link.Run(ctx, c)) }
 	}
 	return map[string]func(context.Context) error{
 		"run":    command(targethost.Command{Line: "true"}),
 		"sudo":   command(targethost.Command{Line: "true", Sudo: true}),
 		"raw":    command(targethost.Command{Line: "true", Raw: true}),
-		"posix":  func(ctx context.Context) error { return errorOf(link.HasPOSIXShell(ctx)) },
-		"shell":  func(ctx context.Context) error { return errorOf(link.Shell(ctx, targethost.Terminal{})) },
-		"dial":   func(ctx context.Context) error { return errorOf(link.DialContext(ctx, "tcp", "127.0.0.1:1")) },
-		"listen": func(ctx context.Context) error { return errorOf(link.Listen(ctx, "tcp", "127.0.0.1:0")) },
+		"posix":  func(ctx context.Context) error { return testkit.ErrorOf(link.HasPOSIXShell(ctx)) },
+		"shell":  func(ctx context.Context) error { return testkit.ErrorOf(link.Shell(ctx, targethost.Terminal{})) },
+		"dial":   func(ctx context.Context) error { return testkit.ErrorOf(link.DialContext(ctx, "tcp", "127.0.0.1:1")) },
+		"listen": func(ctx context.Context) error { return testkit.ErrorOf(link.Listen(ctx, "tcp", "127.0.0.1:0")) },
 	}
 }
-
-func errorOf[T any](_ T, err error) error { return err }
 
 func TestOwnLimitsEndAStall(t *testing.T) {
 	const connecting = "run sudo raw posix shell dial listen"
@@ -132,7 +131,7 @@ func TestWaitsForASessionHaveLimits(t *testing.T) {
 		assert.Regexp(t, "^busy: the server had no free session for 2m0s, so nothing was sent", calls(link)["run"](t.Context()))
 		assert.Regexp(t, "^failed: the server had no free session, or did not answer, for 15s", process.Signal(t.Context(), "HUP"))
 		cancel()
-		assert.Regexp(t, `^failed: .* may still be running: the server had no free session, or did not answer, for 15s\. Look`, errorOf(process.Wait()))
+		assert.Regexp(t, `^failed: .* may still be running: the server had no free session, or did not answer, for 15s\. Look`, testkit.ErrorOf(process.Wait()))
 	})
 }
 
@@ -140,7 +139,7 @@ func TestCancelEndsACommandWhoseEndNeverComes(t *testing.T) {
 	withCommand(t, hosttest.Options{}, func(t *testing.T, _ *targethost.Link, process targethost.Process, cancel context.CancelFunc) {
 		t.Helper()
 		cancel()
-		require.ErrorIs(t, errorOf(process.Wait()), context.Canceled)
+		require.ErrorIs(t, testkit.ErrorOf(process.Wait()), context.Canceled)
 	})
 }
 
@@ -263,7 +262,7 @@ func TestSilentServerBehindAJumpHostIsUnreachable(t *testing.T) {
 			config := target.Config()
 			config.Jump = new(serve(t, hosttest.Options{InMemory: true, Name: "jump.test", JumpTo: []*hosttest.Server{target}, StallAt: stage}).Config())
 			config.ConnectTimeout = 3 * time.Second
-			assert.Regexp(t, "^unreachable: .* no answer within 3s", errorOf(targethost.Connect(t.Context(), config)))
+			assert.Regexp(t, "^unreachable: .* no answer within 3s", testkit.ErrorOf(targethost.Connect(t.Context(), config)))
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
@@ -98,12 +99,12 @@ func TestLabSudoForSomeCommandsOnly(t *testing.T) {
 		assert.Equal(t, result{Stdout: "5\n"}, got, sudoers)
 		for _, command := range []targethost.Command{{Line: "id"}, {Line: "id -un | cat"}, {Line: "id -un", Env: map[string]string{"A": "b"}}} {
 			command.Sudo = true
-			require.ErrorIs(t, errorOf(link.Run(t.Context(), command)), targethost.ErrSudoNotAllowed, sudoers)
+			require.ErrorIs(t, testkit.ErrorOf(link.Run(t.Context(), command)), targethost.ErrSudoNotAllowed, sudoers)
 		}
 	}
 	link := withSudoPassword(t, sudoer(t, "NAME ALL=(ALL) NOPASSWD: /usr/bin/id"), "")
 	assert.Equal(t, result{Stdout: "root\n"}, run(t, link, targethost.Command{Line: "id -un", Sudo: true}))
-	require.ErrorIs(t, errorOf(link.Run(t.Context(), targethost.Command{Line: "pwd", Sudo: true})), targethost.ErrSudoNotAllowed)
+	require.ErrorIs(t, testkit.ErrorOf(link.Run(t.Context(), targethost.Command{Line: "pwd", Sudo: true})), targethost.ErrSudoNotAllowed)
 }
 
 func TestLabSudosLogShowsTheLineAndNoValue(t *testing.T) {
@@ -169,7 +170,7 @@ func TestLabUser(t *testing.T) {
 			assert.Equal(t, result{Stdout: "plain /home/plain " + want + "\n"}, run(t, link, targethost.Command{Line: line, User: "plain", Dir: dir}))
 		}
 		assert.Equal(t, result{Stdout: "nobody /nonexistent /\n"}, run(t, link, targethost.Command{Line: line, User: "nobody"}))
-		require.ErrorIs(t, errorOf(link.Run(t.Context(), targethost.Command{Line: line, User: "no-one"})), targethost.ErrNotFound)
+		require.ErrorIs(t, testkit.ErrorOf(link.Run(t.Context(), targethost.Command{Line: line, User: "no-one"})), targethost.ErrNotFound)
 	})
 }
 

@@ -213,6 +213,7 @@ type toolArgs map[string]any
 
 // toolResult has the fields of all the tools' results.
 type toolResult struct {
+	Message                                      string
 	Stdout, Stderr, Content, Output, Shell, Code string
 	Files, Masked, Replaced                      int
 	Running                                      bool
