@@ -68,7 +68,8 @@ func (m *Masker) WithWeak(secrets ...Secret) *Masker {
 		}
 		quoted, _ := json.Marshal(value) // any string can be
 		id := with.idOf(secret)
-		for _, form := range []string{value, url.QueryEscape(value), html.EscapeString(value), string(quoted[1 : len(quoted)-1])} {
+		inJSON := string(quoted[1 : len(quoted)-1])
+		for _, form := range []string{value, url.QueryEscape(value), html.EscapeString(value), inJSON} {
 			with.weak = append(with.weak, weakForm{NewSecret("", form), id})
 		}
 	}

@@ -31,7 +31,7 @@ func (c *Call) screenPlaceholders(text string, use toolargs.Use) error {
 	for _, placeholder := range c.given.Placeholders() {
 		if !use.Masked && strings.Contains(text, placeholder) {
 			return ErrMaskedContent.
-				Errorf("%s is a placeholder, and would be sent as it stands and not as the secret, so nothing was sent", placeholder).
+				Errorf("%s would be sent as it stands and not as the secret, so nothing was sent", placeholder).
 				Next("Change a file around it with host_edit; for sudo, set sudo or type the sudo-password key")
 		}
 	}
@@ -60,7 +60,8 @@ func (c *Call) screenFound(placeholder string, use toolargs.Use) error {
 		return ErrSecretLeak.Errorf("%s was not found on the host %s, so nothing was sent", placeholder, c.host.ID).
 			Next("Use it only on the host where it was found")
 	case !use.Payload:
-		return ErrMaskedContent.Errorf("%s works only in env, stdin and a file's content, so nothing was sent", placeholder).
+		return ErrMaskedContent.
+			Errorf("%s works only in env, stdin and a file's content, so nothing was sent", placeholder).
 			Next("Put it in env, and name that variable in the command")
 	}
 	if _, noted := c.values[placeholder]; !noted {

@@ -76,7 +76,8 @@ func (s *Set) checkNoSignIn(signIns []mask.Secret) error {
 	masker := mask.New(signIns...)
 	for _, standIn := range s.config.StandIns {
 		if masker.Find([]byte(standIn.Secret.Reveal())) != nil {
-			return ErrSecretLeak.Errorf("the stand-in secret %s holds a sign-in, which never has a stand-in", standIn.Secret.Name).
+			return ErrSecretLeak.
+				Errorf("the stand-in secret %s holds a sign-in, which never has a stand-in", standIn.Secret.Name).
 				Next("Remove it, or give it a value of its own")
 		}
 	}

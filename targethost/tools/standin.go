@@ -32,11 +32,14 @@ func (s *Set) checkStandIns() error {
 		name := standIn.Secret.Name
 		switch {
 		case name == "" || strings.Trim(name, nameChars) != "":
-			return ErrBadArguments.Errorf("stand-in secret number %d has no usable name", i+1).Next(`Name it with letters, digits, "-" and "_"`)
+			return ErrBadArguments.Errorf("stand-in secret number %d has no usable name", i+1).
+				Next(`Name it with letters, digits, "-" and "_"`)
 		case slices.ContainsFunc(s.config.StandIns[:i], func(other StandIn) bool { return other.Secret.Name == name }):
-			return ErrBadArguments.Errorf("two stand-in secrets are named %s", name).Next("Give each a name of its own")
+			return ErrBadArguments.Errorf("two stand-in secrets are named %s", name).
+				Next("Give each a name of its own")
 		case !standIn.Secret.Maskable():
-			return ErrBadArguments.Errorf("the stand-in secret %s is too short to mask", name).Next("Use a value of 6 characters or more")
+			return ErrBadArguments.Errorf("the stand-in secret %s is too short to mask", name).
+				Next("Use a value of 6 characters or more")
 		}
 	}
 	return nil
@@ -54,7 +57,8 @@ func (c *Call) screenStandIns(text string, payload bool) error {
 				Next("Use it only where host_list shows it")
 		case times > 0 && !payload:
 			return ErrBadArguments.
-				Errorf("%s works only in env, stdin and a file's content; a command line is open to every user of the server", standIn.Text()).
+				Errorf("%s works only in env, stdin and a file's content; "+
+					"a command line is open to every user of the server", standIn.Text()).
 				Next("Put it in env, and name that variable in the command")
 		case times > 0:
 			if err := c.willInject(standIn.Text(), standIn.Secret, times); err != nil {
@@ -79,7 +83,8 @@ func (c *Call) refuseMisspelt(text string) error {
 		text = strings.TrimLeft(rest, nameChars)
 		name := rest[:len(rest)-len(text)]
 		if name != "" && strings.HasPrefix(text, "]") && !slices.Contains(c.entry.StandIns, name) {
-			return ErrBadArguments.Errorf("this run has no stand-in secret named %s, so nothing was sent", name).Next("Use one that host_list shows")
+			return ErrBadArguments.Errorf("this run has no stand-in secret named %s, so nothing was sent", name).
+				Next("Use one that host_list shows")
 		}
 	}
 }

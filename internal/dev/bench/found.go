@@ -28,12 +28,14 @@ func serverLogs(_ *scene, w io.Writer, size int) {
 		case n%1000 == 0:
 			fmt.Fprintf(&lines, "2026-03-01T10:00:%02dZ INFO connecting to postgres://shop:k3Jx9QpL@db/shop\n", second)
 		case n%10 == 0:
-			fmt.Fprintf(&lines, "Mar  1 10:00:%02d web sshd[811]: Failed password for admin from 10.0.0.%d port 50122 ssh2\n", second, host)
+			fmt.Fprintf(&lines, "Mar  1 10:00:%02d web sshd[811]: Failed password for admin from 10.0.0.%d port 50122 ssh2\n",
+				second, host)
 		case n%3 == 0:
-			fmt.Fprintf(&lines, `{"time":"2026-03-01T10:00:%02dZ","level":"info","msg":"served","request_id":"%x","ms":%d}`+"\n", second, id, host)
+			fmt.Fprintf(&lines, `{"time":"2026-03-01T10:00:%02dZ","level":"info","msg":"served","request_id":"%x","ms":%d}`+"\n",
+				second, id, host)
 		default:
-			fmt.Fprintf(&lines, `10.0.0.%d - - [01/Mar/2026:10:00:%02d +0000] "GET /items/%d HTTP/1.1" 200 512 "-" "Mozilla/5.0 (X11; Linux)"`+"\n",
-				host, second, id%100_000)
+			fmt.Fprintf(&lines, `10.0.0.%d - - [01/Mar/2026:10:00:%02d +0000] "GET /items/%d HTTP/1.1" 200 512 "-" "%s"`+"\n",
+				host, second, id%100_000, "Mozilla/5.0 (X11; Linux)")
 		}
 	}
 	must(io.WriteString(w, lines.String()))

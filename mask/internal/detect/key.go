@@ -14,7 +14,7 @@ const (
 
 var (
 	base64Byte   = classOf(alphanum + "+/=")
-	afterKeyLine = classOf("\r\n\\\"' \x1b")
+	afterKeyLine = classOf(`\"'`)
 )
 
 // privateKeys finds the digits of each PEM or PGP private key, also where head or
@@ -58,7 +58,7 @@ func (s *scan) keyAfter(at int) int {
 		switch full := at-from >= minKeyLine; {
 		case start < 0 && (at-from >= 2*minKeyLine || direct && (full || at == len(data))):
 			start, end, afterFullLine = from, at, true
-		case start >= 0 && (full || afterFullLine && (at == len(data) || afterKeyLine[data[at]] && !isMarginWord(data, at))):
+		case start >= 0 && (full || afterFullLine && endsKeyLine(data, at)):
 			end, afterFullLine = at, full
 		}
 	}
@@ -69,10 +69,10 @@ func (s *scan) keyAfter(at int) int {
 	return at
 }
 
-// isMarginWord reports whether the digits that end at data[at] have more after them
-// than the key's end, as a line's number has.
-func isMarginWord(data []byte, at int) bool {
-	return blank.at(data, at) && !hasPrefix(data[at+1:], dashes) && !endsLine(data, at)
+// endsKeyLine reports whether the digits that end at data[at] are the last on their
+// line, as a line's number is not.
+func endsKeyLine(data []byte, at int) bool {
+	return endsLine(data, at) || hasPrefix(data[at:], " "+dashes) || afterKeyLine[data[at]]
 }
 
 // nextDigits returns the next run of base64 digits. It is empty at a PEM mark and at

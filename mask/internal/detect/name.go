@@ -50,7 +50,8 @@ var describing = wordSet(`file path dir url uri id ids name names type length le
 	header endpoint version format algorithm method policy fingerprint checksum digest sha hex env command cmd pub`)
 
 func nameTriggers() (all []trigger) {
-	for _, text := range strings.Fields("pass pwd psk rootpw bindpw bind_pw secret token key auth credential salt cookie") {
+	const words = "pass pwd psk rootpw bindpw bind_pw secret token key auth credential salt cookie"
+	for text := range strings.FieldsSeq(words) {
 		all = append(all, trigger{text, (*scan).named})
 	}
 	return all

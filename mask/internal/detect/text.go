@@ -1,6 +1,9 @@
 package detect
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 const (
 	escape    = 0x1b
@@ -129,4 +132,26 @@ func lineBefore(data []byte, at, most int) []byte {
 		start--
 	}
 	return data[start:at]
+}
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// inSet ignores the case of letters.
+func inSet(set map[string]bool, word []byte) bool {
+	var room [16]byte
+	if len(word) > len(room) {
+		return false
+	}
+	for i, b := range word {
+		if room[i] = b; upper[b] {
+			room[i] |= foldBit
+		}
+	}
+	return set[string(room[:len(word)])]
 }

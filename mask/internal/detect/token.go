@@ -56,7 +56,8 @@ func shapeTriggers(kind Kind, shapes []shape) (all []trigger) {
 func (s *scan) shaped(at int, prefix string, sh shape, kind Kind) {
 	data, body := s.data, at+len(prefix)
 	afterEscape := at >= 2 && data[at-2] == '\\'
-	if at < s.shapedEnd || !hasPrefix(data[at:], prefix) || letter[prefix[0]] && alphanumeric.at(data, at-1) && !afterEscape {
+	inWord := letter[prefix[0]] && alphanumeric.at(data, at-1) && !afterEscape
+	if at < s.shapedEnd || inWord || !hasPrefix(data[at:], prefix) {
 		return
 	}
 	end := sh.body.after(data, body, maxValue)

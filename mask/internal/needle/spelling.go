@@ -149,7 +149,7 @@ func spellCharacter(char string) []string {
 	for _, format := range []string{"&#%d;", "&#%03d;", "&#x%x;", "&#x%X;"} {
 		all = append(all, fmt.Sprintf(format, r))
 	}
-	if strings.Contains(`$%"{}`, char) {
+	if strings.ContainsAny(char, `$%"{}`) {
 		// Doubled, as Compose, systemd, CSV and format strings escape them.
 		all = append(all, char+char)
 	}
