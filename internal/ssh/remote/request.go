@@ -140,11 +140,12 @@ func subshell(c Command, names []string) string {
 		}
 		steps = append(steps, isProgram+` && _hl_line="exec $_hl_line"`)
 	}
-	switch {
-	case ownShell:
-		return oneLine(append(steps, stepOwnShell, ")")...)
-	case c.Supervised:
-		steps = append(steps, "trap exit HUP USR1 USR2")
+	traps := "trap - HUP" // either makes $? zero, and the subshell forget the wrapper's traps
+	if c.Supervised {
+		traps = "trap exit HUP USR1 USR2"
 	}
-	return oneLine(append(steps, stepEval, ")")...)
+	if ownShell {
+		return oneLine(append(steps, stepOwnShell, ")")...)
+	}
+	return oneLine(append(steps, traps, stepEval, ")")...)
 }
