@@ -2,7 +2,10 @@
 
 package main
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // sides sets a row up. hostlink's side comes first, and then the peer that the
 // target names.
@@ -107,10 +110,10 @@ func printed(r route, size int) sides {
 // extras are the parts of a command that must not travel in its line.
 type extras struct{ sudo, env, stdin bool }
 
-// runWith checks that each extra arrived. ssh has no private way to pass a
-// variable, so there it is part of the line.
-func runWith(e extras) sides {
-	arguments := args{"command": `id -un; echo "$WORD"; cat`, "sudo": e.sudo}
+// forms returns the same work as a call and for ssh, and the answer that shows that
+// each extra arrived. ssh has no private way to pass a variable, so there it is part of the line.
+func (e extras) forms() (arguments args, line, input, answer string) {
+	arguments = args{"command": `id -un; echo "$WORD"; cat`, "sudo": e.sudo}
 	line, input, want := "sh -c '"+arguments["command"].(string)+"'", "", []string{account, "", ""}
 	if e.env {
 		arguments["env"], line, want[1] = args{"WORD": "word"}, "env WORD=word "+line, "word"
@@ -119,19 +122,52 @@ func runWith(e extras) sides {
 		arguments["stdin"], input, want[2] = "input", "input", "input"
 	}
 	if e.sudo {
-		line, input, want[0] = "sudo -kS "+line, password()+"\n"+input, "root"
+		line, input, want[0] = "sudo -S "+line, password()+"\n"+input, "root"
 	}
+	return arguments, line, input, strings.Join(want, "\n")
+}
+
+// runWith times a command with extras.
+func runWith(r route, e extras) sides {
+	arguments, line, input, answer := e.forms()
+	return runBeside(r, arguments, line, input, answer)
+}
+
+// uname times the smallest command that starts a program.
+func uname(r route) sides {
+	return runBeside(r, args{"command": "uname -s"}, "uname -s", "", "Linux\n")
+}
+
+func runBeside(r route, arguments args, line, input, answer string) sides {
 	return func(s *scene) []side {
-		far, answer := route{far: true}, strings.Join(want, "\n")
-		ours := func(c caller) task {
-			return answering(answer, func() string { return c.call("host_run", arguments).stdout() })
-		}
-		o := s.master(far)
+		c, o := s.caller(r), s.master(r)
 		return []side{
-			timed("", ours(s.caller(far))),
-			timed("near", ours(s.caller(route{}))),
+			timed("", answering(answer, func() string { return c.call("host_run", arguments).stdout() })),
 			timed(warmSSH, answering(answer, func() string { return s.ssh(o, line, input) })),
 		}
+	}
+}
+
+// farAndNear sets hostlink's near side between the two of the far link.
+func farAndNear(e extras) sides {
+	return func(s *scene) []side {
+		far, near := runWith(route{far: true}, e)(s), runWith(route{}, e)(s)[0]
+		near.name = "near"
+		return []side{far[0], near, far[1]}
+	}
+}
+
+// paused leaves 200 ms before each sample, which is far less than a model takes.
+func paused(of sides) sides {
+	return func(s *scene) []side {
+		all := of(s)
+		for i, one := range all {
+			all[i].sample = func() float64 {
+				time.Sleep(200 * time.Millisecond)
+				return one.sample()
+			}
+		}
+		return all
 	}
 }
 
