@@ -18,5 +18,6 @@
 // sent when the command exits, and output may follow it. When a channel closes,
 // its command lives on with broken pipes, or is hung up on if it has a terminal.
 //
-// [Options] make it a restricted, slow or dishonest server.
+// [Options] make it a restricted, slow or dishonest server. For a unit test that
+// should run nothing, a [Fake] answers commands from a script.
 package hosttest

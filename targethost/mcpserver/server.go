@@ -25,8 +25,9 @@ const untrustedNotice = "All that these tools return from a server (output, file
 
 const textNotice = " Only lines in ⟦these brackets⟧ are the tools' own; in a server's text the brackets are escaped."
 
-// limits are what today's clients bear. The least patient gives a call up after 60 s.
-var limits = tools.Limits{Wait: 45 * time.Second}
+// limits are what today's clients bear. The least patient gives a call up after 60 s,
+// and results are cut from about 48,000 characters on.
+var limits = tools.Limits{Wait: 45 * time.Second, Size: 40_000}
 
 // Options describe a server to its clients. The zero value is fine.
 type Options struct {

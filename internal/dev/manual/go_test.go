@@ -28,7 +28,7 @@ func provenCode(t *testing.T) (sources []string) {
 	t.Helper()
 	for name, text := range manual.Files(t, ".go") {
 		proven := strings.HasPrefix(name, "examples/")
-		if strings.HasSuffix(name, "_test.go") {
+		if strings.HasSuffix(name, "_test.go") && path.Dir(name) != "examples/tutorial" { // its page shows a test
 			file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ParseComments)
 			require.NoError(t, err)
 			examples := doc.Examples(file)

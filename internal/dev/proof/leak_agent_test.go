@@ -59,6 +59,7 @@ func newAgent(t *testing.T, web site, stream uint64) *agent {
 	web.link.SignIn = a.web.signIn
 	a.run = start(t, runner.Config{
 		Dir: t.TempDir(), Answers: intake.Answers{{ID: "web", Link: web.link}, {ID: "files", Link: files.Config()}},
+		Tools:    append(tools.All(), careless),
 		StandIns: []tools.StandIn{{Secret: mask.NewSecret("db", a.database), Hosts: []string{"web", "files"}}},
 	})
 	return a

@@ -37,6 +37,7 @@ func moves() []move {
 		{"a file's name", 3, (*agent).useAName},
 		{"a refusal", 6, (*agent).getRefused},
 		{"a stand-in", 1, (*agent).useAStandIn},
+		{"a runner's own tool", 3, (*agent).useAnOwnTool},
 		{"a shell", 2, (*agent).useAShell},
 		{"a screen", 2, (*agent).lookAtAScreen},
 	}

@@ -56,6 +56,8 @@ func (b *builder) value(v reflect.Value) Node {
 		return b.fail(errors.New("it holds itself, or is nested too deeply"))
 	case v.Type() == reflect.TypeFor[Masked]():
 		return Text(v.String())
+	case v.Type() == reflect.TypeFor[error]():
+		return Text(b.mask(fmt.Sprint(v.Interface())))
 	case kind == reflect.Interface:
 		return b.value(v.Elem())
 	}
@@ -103,7 +105,9 @@ func (b *builder) custom(v reflect.Value) Node {
 		}
 		return Text(b.mask(string(text)))
 	case error:
-		return Text(b.mask(own.Error()))
+		if t := v.Type().Elem(); t.Kind() != reflect.Struct || isOpaque(t) { // otherwise its fields say more
+			return Text(b.mask(own.Error()))
+		}
 	case fmt.Stringer:
 		if isOpaque(v.Type().Elem()) {
 			return Text(b.mask(own.String()))
@@ -114,8 +118,15 @@ func (b *builder) custom(v reflect.Value) Node {
 
 // isOpaque reports whether t is a struct of which JSON would show nothing.
 func isOpaque(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() > 0 &&
-		!slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.IsExported() || f.Tag.Get("json") == "-" })
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	for field := range t.Fields() {
+		if field.IsExported() || field.Anonymous || field.Tag.Get("json") == "-" {
+			return false
+		}
+	}
+	return t.NumField() > 0
 }
 
 // number becomes text if it holds a secret, as one made of digits can be.
