@@ -26,11 +26,10 @@ type attempt struct {
 	done chan struct{} // closed once the fields below are set
 	run  *Run
 	err  error
-	told bool // a call has been given err; guarded by Deferred.mu
 }
 
-// Defer calls start in the background, and again for each call after one that met
-// its refusal, never twice at once. ctx bounds each try. The result must be closed.
+// Defer calls start in the background, and again for each call that finds it
+// refused, never twice at once. ctx bounds each try. The result must be closed.
 func Defer(ctx context.Context, start func(context.Context) (*Run, error)) *Deferred {
 	d := &Deferred{life: ctx, start: start}
 	d.latest = d.try()
@@ -63,10 +62,19 @@ func (a *attempt) wait(ctx context.Context) (*Run, error) {
 	}
 }
 
+func (a *attempt) hasFailed() bool {
+	select {
+	case <-a.done:
+		return a.err != nil
+	default:
+		return false
+	}
+}
+
 // tools returns the run's tools for a call.
 func (d *Deferred) tools(ctx context.Context) (*tools.Set, error) {
 	d.mu.Lock()
-	if d.latest.told && !d.closed {
+	if d.latest.hasFailed() && !d.closed {
 		d.latest = d.try()
 	}
 	a := d.latest
@@ -78,9 +86,6 @@ func (d *Deferred) tools(ctx context.Context) (*tools.Set, error) {
 	case ctx.Err() != nil:
 		return nil, err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a.told = true
 	return nil, fault.From(err).About("nothing was sent, since hostlink could not start; pass this on to the person")
 }
 
