@@ -37,11 +37,17 @@ is completed, at the end of the input or at a signal.`,
 			return run, nameFlag(err)
 		})
 	}
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		err = cmd.Root().FlagErrorFunc()(cmd, err)
-		return flags.serveMCP(cmd.Context(), func(context.Context) (*runner.Run, error) { return nil, err })
-	})
 	return cmd
+}
+
+// tellClient returns a mistake in the command line. For mcp, it first serves it as
+// the failure of each call, since clients show nobody what a server prints.
+func tellClient(cmd *cobra.Command, mistake error) error {
+	if mistake == nil || cmd.CommandPath() != cmd.Root().Name()+" mcp" {
+		return mistake
+	}
+	flags := agentFlags{runFlags: &runFlags{hostFlags: &hostFlags{}}, results: cmd.Flag("results").Value.String()}
+	return flags.serveMCP(cmd.Context(), func(context.Context) (*runner.Run, error) { return nil, mistake })
 }
 
 const (

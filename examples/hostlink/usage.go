@@ -22,13 +22,13 @@ func usageError(cmd *cobra.Command, format string, args ...any) error {
 // checkUsage turns cobra's complaints about cmd and the commands below it, which
 // quote what was typed, into usage errors.
 func checkUsage(cmd *cobra.Command) {
-	cmd.SetFlagErrorFunc(flagError)
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return tellClient(cmd, flagError(cmd, err)) })
 	cmd.DisableFlagsInUseLine = true
 	if !cmd.Runnable() {
 		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, missingCommand
 	}
 	positional := cmd.Args
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
+	check := func(cmd *cobra.Command, args []string) error {
 		if positional != nil && positional(cmd, args) != nil {
 			return usageError(cmd, "the arguments do not fit %q", cmd.UseLine())
 		}
@@ -41,6 +41,7 @@ func checkUsage(cmd *cobra.Command) {
 		}
 		return nil
 	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return tellClient(cmd, check(cmd, args)) }
 	for _, sub := range cmd.Commands() {
 		checkUsage(sub)
 	}

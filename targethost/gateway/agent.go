@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+	"github.com/hostlink-sdk/hostlink/internal/budget"
 	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -23,7 +23,7 @@ const maxRequests = 256
 // id is of no use with another run's token.
 type agentServer struct {
 	mcp      *mcpserver.Server
-	requests budget
+	requests budget.Budget
 	posts    *semaphore.Weighted // held by the requests that an answer is owed to
 }
 
@@ -35,7 +35,7 @@ func newAgentServer(definitions []tools.Definition) *agentServer {
 }
 
 func (a *agentServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	giveBack, err := a.requests.take(r.ContentLength)
+	giveBack, err := a.requests.Take(r.ContentLength)
 	if err != nil {
 		writeFailure(w, err)
 		return
@@ -81,20 +81,4 @@ func serveAgent(w http.ResponseWriter, r *request) error {
 // minCost is the bytes that even the smallest piece of work counts for.
 const minCost = 512 << 10
 
-// A budget admits work by its size, and never waits.
-type budget struct{ bytes *semaphore.Weighted }
-
-func newBudget(count int64) budget { return budget{semaphore.NewWeighted(count * minCost)} }
-
-// take counts an unknown size, which is negative, as the most that is ever held.
-func (b budget) take(size int64) (giveBack func(), err error) {
-	if size < 0 || size > tools.MaxArguments {
-		size = tools.MaxArguments
-	}
-	cost := max(size, minCost)
-	if !b.bytes.TryAcquire(cost) {
-		return nil, api.ErrBusy.Errorf("too many calls are under way, so this one was not sent").
-			Next("Wait for some of them to end")
-	}
-	return func() { b.bytes.Release(cost) }, nil
-}
+func newBudget(count int64) budget.Budget { return budget.New(count, minCost, tools.MaxArguments) }

@@ -113,7 +113,7 @@ func (g *Gateway) connectorRoute() route {
 	serve, long := exchange.serve, newBudget(maxLongMessages)
 	exchange.serve = func(w http.ResponseWriter, r *request) error {
 		if r.ContentLength < 0 || r.ContentLength > shortMessage {
-			giveBack, err := long.take(r.ContentLength)
+			giveBack, err := long.Take(r.ContentLength)
 			if err != nil {
 				return err
 			}

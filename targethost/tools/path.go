@@ -60,7 +60,7 @@ func (s *Set) serve(ctx context.Context, c *Call, raw json.RawMessage, accept ac
 	if len(s.config.Hosts) == 1 {
 		c.entry.Host = s.config.Hosts[0].ID
 	}
-	giveBack, busy := s.takeRoom(len(raw))
+	giveBack, busy := s.budget.Take(int64(len(raw)))
 	c.holders = new(sync.WaitGroup)
 	defer func() {
 		if c.limits.Wait == 0 {

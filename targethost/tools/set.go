@@ -13,11 +13,18 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/hostlink-sdk/hostlink/internal/budget"
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
+)
+
+// The calls under way share a budget, so that no agent can take the runner's memory.
+const (
+	maxCalls = 128
+	minCost  = 2 * MaxArguments / maxCalls
 )
 
 // A Config is what a [Set] works with. Receipt and Dir are required.
@@ -101,7 +108,7 @@ type Set struct {
 	shells      shells
 	listing     atomic.Pointer[listing]
 
-	room      *semaphore.Weighted // see takeRoom
+	budget    budget.Budget
 	loading   *semaphore.Weighted // held while the secrets load
 	secrets   atomic.Pointer[secrets]
 	finder    *mask.Finder // for receipts, and with MaskFound for the agent
@@ -123,7 +130,8 @@ func NewSet(config Config) (*Set, error) {
 	if config.Tools == nil {
 		config.Tools = All()
 	}
-	s := &Set{config: config, finder: mask.NewFinder(), room: semaphore.NewWeighted(callRoom), loading: semaphore.NewWeighted(1)}
+	s := &Set{config: config, finder: mask.NewFinder(), loading: semaphore.NewWeighted(1)}
+	s.budget = budget.New(maxCalls, minCost, MaxArguments)
 	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns()); err != nil {
 		return nil, err
 	}
