@@ -37,6 +37,7 @@ type Call struct {
 	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
 	// BytesOut and ExitStatus, and leaves its text to the path.
 	entry receipt.Call
+	sent  *commandLog // nil until the call is in the journal
 
 	fansOut bool   // it stands for one call to each of several hosts
 	group   *group // nil unless it is one of those
@@ -53,14 +54,17 @@ type Call struct {
 	injected int64
 }
 
-// Host returns the machine to work on. What comes from it is not masked yet, so
-// pass it through [Call.Mask] before cutting or reshaping it. It is nil in
-// middleware, for a call that names no host of the run.
+// Host returns the machine to work on, and logs the commands that a tool sends it.
+// What comes from it is not masked yet, so pass it through [Call.Mask] before cutting
+// or reshaping it. It is nil in middleware, for a call that names no host of the run.
 func (c *Call) Host() targethost.Machine {
-	if c.host == nil {
-		return nil
+	switch {
+	case c.sent != nil:
+		return c.sent
+	case c.host != nil:
+		return c.host.Link
 	}
-	return c.host.Link
+	return nil
 }
 
 // Record returns the call's line in the log as it stands, masked. Its Tool, Host

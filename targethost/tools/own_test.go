@@ -274,7 +274,8 @@ func TestMiddlewareCannotLeaveThePath(t *testing.T) {
 	}
 	r.fails("unknown_host", "host_run", object{"command": "id", "host": "db"})
 	assert.Len(t, fakes["web"].History(), 1)
-	assert.Len(t, r.log("web"), 5)
+	assert.Len(t, r.log("web"), 4)
+	assert.Len(t, r.log(""), 1)
 	assert.Equal(t, "unknown_host", seen[1].Error)
 	r.leavesNo(password)
 }

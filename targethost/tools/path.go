@@ -148,6 +148,9 @@ func (c *Call) begin(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if c.host != nil {
+		c.sent = &commandLog{Machine: c.host.Link}
+	}
 	err := c.set.config.Receipt.Begin(&c.entry)
 	if err == nil && c.onBegin != nil {
 		c.onBegin()
@@ -163,6 +166,9 @@ func (c *Call) finish(result Result, err error) (Result, error) {
 		if c.own != nil { // it may quote a server
 			c.entry.Message = c.receiptMasker().String(c.entry.Message)
 		}
+	}
+	if c.sent != nil {
+		c.sent.addTo(c)
 	}
 	c.entry.Milliseconds = time.Since(c.began).Milliseconds()
 	sent := c.entry.Seq != 0
