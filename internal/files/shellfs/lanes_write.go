@@ -21,7 +21,7 @@ func (b backend) writeInLanes(ctx context.Context, c *call, command remote.Comma
 	}
 	identity, temp, _ := strings.Cut(staged, " ")
 	if temp == "" { // this server's dd cannot take blocks
-		return c.sendAll(fill)
+		return sendAll(c, fill)
 	}
 	group, running := errgroup.WithContext(ctx)
 	wanted, enough := context.WithCancel(running)

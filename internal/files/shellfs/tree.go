@@ -128,10 +128,9 @@ func (b backend) Unpack(
 ) error {
 	variables := storeVariables(b.op.StagedName(), filesys.Change{})
 	command := b.command("upload to", withoutSlash(dir), variables, followScript, storeScript, unpackScript)
-	c, finish := b.startChange(ctx, command)
-	defer finish()
+	u := &upload{backend: b, ctx: ctx, command: command}
 
-	buffered := bufio.NewWriterSize(c, 128<<10)
+	buffered := bufio.NewWriterSize(u, 128<<10)
 	archive := tar.NewWriter(buffered)
 	types := map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.ModeSymlink: tar.TypeSymlink}
 	files, bytes := 0, int64(0)
@@ -156,13 +155,11 @@ func (b backend) Unpack(
 		err = fill(func(entry filesys.Entry, content []byte) error { return add("tree/"+entry.Name, entry, content) })
 	}
 	if err == nil {
-		b.commit(c, files, bytes)
+		u.commit(files, bytes)
 		err = add("whole", own(0o600), nil)
 	}
-	if err != nil {
-		return err
+	if err == nil { // a write may fail because tar has had enough, so the script decides
+		_, _ = archive.Close(), buffered.Flush()
 	}
-	// A write may fail because tar has had enough, so the script decides.
-	_, _ = archive.Close(), buffered.Flush()
-	return c.wait()
+	return u.finish(err)
 }
