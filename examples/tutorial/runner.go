@@ -39,11 +39,11 @@ func trace(log *slog.Logger) tools.Middleware {
 }
 
 func start(ctx context.Context, config runner.Config, log *slog.Logger) (*runner.Run, error) {
-	builtin, err := tools.Except("host_delete", "host_move")
+	chosen, err := tools.Except("host_delete", "host_move")
 	if err != nil {
 		return nil, err
 	}
-	config.Tools = append(builtin, release)
-	config.Middleware = []tools.Middleware{trace(log)}
+	chosen = append(chosen, release)
+	config.Tools, config.Middleware = chosen, []tools.Middleware{trace(log)}
 	return runner.Start(ctx, config)
 }

@@ -56,6 +56,7 @@ type scripted struct {
 
 // NewFake returns a fake with an empty script and no files.
 func NewFake(tb testing.TB) *Fake {
+	tb.Helper()
 
 	return &Fake{
 		tb: tb, password: mask.NewSecret("", "fake-"+rand.Text()),

@@ -102,11 +102,12 @@ func Describe(tools []Tool) []Definition {
 func instructions(hosts []string) string {
 	const mostNamed = 16
 	servers := "remote servers"
-	if len(hosts) == 1 {
+	switch {
+	case len(hosts) == 1:
 		servers = "the remote server " + hosts[0]
-	} else if len(hosts) > mostNamed {
+	case len(hosts) > mostNamed:
 		servers = fmt.Sprintf("%d remote servers (%s, ...)", len(hosts), strings.Join(hosts[:mostNamed], ", "))
-	} else if len(hosts) > 1 {
+	case len(hosts) > 1:
 		servers = "the remote servers " + strings.Join(hosts, ", ")
 	}
 	return "Work on " + servers + " over SSH, which your local shell and file tools do not reach. " +

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -119,8 +120,8 @@ func (c *Call) pass(ctx context.Context, work Handler) (Result, error) {
 		return result, failure
 	})
 	result, err := c.attempt(ctx, func(ctx context.Context, c *Call) (Result, error) {
-		for i := len(c.set.config.Middleware) - 1; i >= 0; i-- {
-			handler = c.set.config.Middleware[i](handler)
+		for _, wrap := range slices.Backward(c.set.config.Middleware) {
+			handler = wrap(handler)
 		}
 		return handler(ctx, c)
 	})
