@@ -1,6 +1,9 @@
 package targethost
 
 import (
+	"bytes"
+	"context"
+
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files"
 	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
@@ -21,7 +24,18 @@ func (l *Link) newFiles() hostfs.Files {
 	config := shellfs.Config{Runner: l.commands, Workdir: l.config.Workdir, RoundTrip: l.pool.RoundTrip}
 	// An account that is said to have a shell is taken at its word.
 	proven := func() bool { return l.config.Shell == ShellPOSIX || l.commands.Proven() }
-	route := files.ShellOrSFTP(shellfs.New(config), sftp, proven)
+	route := files.Choose(files.Choice{
+		Shell: shellfs.New(config), SFTP: sftp, Proven: proven, MayLackSFTP: l.isDropbear,
+	})
 	config.Sudo = true
 	return files.New(route, files.Only(shellfs.New(config)))
+}
+
+// isDropbear reports a server that leaves SFTP to a program which is often not installed.
+func (l *Link) isDropbear(ctx context.Context) (bool, error) {
+	conn, err := l.pool.Main(ctx)
+	if err != nil {
+		return false, err
+	}
+	return bytes.Contains(bytes.ToLower(conn.ServerVersion()), []byte("dropbear")), nil
 }

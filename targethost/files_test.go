@@ -239,3 +239,17 @@ func TestSFTPStartsAfterAGreeting(t *testing.T) {
 	p.write("x", "whole", hostfs.WriteOptions{})
 	assert.Equal(t, "whole", p.read("x"))
 }
+
+func TestOnDropbearAFileCallTriesTheShellFirst(t *testing.T) {
+	t.Parallel()
+	server := serve(t, hosttest.Options{Version: "dropbear_2022.83"})
+	place{connect(t, server.Config()).Files(), t, nil}.write("x", "whole", hostfs.WriteOptions{})
+	assert.Zero(t, server.Counts().SFTP)
+
+	server = serve(t, hosttest.Options{Version: "dropbear_2022.83", SFTPOnly: true})
+	p := place{connect(t, server.Config()).Files(), t, nil}
+	_, err := p.Stat(t.Context(), ".")
+	require.ErrorIs(t, err, targethost.ErrUnsupported)
+	assert.Zero(t, server.Counts().SFTP)
+	p.write("x", "whole", hostfs.WriteOptions{})
+}

@@ -18,11 +18,21 @@ type Route struct {
 	settled atomic.Pointer[filesys.Driver]
 
 	// These serve until it is settled.
-	shell   filesys.Driver
-	sftp    *directfs.SFTP
-	proven  func() bool
-	probing *semaphore.Weighted
-	probed  []filesys.Driver // what the probe allows; nil before it
+	choice      Choice
+	shellFailed atomic.Bool
+	probing     *semaphore.Weighted
+	probed      bool
+	sftpAnswers bool
+}
+
+// A Choice is between an account's shell and, if it has none, SFTP.
+type Choice struct {
+	Shell filesys.Driver
+	SFTP  *directfs.SFTP
+	// Proven reports that the account is known to have no forced command.
+	Proven func() bool
+	// MayLackSFTP reports a server that accepts a request for SFTP even if it has none.
+	MayLackSFTP func(context.Context) (bool, error)
 }
 
 // Only returns the route that has one driver.
@@ -32,56 +42,63 @@ func Only(driver filesys.Driver) *Route {
 	return r
 }
 
-// ShellOrSFTP returns the route through the shell or, for an account that has none,
-// SFTP. proven reports that the account is known to have no forced command.
-func ShellOrSFTP(shell filesys.Driver, sftp *directfs.SFTP, proven func() bool) *Route {
-	return &Route{shell: shell, sftp: sftp, proven: proven, probing: semaphore.NewWeighted(1)}
+// Choose returns the route that makes choice at its first calls.
+func Choose(choice Choice) *Route {
+	return &Route{choice: choice, probing: semaphore.NewWeighted(1)}
 }
 
-// try calls work with each driver that may serve, until one is supported.
+// try calls work with the shell and, if that is not supported, with SFTP.
 func (r *Route) try(ctx context.Context, work func(filesys.Driver) error) error {
 	if driver := r.settled.Load(); driver != nil {
 		return work(*driver)
 	}
-	drivers, err := r.candidates(ctx)
-	for i, driver := range drivers {
-		if err = work(driver); errors.Is(err, fault.Unsupported) {
-			continue
-		}
-		if err == nil && r.proven() || i > 0 { // a call can succeed without reaching the server
-			r.settled.Store(&driver)
-		}
-		break
+	sftpAnswers, err := r.probe(ctx)
+	if err != nil {
+		return err
+	}
+	if err = work(r.choice.Shell); err == nil && r.choice.Proven() { // a call can succeed without reaching the server
+		r.settled.Store(&r.choice.Shell)
+	}
+	if !errors.Is(err, fault.Unsupported) {
+		return err
+	}
+	if r.shellFailed.Store(true); !sftpAnswers && !r.choice.Proven() {
+		return err
+	}
+	sftp := filesys.Driver(r.choice.SFTP.For)
+	if err = work(sftp); !errors.Is(err, fault.Unsupported) {
+		r.settled.Store(&sftp)
 	}
 	return err
 }
 
-// candidates keeps a call to one request that could start a forced command, which
-// runs for any request. So SFTP is asked for first: an answer in SFTP, or a refusal
-// of the request, shows that nothing else ran.
-func (r *Route) candidates(ctx context.Context) ([]filesys.Driver, error) {
-	both, shellAlone := []filesys.Driver{r.shell, r.sftp.For}, []filesys.Driver{r.shell}
-	if r.proven() {
-		return both, nil
+// probe keeps a call to one request that could start a forced command, which runs for
+// any request. So SFTP is asked for first: an answer in SFTP, or a refusal of the
+// request, shows that nothing else ran. Where a missing SFTP could not be told from a
+// forced command, that waits until a call has failed on the shell.
+func (r *Route) probe(ctx context.Context) (sftpAnswers bool, _ error) {
+	if r.choice.Proven() {
+		return false, nil
+	}
+	if mayLack, err := r.choice.MayLackSFTP(ctx); err != nil || mayLack && !r.shellFailed.Load() {
+		return false, err
 	}
 	if err := r.probing.Acquire(ctx, 1); err != nil {
-		return nil, fault.From(err)
+		return false, fault.From(err)
 	}
 	defer r.probing.Release(1)
-	if r.probed != nil {
-		return r.probed, nil
+	if r.probed {
+		return r.sftpAnswers, nil
 	}
-	switch err := r.sftp.Probe(ctx); {
-	case err == nil:
-		r.probed = both
-	case errors.Is(err, directfs.ErrRefused):
-		r.probed = shellAlone
+	switch err := r.choice.SFTP.Probe(ctx); {
+	case err == nil, errors.Is(err, directfs.ErrRefused):
+		r.probed, r.sftpAnswers = true, err == nil
+		return r.sftpAnswers, nil
 	case errors.Is(err, directfs.ErrNotSFTP):
-		r.probed = shellAlone // as the one request of each later call
-		return nil, fault.From(err).
+		r.probed = true // the shell is the one request of each later call
+		return false, fault.From(err).
 			Next("If the account has a shell, call again, or say so beforehand").Suggest(hostlink.SetShell, "")
 	default:
-		return nil, fault.From(err)
+		return false, fault.From(err)
 	}
-	return r.probed, nil
 }

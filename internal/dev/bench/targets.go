@@ -39,6 +39,7 @@ func targets(sc scale) []table {
 			{"output with `--mask-found`, logs", 7, speed, printedWithFinding(serverLogs, bulk), fasterBy(0.7)},
 			{"`mask` on source code, all encodings", 9, rate(bulk / 8), maskedSource(bulk / 8), fasterBy(5)},
 		}},
+		fileTargets(sc),
 		{"HTTP through a forward", besidePeers(), []row{
 			{"`forward -L`, a body" + ofBulk + ", near", 7, speed, forwarded(near, "-L", bulk), fasterBy(1)},
 			{"`forward -R`, a body" + ofBulk + ", near", 7, speed, forwarded(near, "-R", bulk), fasterBy(1)},
@@ -49,6 +50,9 @@ func targets(sc scale) []table {
 		}},
 		{"Costs", asCosts(), []row{
 			{"`host_run` with sudo, `env` and `stdin`, paused, far", 11, millis, paused(farAndNear(extras{true, true, true})), roundTrips(1)},
+			{"`host_edit` of 1 KiB, paused, far", 7, millis, paused(smallOnBothLinks(caller.edit)), roundTrips(2)},
+			{"`host_put` of 1 KiB, paused, far", 7, millis, smallCopy(put), roundTrips(1)},
+			{"`host_get` of 1 KiB, paused, far", 7, millis, smallCopy(get), roundTrips(1)},
 			{"a shell's answer, far", 21, millis, shellAnswer(far), atMost(roundTrip+0.040, millis)},
 			{"memory of `hostlink mcp`, idle", 3, mb, idleMemory, atMost(25e6, mb)},
 			{"memory at its peak, output" + ofHuge, 1, mb, peakMemory(near, caller.print, huge), atMost(96e6, mb)},
