@@ -26,15 +26,18 @@ import (
 // An agent makes random calls in a run with two hosts: web, which has a shell,
 // and files, which has only SFTP. It searches all that it is sent.
 type agent struct {
-	t        *testing.T
-	rand     *rand.Rand
-	run      *runner.Run
-	web      site
-	homes    map[string]string // by host
-	database string            // the stand-in's value
-	secrets  []string          // what the servers print
-	oracle   oracle
-	leaked   func(place, found, text string)
+	t         *testing.T
+	rand      *rand.Rand
+	run       *runner.Run
+	web       site
+	homes     map[string]string // by host
+	database  string            // the stand-in's value
+	secrets   []string          // what the servers print
+	passwords []string          // those of them that are no keys
+	weak      string            // the sudo password of files
+	found     []string          // secrets of the server's own, if the run is to find them
+	oracle    oracle
+	leaked    func(place, found, text string)
 
 	deck       []move // each as often as its weight
 	move, form string // of the moment
@@ -43,6 +46,8 @@ type agent struct {
 	made       int
 	succeeded  map[string]int
 }
+
+const weakPassword = "raspberry"
 
 func newAgent(t *testing.T, web site, stream uint64) *agent {
 	t.Helper()
@@ -57,8 +62,12 @@ func newAgent(t *testing.T, web site, stream uint64) *agent {
 		lock(t, &a.web.signIn.Keys[0], web.key, a.word(10)+" "+a.word(10))
 	}
 	web.link.SignIn = a.web.signIn
+	filesLink, filesSignIn := files.Config(), files.SignIn()
+	filesSignIn.SudoPassword = mask.NewSecret("", weakPassword)
+	filesLink.SignIn = filesSignIn
 	a.run = start(t, runner.Config{
-		Dir: t.TempDir(), Answers: intake.Answers{{ID: "web", Link: web.link}, {ID: "files", Link: files.Config()}},
+		MaskFound: web.maskFound,
+		Dir:       t.TempDir(), Answers: intake.Answers{{ID: "web", Link: web.link}, {ID: "files", Link: filesLink}},
 		Tools:    append(tools.All(), careless),
 		StandIns: []tools.StandIn{{Secret: mask.NewSecret("db", a.database), Hosts: []string{"web", "files"}}},
 	})
@@ -68,10 +77,19 @@ func newAgent(t *testing.T, web site, stream uint64) *agent {
 // learn has the servers print secret, and the oracle look for its private part.
 func (a *agent) learn(secret, private string) {
 	a.secrets = append(a.secrets, secret)
+	if secret == private {
+		a.passwords = append(a.passwords, secret)
+	}
 	a.oracle.learn(private)
 }
 
 func (a *agent) learnTheRunsSecrets() {
+	a.weak = weakPassword
+	a.oracle.learn(a.weak)
+	for len(a.found) < 8 && a.web.maskFound {
+		a.found = append(a.found, a.word(9)+"7-"+a.word(9))
+		a.oracle.learn(a.found[len(a.found)-1])
+	}
 	signIn := a.web.signIn
 	for _, secret := range []string{signIn.SudoPassword.Reveal(), signIn.Password.Reveal(), signIn.Keys[0].Passphrase.Reveal(), a.database} {
 		if secret != "" {

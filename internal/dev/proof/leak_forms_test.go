@@ -22,6 +22,8 @@ type form struct {
 	encode func(text string) string
 }
 
+const base64Twice = "base64 twice"
+
 func forms() []form {
 	return []form{
 		{"plain", func(s string) string { return s }},
@@ -33,10 +35,12 @@ func forms() []form {
 		{"narrow base64", func(s string) string { return wrap(inBase64(s), 5, "\r\n") }},
 		{"base64 in YAML", func(s string) string { return wrap(inBase64(s), 20, "\n    ") }},
 		{"base64 in JSON", func(s string) string { return inJSON(wrap(inBase64(s), 64, "\n")) }},
+		{base64Twice, func(s string) string { return inBase64(`{"auth":"`[len(s)%3:] + inBase64(s) + `"}`) }},
 		{"hex", func(s string) string { return fmt.Sprintf("%x", s) }},
 		{"wrapped hex", func(s string) string { return wrap(fmt.Sprintf("%X", s), 60, "\n") }},
 		{"hex with colons", func(s string) string { return wrap(fmt.Sprintf("%x", s), 2, ":") }},
 		{"hexdump -C", func(s string) string { return hex.Dump([]byte(s)) }},
+		{"hexdump", hexdump},
 		{"xxd", xxd},
 		{"od -t x1", func(s string) string { return od(s, func(b byte) string { return fmt.Sprintf(" %02x", b) }) }},
 		{"od -c", func(s string) string { return od(s, odCharacter) }},
@@ -45,6 +49,10 @@ func forms() []form {
 		{"URL", url.QueryEscape},
 		{"URL twice", func(s string) string { return url.QueryEscape(url.PathEscape(s)) }},
 		{"JSON", inJSON},
+		{"XML", strings.NewReplacer("&", "&amp;", "<", "&lt;", `"`, "&quot;", "'", "&apos;").Replace},
+		{"HTML", strings.NewReplacer("&", "&amp;", "<", "&#x3C;", `"`, "&#34;", "'", "&#039;").Replace},
+		{"doubled", strings.NewReplacer("$", "$$", "%", "%%", `"`, `""`).Replace},
+		{"folded", func(s string) string { return wrap(s, 13, "\n") }},
 		{"single quotes", func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }},
 		{"double quotes", func(s string) string { return `"` + escape(s, "\"$`\\") + `"` }},
 		{"dollar quotes", func(s string) string { return "$'" + strings.ReplaceAll(escape(s, `'\`), "\n", `\n`) + "'" }},
@@ -88,6 +96,22 @@ func xxd(text string) string {
 		fmt.Fprintf(&dump, "%08x: %-39s  %s\n", at, wrap(fmt.Sprintf("%x", row), 4, " "), strings.ReplaceAll(row, "\n", "."))
 	}
 	return dump.String()
+}
+
+func hexdump(text string) string {
+	var dump strings.Builder
+	for at := 0; at < len(text); at += 16 {
+		fmt.Fprintf(&dump, "%07x %-39s\n", at, wrap(inWords(text[at:min(at+16, len(text))]), 4, " "))
+	}
+	return dump.String()
+}
+
+// inWords returns text in hex, as little-endian words of two bytes.
+func inWords(text string) (words string) {
+	for word := range slices.Chunk([]byte(text+"\x00"[:len(text)%2]), 2) {
+		words += fmt.Sprintf("%04x", binary.LittleEndian.Uint16(word))
+	}
+	return words
 }
 
 func od(text string, cell func(byte) string) string {

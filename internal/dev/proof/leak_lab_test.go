@@ -34,7 +34,9 @@ func TestLabNoSecretLeaks(t *testing.T) {
 	var accounts sync.Mutex // useradd does not wait its turn
 	together(t, servers, func(t *testing.T, s server) {
 		t.Helper()
-		nothingLeaks(t, newAgent(t, labSite(t, &accounts, s.port, s.defaults), s.stream), *calls/len(servers))
+		web := labSite(t, &accounts, s.port, s.defaults)
+		web.maskFound = s.stream%2 == 1
+		nothingLeaks(t, newAgent(t, web, s.stream), *calls/len(servers))
 	})
 }
 

@@ -38,6 +38,9 @@ func moves() []move {
 		{"a refusal", 6, (*agent).getRefused},
 		{"a stand-in", 1, (*agent).useAStandIn},
 		{"a runner's own tool", 3, (*agent).useAnOwnTool},
+		{"a piece", 2, (*agent).printAPiece},
+		{"a weak password", 2, (*agent).meetAWeakPassword},
+		{"a found secret", 3, (*agent).meetAFoundSecret},
 		{"a shell", 2, (*agent).useAShell},
 		{"a screen", 2, (*agent).lookAtAScreen},
 	}
@@ -51,8 +54,11 @@ const (
 // sample returns a secret among other text, in some form.
 func (a *agent) sample() string {
 	f := pick(a, forms()...)
-	a.form = f.name
-	return f.encode("<<<<<<<<<<<<<<<<"[:a.rand.IntN(17)] + pick(a, a.secrets...) + ">>>"[:a.rand.IntN(4)])
+	secret := pick(a, a.secrets...)
+	if a.form = f.name; f.name == base64Twice { // a key is in base64 already
+		secret = pick(a, a.passwords...)
+	}
+	return f.encode("<<<<<<<<<<<<<<<<"[:a.rand.IntN(17)] + secret + ">>>"[:a.rand.IntN(4)])
 }
 
 func padding(size int) string {
@@ -121,8 +127,10 @@ func (a *agent) job(command string) string {
 	return a.call("host_run", args{"host": "web", "command": command, "background": true, "env": args{"DB": "[secret:db]"}}).OutputID
 }
 
-func (a *agent) pauseInside() {
-	id := a.job(a.inTwo("sleep 0.07"))
+func (a *agent) pauseInside() { a.follow(a.job(a.inTwo("sleep 0.07"))) }
+
+// follow reads a job's output as it comes, and searches it joined.
+func (a *agent) follow(id string) {
 	var joined strings.Builder
 	for at := new(int); at != nil; {
 		r := a.call("host_output", args{"output_id": id, "offset": *at, "wait_seconds": 0.06})

@@ -27,7 +27,12 @@ func (o oracle) learn(secret string) {
 	for at := 0; at+piece <= len(secret); at++ {
 		part := secret[at : at+piece]
 		// Whatever precedes a secret, every third piece starts a group of base64.
-		for _, spelling := range []string{part, fmt.Sprintf("%x", part), inBase64(part)[:piece*4/3]} {
+		digits := inBase64(part)[:piece*4/3]
+		spellings := []string{part, fmt.Sprintf("%x", part), inWords(part), digits}
+		for skipped := range 3 {
+			spellings = append(spellings, inBase64(digits[skipped:])[:len(digits[skipped:])*4/3])
+		}
+		for _, spelling := range spellings {
 			if boiled := boil(spelling); len(boiled) >= piece {
 				o[[piece]byte(boiled)] = append(o[[piece]byte(boiled)], string(boiled))
 			}

@@ -25,13 +25,14 @@ import (
 // A site is the server behind the host web. Its sign-in is made for one agent,
 // so that no other process can hold a part of it.
 type site struct {
-	link    targethost.Config
-	signIn  targethost.SignIn
-	key     ed25519.PrivateKey
-	lockKey bool   // the run gets the key under a passphrase
-	home    string // the test can write there
-	hasSudo bool   // then the test is root, and the account has uid
-	uid     int
+	link      targethost.Config
+	signIn    targethost.SignIn
+	key       ed25519.PrivateKey
+	lockKey   bool // the run gets the key under a passphrase
+	maskFound bool
+	home      string // the test can write there
+	hasSudo   bool   // then the test is root, and the account has uid
+	uid       int
 	// processes returns the file cmdline or environ of each of the server's processes.
 	processes func(file string) string
 }

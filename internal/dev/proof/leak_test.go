@@ -24,6 +24,7 @@ func TestNoSecretLeaks(t *testing.T) {
 		t.Helper()
 		web := embeddedSite(t)
 		web.lockKey = stream == 0 // unlocking is slow
+		web.maskFound = stream%2 == 1
 		nothingLeaks(t, newAgent(t, web, stream), *calls/agents)
 	})
 }
@@ -57,6 +58,7 @@ func everythingLeaks(t *testing.T, a *agent) {
 	t.Helper()
 	untold := a.word(24)
 	a.learn(untold, untold)
+	a.weak, a.found = untold, []string{untold}
 	missing := map[string]bool{
 		"a result": true, "an error": true, "joined pages": true, "the kept output": true,
 		"the server's cmdline": true, "the server's environ": true, "the runner's cmdline": true, "the runner's environ": true,
