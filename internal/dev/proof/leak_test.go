@@ -73,7 +73,7 @@ func everythingLeaks(t *testing.T, a *agent) {
 	}
 
 	a.sudo = a.web.hasSudo
-	id := a.call("host_run", args{"host": "web", "command": "echo ready; sleep 600; : " + untold, "env": args{"X": untold}, "background": true}).OutputID
+	id := a.call("host_run", args{"host": "web", "command": "sh -c 'echo ready; sleep 600; :' " + untold, "env": args{"X": untold}, "background": true}).OutputID
 	a.call("host_output", args{"output_id": id, "limit": 1, "wait_seconds": patience.Seconds()})
 	child := exec.CommandContext(t.Context(), "sh", "-c", "read line", untold)
 	child.Env = append(os.Environ(), "X="+untold)
