@@ -61,7 +61,7 @@ type Note string
 // The notes.
 const (
 	NoteChildLeft Note = "A child of the command is still running, and what it prints from now on is dropped."
-	NoteOldGroups Note = "The account's groups have changed, but a new sign-in needs the person, so this run keeps the old ones."
+	NoteOldGroups Note = "The account's groups have changed, but a new sign-in failed or needs the person, so this run keeps the old ones."
 )
 
 func (c Command) internal() remote.Command {

@@ -212,6 +212,30 @@ func TestLabChildrenOfASupervisedCommandEndWithTheLink(t *testing.T) {
 	})
 }
 
+func TestLabJobWithSudoLeavesNoShell(t *testing.T) {
+	account := sudoer(t, "NAME ALL=(ALL) NOPASSWD: ALL")
+	link := connect(t, lab.Config(t, lab.Host{Account: account}))
+	for range 4 {
+		run(t, link, targethost.Command{Line: "true", Sudo: true, Supervised: true})
+	}
+	awaitOnServer(t, "[ $(pgrep -cU "+account+" -x bash) -le 2 ]") // those that wait for a call
+}
+
+func TestLabCommandThatLeavesItsOutputFullAndNonBlockingEnds(t *testing.T) {
+	account := sudoer(t, "")
+	link := connect(t, lab.Config(t, lab.Host{Account: account}))
+	run(t, link, targethost.Command{Line: "true"})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	// The server's process reads nothing from before the pipe is filled until the line has ended.
+	status, err := link.Run(ctx, targethost.Command{Line: `line=$BASHPID; kill -STOP $PPID
+		dd if=/dev/zero bs=4096 oflag=nonblock 2>/dev/null
+		{ while kill -0 $line; do sleep .01; done; sleep .2; kill -CONT $PPID; } >/dev/null 2>&1 &
+		exit 7`})
+	require.NoError(t, err)
+	assert.Equal(t, 7, status)
+}
+
 func TestLabSignIn(t *testing.T) {
 	for want, host := range map[string]lab.Host{
 		"key":                  {Account: "admin"},
@@ -282,6 +306,17 @@ func TestLabNewGroupReachesEveryLaterCall(t *testing.T) {
 		assert.Equal(t, "done", lines(), "a job keeps its connection")
 		require.NoError(t, testkit.ErrorOf(job.Wait()))
 	}
+}
+
+func TestLabLinkOutlivesAFailedSignInForNewGroups(t *testing.T) {
+	account := sudoer(t, "")
+	link := connect(t, lab.Config(t, lab.Host{Account: account}))
+	run(t, link, targethost.Command{Line: "rm -r .ssh"})
+	lab.Root(t, "usermod -L -aG staff "+account)
+	var notes []targethost.Note
+	got := run(t, link, targethost.Command{Line: "id -Gn", OnNote: func(note targethost.Note) { notes = append(notes, note) }})
+	assert.Equal(t, result{Stdout: account + "\n"}, got)
+	assert.Equal(t, []targethost.Note{targethost.NoteOldGroups}, notes)
 }
 
 func TestLabCommandWhoseChannelTimesOutIsNotLost(t *testing.T) {

@@ -85,10 +85,10 @@ func TestMachinesWaitForOutputInAFilter(t *testing.T) {
 	eachMachine(t, func(t *testing.T, machine targethost.Machine, workdir string) {
 		t.Helper()
 		shellIn(t, workdir)("mkfifo filter")
-		for range 3 { // a link's first command has its own way with the streams
+		for _, supervised := range []bool{false, false, true} { // a link's first command has its own way with the streams
 			var output bytes.Buffer
 			_, err := machine.Run(t.Context(), targethost.Command{
-				Line: "sort <filter | cat & exec >filter; echo b; echo a", Stdout: &output,
+				Line: "sort <filter | cat & exec >filter; echo b; echo a", Stdout: &output, Supervised: supervised,
 				OnNote: func(note targethost.Note) { assert.Empty(t, note) },
 			})
 			require.NoError(t, err)

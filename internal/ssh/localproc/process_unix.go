@@ -68,7 +68,7 @@ func Start(ctx context.Context, command remote.Command) (*Process, error) {
 	if command.Stdin != nil {
 		go p.feed(p.inputs[0], command.Stdin)
 	}
-	go p.await(ctx, running, command.OnChildLeft)
+	go p.await(ctx, running, command)
 	return p, nil
 }
 
@@ -138,7 +138,7 @@ func (p *Process) feed(pipe *os.File, input io.Reader) {
 	_ = pipe.Close() // await may have closed it
 }
 
-func (p *Process) await(ctx, running context.Context, onChildLeft func()) {
+func (p *Process) await(ctx, running context.Context, command remote.Command) {
 	defer close(p.done)
 	defer p.stop(nil)
 	exited := make(chan struct{})
@@ -160,13 +160,13 @@ func (p *Process) await(ctx, running context.Context, onChildLeft func()) {
 	stopped := running.Err() != nil
 	close(exited)
 	stopping.Wait()
-	closeAll(p.inputs)
 	limit, childLeft := time.Now().Add(remote.FlushLimit), false
 	for _, output := range p.outputs {
 		childLeft = output.finish(limit) || childLeft
 	}
-	if childLeft && onChildLeft != nil {
-		onChildLeft()
+	closeAll(p.inputs) // only now, since the watchdog then ends the filters too
+	if childLeft && !command.Supervised && command.OnChildLeft != nil {
+		command.OnChildLeft()
 	}
 	state, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	switch {

@@ -52,6 +52,7 @@ type Pool struct {
 	conns        []*conn        // the main one first; empty while the link is down
 	alive        map[*conn]bool // those, and the ones that have left the pool but are still open
 	connecting   *attempt       // the connect that callers share
+	renewing     *attempt       // likewise, for Renew
 	hasConnected bool
 	roundTrip    time.Duration
 
@@ -126,25 +127,6 @@ func (p *Pool) keep(c *conn) (release func()) {
 		c.jobs--
 	}
 }
-
-// Renew has later callers use a new sign-in in place of the one that carries
-// stale, and lets the work under way finish. It reports false if that would take a
-// person's touch.
-func (p *Pool) Renew(stale *Channel) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if stale.conn.NeedsTouch {
-		return false
-	}
-	if slices.Contains(p.conns, stale.conn) {
-		p.conns = nil
-		p.failWaiters(errRenewed)
-	}
-	return true
-}
-
-// errRenewed sends a waiter to the line of the next connection.
-var errRenewed = errors.New("the link signs in again")
 
 // RoundTrip returns the time of the quickest exchange with the server, or zero
 // before the first channel has opened.

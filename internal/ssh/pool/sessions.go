@@ -35,11 +35,11 @@ type handout struct {
 
 // Session returns a channel, which the caller must close. Where the server has
 // none left it waits in line, until that has not moved for two minutes.
-func (p *Pool) Session(ctx context.Context) (*Channel, error) { return p.session(ctx, false) }
+func (p *Pool) Session(ctx context.Context) (*Channel, error) { return p.queue(ctx, false) }
 
 // Urgent is Session for a command that frees other channels. It goes first in
 // line, and may pass the limit on connections.
-func (p *Pool) Urgent(ctx context.Context) (*Channel, error) { return p.session(ctx, true) }
+func (p *Pool) Urgent(ctx context.Context) (*Channel, error) { return p.queue(ctx, true) }
 
 // Spare returns a channel that is open and that nobody waits for, or nil. It is for
 // work done ahead of need, which a server with few channels gets none for.
@@ -51,14 +51,6 @@ func (p *Pool) Spare() *Channel {
 	}
 	defer p.supply()
 	return p.conns[0].takeSpare()
-}
-
-func (p *Pool) session(ctx context.Context, urgent bool) (*Channel, error) {
-	for {
-		if channel, err := p.queue(ctx, urgent); !errors.Is(err, errRenewed) {
-			return channel, err
-		}
-	}
 }
 
 func (p *Pool) queue(ctx context.Context, urgent bool) (*Channel, error) {

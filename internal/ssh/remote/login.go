@@ -39,9 +39,15 @@ func (r *Runner) startAsAccount(ctx context.Context, command Command) (*Process,
 			return nil, p.noShell()
 		case renewed: // the server gives a sign-in other groups than its database has
 			r.keepsGroups.Store(true)
-		case !r.pool.Renew(p.channel):
-			r.groupsNeedTouch.Store(true)
-			r.keepsGroups.Store(true)
+		default:
+			done, err := r.pool.Renew(ctx, p.channel)
+			if err != nil {
+				return nil, err
+			}
+			if !done {
+				r.cannotRenew.Store(true)
+				r.keepsGroups.Store(true)
+			}
 		}
 	}
 }

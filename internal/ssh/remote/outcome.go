@@ -77,7 +77,7 @@ func (p *Process) wait(ctx context.Context, signal <-chan struct{}, limit <-chan
 	return nil
 }
 
-// over returns a channel that is closed once the server has no more to say of the status.
+// over returns a channel that is closed once the wrapper has ended, or its channel has.
 func (p *Process) over() <-chan struct{} {
 	over := make(chan struct{})
 	go func() {

@@ -109,7 +109,7 @@ func (p *Process) leaveShell(well bool) (release func()) {
 	switch {
 	case !well || p.raw():
 	case p.command.Supervised:
-		before = func() { <-p.channel.Closed() } // its children live for as long as the channel does
+		before = func() { <-p.over() } // the wrapper stays for its children, and ends them with the channel
 	case p.childLeft && !p.marks.has(markHolding):
 		p.runner.running.Go(p.dismissWrapper)
 	case p.childLeft:
@@ -133,7 +133,7 @@ func (p *Process) finish(status int, err error) {
 	if p.childLeft && p.command.OnChildLeft != nil {
 		p.command.OnChildLeft()
 	}
-	if closed(p.started) && p.marks.has(markOldGroups) && p.runner.groupsNeedTouch.Load() && p.command.OnOldGroups != nil {
+	if closed(p.started) && p.marks.has(markOldGroups) && p.runner.cannotRenew.Load() && p.command.OnOldGroups != nil {
 		p.command.OnOldGroups()
 	}
 	p.status, p.err = status, err

@@ -33,8 +33,8 @@ type Runner struct {
 	// What the server has shown of itself.
 	proven, doubted     atomic.Bool // a wrapper has started; one has not
 	openSSH, quickLogin atomic.Bool
-	keepsGroups         atomic.Bool // a new sign-in is no way to new groups,
-	groupsNeedTouch     atomic.Bool // because it would need the person
+	keepsGroups         atomic.Bool // a new sign-in is no way to new groups
+	cannotRenew         atomic.Bool // that is because it needs the person, or has failed
 
 	sudoTurn                       chan struct{}
 	sudoWorks, sudoWrong, sudoAsks atomic.Bool
@@ -106,10 +106,10 @@ func (r *Runner) start(ctx context.Context, command Command) (*Process, error) {
 	if err := r.pool.Connect(ctx); err != nil {
 		return nil, err
 	}
-	switch {
-	case command.User == r.config.Account:
+	switch command.User {
+	case r.config.Account:
 		command.Sudo, command.User = false, ""
-	case command.User == "":
+	case "":
 		command.Sudo = command.Sudo && r.config.Account != "root"
 	default:
 		command.Sudo = true

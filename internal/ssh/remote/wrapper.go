@@ -37,8 +37,13 @@ const (
 		unset _hl _hl_placed`
 
 	// _hl_mark KIND VALUE prints a mark. Its lead byte stands here as an escape, so
-	// that nothing which shows this text can print one.
-	stepDeclare = `_hl_mark() { printf '\370%s\n' "$_hl_tag$1$2"; }`
+	// that nothing which shows this text can print one. A command can leave a pipe
+	// full and non-blocking; opened anew, it blocks again.
+	stepDeclare = `
+		_hl_mark() {
+			set -- '\370%s\n' "$_hl_tag$1$2"
+			printf "$@" || printf "$@" >>/proc/self/fd/1
+		}`
 
 	// This is what a command inherits from the start-up files.
 	stepShowEnvironment = `
