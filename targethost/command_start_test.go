@@ -79,6 +79,11 @@ func TestCancelAtEachStepOfSudo(t *testing.T) {
 	}
 }
 
+func TestSudoThatCannotKeepAVariableIsGivenTheLineAsAnArgument(t *testing.T) {
+	link, _ := withSudo(t, `case $PS2 in hostlink*) echo usage >&2; exit 1; esac; printf %s "$prompt" >&2; read -r p`)
+	assert.Equal(t, result{Stdout: "a\n"}, run(t, link, targethost.Command{Line: "echo a | cat", Sudo: true}))
+}
+
 func TestCancelDuringStartUpFiles(t *testing.T) {
 	server := serve(t, hosttest.Options{Shell: loginShell(t, pause+`exec sh "$@"`)})
 	err := cancelAtPause(t, connect(t, server.Config()), server, targethost.Command{Line: "sleep 60"})

@@ -174,6 +174,20 @@ func TestLabUser(t *testing.T) {
 	})
 }
 
+func TestLabRootNeedsNoSudoToRunAsAUser(t *testing.T) {
+	account := sudoer(t, "")
+	lab.Root(t, strings.ReplaceAll(`mkdir ~NAME/bin; for p in sh bash cat id setpriv true; do ln -s $(which $p) ~NAME/bin; done
+		echo 'PATH=~/bin' >~NAME/.bashrc; chown -R root ~NAME
+		useradd -o -u 0 -d ~NAME -s /bin/bash -p '*' NAME-root`, "NAME", account))
+	t.Cleanup(func() { lab.Root(t, "userdel -f "+account+"-root") })
+	link := connect(t, lab.Config(t, lab.Host{Account: account + "-root"}))
+	require.Equal(t, 1, run(t, link, targethost.Command{Line: "command -v sudo"}).Status)
+	for range 2 {
+		got := run(t, link, targethost.Command{Line: `echo $(id -un; id -Gn) "$HOME" "$PWD"; cat`, User: "plain", Stdin: strings.NewReader("in")})
+		assert.Equal(t, result{Stdout: "plain plain /home/plain /home/plain\nin"}, got)
+	}
+}
+
 func TestLabDoas(t *testing.T) {
 	account := sudoer(t, "")
 	lab.Root(t, strings.ReplaceAll(`mkdir ~NAME/bin; for p in sh bash cat id doas setsid; do ln -s $(command -v $p) ~NAME/bin; done

@@ -129,6 +129,8 @@ func (r *Runner) findRoute(ctx context.Context, command Command) (*Process, erro
 			forms = forms[1:]
 		case !terminal: // sudo looks for its terminal before all else
 			terminal = true
+		case mayAsk && route.form == formShell: // before 1.8.21, sudo cannot be asked to keep one variable
+			forms, terminal = forms[1:], false
 		default:
 			forms = nil
 		}
@@ -201,7 +203,8 @@ func (p *Process) finalRefusal() error {
 	case p.marks.has(markNoUser):
 		return fault.NotFound.Errorf("the server has no account named %s", p.command.User).Next("Check the name in /etc/passwd")
 	case p.marks.has(markNoSudo):
-		return fault.SudoNotAllowed.Errorf("the server has neither sudo nor doas").Next("Call without sudo, or use the account root")
+		return fault.SudoNotAllowed.Errorf("the server has neither sudo nor doas").
+			Next("Call without sudo and user, or sign in as the account that the line needs")
 	case p.marks.has(markDoas):
 		return fault.SudoNotAllowed.Errorf("the server has doas in place of sudo, and it did not run the command: %s", lastLines(said)).
 			Next("doas takes a password only from a terminal, so give the account a nopass rule, or use doas in a shell")

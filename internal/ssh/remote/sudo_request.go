@@ -27,10 +27,13 @@ const (
 	stepFindUser = `_hl_uid=$(id -u -- "$_hl_user") && export _hl_uid || { _hl_mark U; exit 1; }`
 
 	// SUDO and DOAS are replaced. doas logs only arguments, so it is first given the
-	// line with nothing to do.
+	// line with nothing to do. Root often has neither, and needs neither.
 	stepElevate = `
 		if command -v sudo >/dev/null; then
 			SUDO
+		elif [ "$_hl_uid" ] && [ "$(id -u)" = 0 ] && setpriv --reset-env true; then
+			_hl_gid=$(id -g -- "$_hl_user")
+			setpriv --reuid=$_hl_uid --regid=$_hl_gid --init-groups --reset-env ` + elevatedShell + ` 2>&3 3>&-
 		elif command -v doas >/dev/null; then
 			_hl_mark D
 			DOAS sh -c : "$_hl_log" 2>&3 && DOAS ` + elevatedShell + ` 2>&3 3>&-
