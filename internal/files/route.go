@@ -5,8 +5,6 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
@@ -20,9 +18,7 @@ type Route struct {
 	// These serve until it is settled.
 	choice      Choice
 	shellFailed atomic.Bool
-	probing     *semaphore.Weighted
-	probed      bool
-	sftpAnswers bool
+	sftpAnswers atomic.Pointer[bool] // nil until it has been asked for
 }
 
 // A Choice is between an account's shell and, if it has none, SFTP.
@@ -43,9 +39,7 @@ func Only(driver filesys.Driver) *Route {
 }
 
 // Choose returns the route that makes choice at its first calls.
-func Choose(choice Choice) *Route {
-	return &Route{choice: choice, probing: semaphore.NewWeighted(1)}
-}
+func Choose(choice Choice) *Route { return &Route{choice: choice} }
 
 // try calls work with the shell and, if that is not supported, with SFTP.
 func (r *Route) try(ctx context.Context, work func(filesys.Driver) error) error {
@@ -83,19 +77,15 @@ func (r *Route) probe(ctx context.Context) (sftpAnswers bool, _ error) {
 	if mayLack, err := r.choice.MayLackSFTP(ctx); err != nil || mayLack && !r.shellFailed.Load() {
 		return false, err
 	}
-	if err := r.probing.Acquire(ctx, 1); err != nil {
-		return false, fault.From(err)
-	}
-	defer r.probing.Release(1)
-	if r.probed {
-		return r.sftpAnswers, nil
+	if known := r.sftpAnswers.Load(); known != nil {
+		return *known, nil
 	}
 	switch err := r.choice.SFTP.Probe(ctx); {
 	case err == nil, errors.Is(err, directfs.ErrRefused):
-		r.probed, r.sftpAnswers = true, err == nil
-		return r.sftpAnswers, nil
+		r.sftpAnswers.Store(new(err == nil))
+		return err == nil, nil
 	case errors.Is(err, directfs.ErrNotSFTP):
-		r.probed = true // the shell is the one request of each later call
+		r.sftpAnswers.Store(new(false)) // the shell is the one request of each later call
 		return false, fault.From(err).
 			Next("If the account has a shell, call again, or say so beforehand").Suggest(hostlink.SetShell, "")
 	default:
