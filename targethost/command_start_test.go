@@ -84,6 +84,14 @@ func TestSudoThatCannotKeepAVariableIsGivenTheLineAsAnArgument(t *testing.T) {
 	assert.Equal(t, result{Stdout: "a\n"}, run(t, link, targethost.Command{Line: "echo a | cat", Sudo: true}))
 }
 
+// OpenBSD's head cannot count bytes.
+func TestInputUnderSudoNeedsNoHead(t *testing.T) {
+	link, _ := withSudo(t, `echo 'exit 1' >head; chmod +x head; PATH=$PWD:$PATH`)
+	run(t, link, targethost.Command{Line: "true"}) // the first call sends its input apart
+	got := run(t, link, targethost.Command{Line: "cat", Sudo: true, Stdin: strings.NewReader("in")})
+	assert.Equal(t, result{Stdout: "in"}, got)
+}
+
 func TestCancelDuringStartUpFiles(t *testing.T) {
 	server := serve(t, hosttest.Options{Shell: loginShell(t, pause+`exec sh "$@"`)})
 	err := cancelAtPause(t, connect(t, server.Config()), server, targethost.Command{Line: "sleep 60"})

@@ -34,11 +34,17 @@ func (p *Process) send(waiting bool) {
 		case p.sudo.eager:
 			p.writeElevated(w, false)
 		}
-		// A write fails only once the channel has ended, which the outcome shows.
-		if w.Flush() == nil && p.sudo == nil && p.command.Stdin == nil && !mayHold {
-			_ = p.channel.CloseWrite()
-		}
+		p.flushInput(w, !mayHold && (p.sudo == nil || p.sudo.eager && !p.sudo.keepsParent()))
 	}()
+}
+
+// flushInput sends what w holds. If that is the last for the shell, it ends the
+// input, unless the caller's is still to come.
+func (p *Process) flushInput(w *bufio.Writer, last bool) {
+	// A write fails only once the channel has ended, which the outcome shows.
+	if w.Flush() == nil && last && p.command.Stdin == nil {
+		_ = p.channel.CloseWrite()
+	}
 }
 
 // launch starts the shell, and returns first unless that went with the exec request.

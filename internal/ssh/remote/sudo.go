@@ -189,7 +189,7 @@ func (p *Process) admitted() error {
 	go func() {
 		w := bufio.NewWriterSize(p.channel, 64<<10)
 		p.writeElevated(w, inspect)
-		_ = w.Flush() // it fails only once the channel has ended
+		p.flushInput(w, !p.sudo.keepsParent())
 	}()
 	return nil
 }

@@ -174,7 +174,7 @@ func (p *Process) writeElevated(w io.Writer, inspect bool) {
 		q.add(`cd || cd /`) // a system account's home may not exist
 	}
 	q.enter(folders)
-	q.run(c, false, true)
+	q.run(c, false, p.sudo.keepsParent())
 	_, _ = io.WriteString(w, oneLine(stepElevated)+";"+p.shell.boot(false, nil)+"\n")
 	q.frameTo(w, p.shell.tag)
 	_, _ = w.Write(c.early)
