@@ -1,17 +1,18 @@
 // Package hostlink is the tour of a module that lets an AI agent work a server
-// over SSH without ever holding the session or the sign-in. Its only code is the
+// over SSH without ever holding the session or the credentials. Its only code is the
 // [Error] that all the packages return.
 //
 // A runner is the program that starts an agent. It holds the SSH connection,
 // called the link, and gives the agent tools for commands, files and shells.
-// What a server prints is masked before the agent sees it, and each run leaves
-// a receipt.
+// The run's credentials, called the sign-in, are masked in what the agent sees,
+// and each run leaves a receipt.
 //
 // # Where to start
 //
 // To give an agent a server, collect a person's answers with package intake,
 // start a run with targethost/runner, and serve its tools with
 // targethost/mcpserver. The program in examples/embed does just that.
+// docs/tutorial.md adds a tool of your own, an approval and a test.
 //
 // To work a server from your own Go code, use targethost alone. To keep secrets
 // out of a stream, use mask alone. Neither links the MCP SDK or the store.
@@ -49,7 +50,7 @@
 //
 //   - [github.com/hostlink-sdk/hostlink/intake] finds the server and the sign-in, from flags, prompts, the keychain or ssh config.
 //   - [github.com/hostlink-sdk/hostlink/targethost/tools] is all that an agent may call, masked and recorded.
-//   - [github.com/hostlink-sdk/hostlink/targethost/hosttest] is a real SSH server for tests.
+//   - [github.com/hostlink-sdk/hostlink/targethost/hosttest] has a real SSH server and a scripted fake, for tests.
 //
 // Compositions:
 //

@@ -52,17 +52,31 @@ func (c *computer) readme(t *testing.T) {
 
 	c.composeUp(t, r.Console, r.Step("hostlink handoff"), c.uid)
 
-	saving := typeAtTerminal(t, r.Console, r.Step("signin save"))
+	r.Shell(`mkdir -p bin; printf '#!/bin/sh\nprintf %%s "$4" >~/entry.json\n' | install /dev/stdin bin/claude`)
+	settingUp := typeAtTerminal(t, r.Console, r.Step("hostlink setup"))
+	settingUp.answer(`Sudo password`, "")
+	assert.Contains(t, settingUp.ends(0), "The link works")
+	var entry clientEntry
+	require.NoError(t, json.Unmarshal([]byte(r.Shell("cat entry.json")), &entry))
+	assert.Subset(t, entry.Args, []string{"mcp", "admin@box.example.com", "--mask-found"})
+}
+
+// A clientEntry is how an MCP client's settings name a server.
+type clientEntry struct {
+	Command string
+	Args    []string
+}
+
+// startFromEntry does what a client does with the entry that the command line's page shows.
+func startFromEntry(t *testing.T, r *manual.Reader) {
+	t.Helper()
+	saving := typeAtTerminal(t, r.Console, "hostlink signin save --intake admin@box.example.com")
+	saving.answer(`Accept\? `, "yes")
 	saving.answer(`> \[key file\]`, "")
 	saving.answer(`(?i)key file.*: `, "~/.ssh/id_ed25519")
 	saving.answer(`Sudo password`, "")
 	saving.ends(0)
-	var config struct {
-		MCPServers map[string]struct {
-			Command string
-			Args    []string
-		}
-	}
+	var config struct{ MCPServers map[string]clientEntry }
 	require.NoError(t, json.Unmarshal([]byte(r.Step("mcpServers")), &config))
 	box := config.MCPServers["box"]
 	agent := clientOf(t, r.Console, box.Command+" "+strings.Join(box.Args, " "))
@@ -111,6 +125,7 @@ func (c *computer) cliPage(t *testing.T) {
 	assert.Contains(t, r.Shell(r.Step("--sign-key")), "sign")
 	assert.Contains(t, r.Shell(r.Step("hostkey accept")), lab.Env(t, "LAB_FINGERPRINT"))
 	assert.NotContains(t, r.Shell("hostlink hostkey show"), lab.Env(t, "LAB_FINGERPRINT"))
+	startFromEntry(t, r)
 }
 
 // forwardBothWays has the server serve the site that was put there, and a web server here greet it.

@@ -110,10 +110,16 @@ func TestGoNamesInProseExist(t *testing.T) {
 	assert.Greater(t, checked, 20)
 }
 
+// An internal package is named by its last element, in an item of a list that names its group.
 func TestArchitectureNamesEveryPackage(t *testing.T) {
 	page, missing := manual.Read(t, "docs/architecture.md"), map[string]bool{}
+	names := func(text, name string) bool { return strings.Contains(text, "`"+name+"`") }
 	for name := range manual.Files(t, ".go") {
-		if dir := path.Dir(name); dir != "." && !strings.Contains(page.Prose, "`"+dir+"`") {
+		dir := path.Dir(name)
+		inGroup := slices.ContainsFunc(strings.Split(page.Prose, "\n- ")[1:], func(item string) bool {
+			return names(item, path.Dir(dir)) && names(item, path.Base(dir))
+		})
+		if dir != "." && !names(page.Prose, dir) && !inGroup {
 			missing[dir] = true
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// An Exception is a block that no Go test runs.
+// An Exception is a block that no [Reader] takes.
 type Exception struct {
 	Page   string
 	Cue    string // text that no other block of the page contains
@@ -22,6 +22,7 @@ func Exceptions() []Exception {
 		{"docs/architecture.md", "agent -> mcpserver", "a diagram"},
 		{"docs/observation.md", "agent -> broker", "a diagram"},
 		{"docs/performance.md", "./internal/dev/bench", "it takes a quiet machine for a quarter of an hour"},
+		{"docs/tutorial.md", "asked about a write call", "the test of examples/tutorial compares it with the output"},
 		{"internal/dev/lab/README.md", "lab down", "it runs the tests themselves, as .ci/run does"},
 	}
 }
