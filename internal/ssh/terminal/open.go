@@ -258,6 +258,7 @@ func lastWords(said []byte) string {
 }
 
 func errLost() error {
-	return fault.LinkLost.Errorf("the link was lost, and the shell with it; what it was running may or may not have finished").
+	return fault.LinkLost.Errorf("the link was lost, and the shell with it; " +
+		"what it was running may or may not have finished").
 		Next("Open a new shell")
 }

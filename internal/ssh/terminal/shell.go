@@ -183,7 +183,8 @@ func (s *Shell) endProcesses() error {
 		giveUp := time.Now().Add(endLimit)
 		for _, id := range parseTable(table).sessions(s.session) {
 			if time.Now().After(giveUp) {
-				err = errors.Join(err, fault.Failed.Errorf("ending it took over %s", endLimit).Next("Look at the server's processes"))
+				err = errors.Join(err, fault.Failed.Errorf("ending it took over %s", endLimit).
+					Next("Look at the server's processes"))
 				break
 			}
 			err = errors.Join(err, s.config.Commands.End(ctx, id, false))
@@ -191,7 +192,8 @@ func (s *Shell) endProcesses() error {
 	}
 	if err != nil {
 		coded := fault.From(err)
-		return fault.Code(coded.Code()).Errorf("the shell is closed, but what it started may still be running: %s", coded.Message())
+		return fault.Code(coded.Code()).
+			Errorf("the shell is closed, but what it started may still be running: %s", coded.Message())
 	}
 	return nil
 }
