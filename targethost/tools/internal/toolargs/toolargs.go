@@ -70,6 +70,7 @@ func For[A any](without ...string) *Form[A] {
 	for _, field := range form.fields {
 		if field.twin {
 			schema.Properties[field.name+TwinSuffix] = &jsonschema.Schema{Type: "string"}
+			schema.Required = slices.DeleteFunc(schema.Required, func(name string) bool { return name == field.name })
 		}
 	}
 	schema.PropertyOrder = form.names
@@ -128,8 +129,8 @@ func (f *Form[A]) add(schema *jsonschema.Schema, name string, from reflect.Struc
 	}
 }
 
-// Schema returns the JSON Schema of the arguments. Beside a twin, a required
-// field may be empty, and [Form.Decode] takes it as given.
+// Schema returns the JSON Schema of the arguments. It requires no field that has
+// a twin, since either will do.
 func (f *Form[A]) Schema() json.RawMessage { return f.schema }
 
 // TextSchema is Schema without the twins, of which a model can make no use.

@@ -25,12 +25,15 @@ type args struct {
 }
 
 func TestSchema(t *testing.T) {
-	assert.JSONEq(t, `{"type":"object","additionalProperties":false,"required":["path","content"],"properties":{
+	assert.JSONEq(t, `{"type":"object","additionalProperties":false,"required":["path"],"properties":{
 		"host":{"type":"string"}, "path":{"type":"string","description":"where"},
 		"content":{"type":"string"}, "content_base64":{"type":"string"},
 		"env":{"type":"object","additionalProperties":{"type":"string"}},
 		"keys":{"type":"array","items":{"type":"string"}}, "limit":{"type":"integer"}}}`,
 		string(toolargs.For[args]().Schema()))
+	text := string(toolargs.For[args]().TextSchema())
+	assert.Contains(t, text, `"required":["path","content"]`)
+	assert.NotContains(t, text, toolargs.TwinSuffix)
 }
 
 func TestDecode(t *testing.T) {
