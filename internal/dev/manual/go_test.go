@@ -125,3 +125,10 @@ func TestArchitectureNamesEveryPackage(t *testing.T) {
 	}
 	assert.Empty(t, missing, "packages that %s does not name", page.Path)
 }
+
+// These are the programs of the first release's README and examples/embed. They are never edited.
+func TestReleasedProgramsStillBuild(t *testing.T) {
+	build := exec.CommandContext(t.Context(), "go", "build", "./testdata/released/readme", "./testdata/released/embed")
+	printed, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+}
