@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,10 +55,7 @@ func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, r
 		config.StandIns = append(config.StandIns, standIn)
 	}
 	config.Middleware = append(config.Middleware, namingFlags)
-	if home, err := desk.HomeDir(); f.background && err == nil {
-		config.RefusalsDir = filepath.Join(home, "refusals")
-	}
-	config.Background = f.background
+	config.Background, config.RefusalsDir = f.background, refusalsDir(desk)
 	run, err := f.start(ctx, config)
 	return run, config, err
 }

@@ -79,6 +79,7 @@ func (f *agentFlags) prepare(ctx context.Context) (entry clients.Entry, err erro
 	if f.values, err = attended(f.desk).Prepare(ctx, m, f.values); err != nil {
 		return entry, err
 	}
+	forgetRefusals(f.desk)
 	for _, preset := range forModels {
 		if !f.cmd.Flag(preset[0]).Changed {
 			err = errors.Join(err, f.cmd.Flags().Set(preset[0], preset[1]))
@@ -108,7 +109,7 @@ func (f *agentFlags) spell() []string {
 		kind, _ := pflag.UnquoteUsage(flag)
 		for _, value := range values {
 			switch {
-			case flag.NoOptDefVal == value:
+			case flag.NoOptDefVal != "" && flag.NoOptDefVal == value:
 				args = append(args, "--"+flag.Name)
 			case flag.NoOptDefVal != "":
 				args = append(args, "--"+flag.Name+"="+value)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,6 +27,9 @@ func signinSaveCommand(desk intake.Desk) *cobra.Command {
 	flags := addHostFlags(cmd, desk)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		saved, err := attended(flags.desk).SaveSignIns(cmd.Context(), flags.values)
+		if len(saved) > 0 {
+			forgetRefusals(desk)
+		}
 		for _, entry := range saved {
 			err = errors.Join(err, say("Saved the sign-in for %s.", entry.Name))
 		}
@@ -32,6 +37,18 @@ func signinSaveCommand(desk intake.Desk) *cobra.Command {
 	}
 	return cmd
 }
+
+// refusalsDir returns where runs note a refused password, or "" if there is no such place.
+func refusalsDir(desk intake.Desk) string {
+	home, err := desk.HomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, "refusals")
+}
+
+// forgetRefusals lets the next run try a sign-in that has just been put right.
+func forgetRefusals(desk intake.Desk) { _ = os.RemoveAll(refusalsDir(desk)) } // the notes lapse in any case
 
 func signinRow(s intake.SavedSignIn) []string {
 	var holds []string

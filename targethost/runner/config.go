@@ -49,9 +49,10 @@ type Config struct {
 	// Background has Start return before the links connect. A host that refuses
 	// then fails its own calls, each of which tries again, and Warn is told.
 	Background bool
-	// RefusalsDir is where runs with Background note, for five minutes, that a host
+	// RefusalsDir is where runs with Background note, for three minutes, that a host
 	// refused a password, so that a client that starts them again and again does
-	// not lock the account. With "", each run tries once.
+	// not lock the account. A note holds nothing of the password, so remove the folder
+	// when one is corrected. With "", each run tries once.
 	RefusalsDir string
 	// SigningKey signs the receipt. With nil it is unsigned.
 	SigningKey crypto.Signer

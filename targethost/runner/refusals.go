@@ -9,37 +9,40 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 // refusalLife is how long later runs leave a refused password alone. Servers ban
 // after about five failures in ten minutes.
-const refusalLife = 5 * time.Minute
+const refusalLife = 3 * time.Minute
 
 // A refusalNote is the empty file whose time says when a host last refused a
 // password. With the zero value, nothing is remembered.
 type refusalNote string
 
-// refusalNoteFor names the file after the route and its passwords, so that a new
-// password is tried at once. The name has too few bits to confirm a guess.
-func refusalNoteFor(ctx context.Context, dir string, link *targethost.Config) refusalNote {
-	route, passwords := sha256.New(), sha256.New()
-	found := false
-	for hop := link; hop != nil && dir != ""; hop = hop.Jump {
-		fmt.Fprintln(route, hop.Address.WithDefaults())
+// refusalNoteFor names the file after the route and where its passwords come from.
+// Nothing of a password goes into it: whatever could tell a new one from the refused
+// one could also test a guess.
+func refusalNoteFor(ctx context.Context, dir string, answer intake.Answer) refusalNote {
+	name, hasPassword := sha256.New(), false
+	fmt.Fprintln(name, answer.Variables)
+	for hop := &answer.Link; hop != nil && dir != ""; hop = hop.Jump {
+		fmt.Fprintln(name, hop.Address.WithDefaults())
 		if hop.SignIn == nil {
 			continue
 		}
 		if signIn, err := hop.SignIn.Load(ctx); err == nil && signIn.Password.Reveal() != "" {
-			found = true
-			fmt.Fprintf(passwords, "%x %q %d\n", route.Sum(nil), signIn.Password.Reveal(), len(signIn.Keys))
+			hasPassword = true
+			fmt.Fprintln(name, signIn.Source, len(signIn.Keys))
 		}
 	}
-	if !found {
+	if !hasPassword {
 		return ""
 	}
-	return refusalNote(filepath.Join(dir, fmt.Sprintf("%.8x-%.2x", route.Sum(nil), passwords.Sum(nil))))
+	return refusalNote(filepath.Join(dir, fmt.Sprintf("%.16x", name.Sum(nil))))
 }
 
 // record writes the note if err is a refusal.
@@ -68,22 +71,28 @@ func (h *host) held() error {
 		return nil
 	}
 	return targethost.ErrSignInFailed.
-		Errorf("%s refused this password at the last start, and more tries could lock the account", h.answer.ID).
-		Next("Start again with the right password, or call again after %s", h.heldUntil.Format(time.TimeOnly+" MST"))
+		Errorf("%s refused the password at the last start, and more tries could lock the account", h.answer.ID).
+		Next("Start again with the right one saved, or call again after %s", h.heldUntil.Format(time.TimeOnly+" MST")).
+		Suggest(hostlink.SaveSignIn, "")
 }
 
-// sparePasswords is the middleware that keeps calls from a host that is held.
-func (r *Run) sparePasswords(next tools.Handler) tools.Handler {
+// sparePasswords returns a gate that keeps calls from a host that is held, and else asks next.
+func (r *Run) sparePasswords(next tools.Gate) tools.Gate {
+	return func(ctx context.Context, id string) (tools.Decision, error) {
+		if err := r.host(id).held(); err != nil || next == nil {
+			return "", err
+		}
+		return next(ctx, id)
+	}
+}
+
+// noteRefusals is the middleware that notes a refusal that a call met.
+func (r *Run) noteRefusals(next tools.Handler) tools.Handler {
 	return func(ctx context.Context, call *tools.Call) (tools.Result, error) {
-		h := r.host(call.Record().Host)
-		if h == nil || call.Host() == nil {
-			return next(ctx, call)
-		}
-		if err := h.held(); err != nil {
-			return tools.Result{}, err
-		}
 		result, err := next(ctx, call)
-		h.refusal.record(err)
+		if line := call.Record(); line.Host != "" && line.Network != string(tools.Denied) {
+			r.host(line.Host).refusal.record(err)
+		}
 		return result, err
 	}
 }

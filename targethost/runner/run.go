@@ -47,7 +47,7 @@ func Start(ctx context.Context, config Config) (*Run, error) {
 		h := &host{answer: answer, supplied: config.Links[answer.ID]}
 		if config.Background && !answer.Link.Lazy && h.supplied == nil {
 			h.answer.Link.Lazy, background = true, append(background, h)
-			h.refusal = refusalNoteFor(ctx, config.RefusalsDir, &answer.Link)
+			h.refusal = refusalNoteFor(ctx, config.RefusalsDir, answer)
 			h.heldUntil = h.refusal.until()
 		}
 		r.hosts, listed = append(r.hosts, h), append(listed, h.unreached())
@@ -105,7 +105,8 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 		hosts = append(hosts, h.forTools())
 	}
 	if config.Background {
-		config.Middleware = append(slices.Clip(config.Middleware), r.sparePasswords)
+		config.Middleware = append(slices.Clip(config.Middleware), r.noteRefusals)
+		config.Gate = r.sparePasswords(config.Gate)
 	}
 	r.tools, err = tools.NewSet(tools.Config{
 		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.allowedTools(), Middleware: config.Middleware,
