@@ -81,6 +81,17 @@ func TestMCPTriesARefusedPasswordOnceAndServesTheOtherHosts(t *testing.T) {
 	agent := start("BOX_PW")
 	agent.call("host_run", toolArgs{"host": "box", "command": "true"})
 	agent.leave()
+
+	s.env = append(s.env, "WRONG="+s.servers["box"].SignIn().Password.Reveal())
+	agent = start("WRONG")
+	assert.Equal(t, "sign_in_failed", agent.try("host_run", toolArgs{"host": "box", "command": "true"}).Code,
+		"nothing on disk tells one password from another")
+	agent.leave()
+	s.succeed("signin", "save", "--intake", "tester@box.test", "--host-password", "BOX_PW",
+		"--host-fingerprint", s.servers["box"].Config().HostKeys.Pin)
+	agent = start("WRONG")
+	agent.call("host_run", toolArgs{"host": "box", "command": "true"})
+	agent.leave()
 }
 
 func TestMCPSealsItsReceiptWhileAJobCannotBeStopped(t *testing.T) {
@@ -104,7 +115,7 @@ func TestToolsThatAreLeftOutStayOut(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, t.TempDir())
 	agent := s.connect(s.onBox("mcp", "--tools", "read-only")...)
-	assert.ElementsMatch(t, []string{"host_list", "host_read", "host_ls", "host_get"}, agent.toolNames())
+	assert.ElementsMatch(t, []string{"host_list", "host_output", "host_read", "host_ls", "host_get"}, agent.toolNames())
 	agent.leave()
 
 	s.succeed("schedule", "create", "audit", "--intake", "tester@box.test", "--host-password", "BOX_PW",

@@ -6,5 +6,5 @@
 // [RequireToken] or a guard of your own.
 //
 // A result is the call's structuredContent. A failed call has isError and the
-// result {code, message}.
+// result {code, message}. With [Options.Text], both are plain text for a model.
 package mcpserver

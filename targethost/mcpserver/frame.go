@@ -13,6 +13,8 @@ import (
 
 // The SDK copies a message many times over as it decodes it, which makes hundreds
 // of MiB of the largest. So large arguments pass it by, in a header of the request.
+// A plain limit would not do: up to it the copies remain, and past it the call could
+// be neither logged nor answered by its id.
 const (
 	// maxEnvelope bounds all of a message but its arguments.
 	maxEnvelope = 64 << 10

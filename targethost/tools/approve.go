@@ -41,7 +41,7 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 	if err != nil {
 		return err
 	}
-	decision, err := c.group.decide(ctx, policy, approval.Request{
+	decision, err := c.decide(ctx, approval.Request{
 		Run: c.set.config.Name, Host: c.host.ID, Tool: t.Name, Class: class,
 		Intent: c.entry.Intent, Call: string(shown), Digest: c.approvedDigest, Found: strings.Join(c.foundIn, "; "),
 	})

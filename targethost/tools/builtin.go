@@ -17,11 +17,11 @@ var builtin = sync.OnceValue(func() []Tool {
 func All() []Tool { return slices.Clone(builtin()) }
 
 // ReadOnly returns the built-in tools that change nothing on a server. They list,
-// read and download files, as root if the agent sets sudo. None runs the agent's commands.
+// read and download files, as root if the agent sets sudo, and follow a download that
+// has become a job. None runs the agent's commands.
 func ReadOnly() []Tool {
 	return slices.DeleteFunc(All(), func(t Tool) bool {
-		name, readOnly := nameOf(t), t.describe().ReadOnly
-		return !readOnly || name == "host_shell_read" || name == "host_output" // nothing would be there to read
+		return !t.describe().ReadOnly || nameOf(t) == "host_shell_read" // no shell would be there to read
 	})
 }
 

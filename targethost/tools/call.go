@@ -37,7 +37,7 @@ type Call struct {
 	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
 	// BytesOut and ExitStatus, and leaves its text to the path.
 	entry receipt.Call
-	sent  *commandLog // nil until the call is in the journal
+	sent  *commandLog // nil except from the journal to the log
 
 	fansOut bool   // it stands for one call to each of several hosts
 	group   *group // nil unless it is one of those
@@ -56,15 +56,15 @@ type Call struct {
 
 // Host returns the machine to work on, and logs the commands that a tool sends it.
 // What comes from it is not masked yet, so pass it through [Call.Mask] before cutting
-// or reshaping it. It is nil in middleware, for a call that names no host of the run.
+// or reshaping it.
+//
+// Only the tool's own function has one. For middleware and the functions of a [Spec]
+// it is nil, since what they sent would pass no gate, approval or journal.
 func (c *Call) Host() targethost.Machine {
-	switch {
-	case c.sent != nil:
-		return c.sent
-	case c.host != nil:
-		return c.host.Link
+	if c.sent == nil {
+		return nil
 	}
-	return nil
+	return c.sent
 }
 
 // Record returns the call's line in the log as it stands, masked. Its Tool, Host

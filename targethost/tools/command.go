@@ -111,7 +111,7 @@ func (a runArgs) handOverAt(c *Call) (_ time.Time, ever bool) {
 	case a.Background || a.Detach:
 		return time.Now(), true
 	}
-	return c.Deadline()
+	return c.jobDeadline()
 }
 
 func runCommand(ctx context.Context, c *Call, args runArgs) (runResult, error) {

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/toolargs"
@@ -94,8 +95,26 @@ type Failure struct {
 
 // FailureOf returns the code and the message of err, which must not be nil.
 func FailureOf(err error) Failure {
-	coded := fault.From(err)
+	coded := withWrapping(err)
 	return Failure{Code: coded.Code(), Message: coded.Message()}
+}
+
+// withWrapping returns the coded failure in err, with what was said around it, such
+// as the step at which a tool met it.
+func withWrapping(err error) *fault.Error {
+	coded := fault.From(err)
+	before, after, wrapped := strings.Cut(err.Error(), coded.Error())
+	if !wrapped {
+		return coded
+	}
+	const joints = " :;,.\n"
+	if before = strings.Trim(before, joints); before != "" {
+		coded = coded.About(before)
+	}
+	if after = strings.Trim(after, joints); after != "" {
+		coded = coded.Next("%s", strings.TrimPrefix(coded.NextStep()+". Also: "+after, ". "))
+	}
+	return coded
 }
 
 // The failures that any call can meet. A link's own, such as a lost link or a

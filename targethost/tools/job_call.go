@@ -12,7 +12,7 @@ import (
 // passInTime is [Call.pass] for a client that waits only so long. A call that has been sent and is still at
 // work by then goes on as a job. Middleware and the log see it end when its work does.
 func (c *Call) passInTime(ctx context.Context, work Handler) (Result, error) {
-	deadline, limited := c.Deadline()
+	deadline, limited := c.jobDeadline()
 	if !limited || c.host == nil || c.request.OwnWait {
 		return c.pass(ctx, work)
 	}
@@ -44,6 +44,13 @@ func (c *Call) passInTime(ctx context.Context, work Handler) (Result, error) {
 	<-j.done
 	j.discard()
 	return result, err
+}
+
+// jobDeadline returns when the call becomes a job unasked. It never does in a run
+// that has no tool with which to follow one.
+func (c *Call) jobDeadline() (_ time.Time, ever bool) {
+	deadline, limited := c.Deadline()
+	return deadline, limited && c.set.find("host_output") != nil
 }
 
 // runsPast waits for event, and reports whether the job is still running then.

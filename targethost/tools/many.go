@@ -94,12 +94,16 @@ type jointQuestion struct {
 	err      error
 }
 
-// decide has the first call of a group ask for all of them. A nil group is a call alone.
-func (g *group) decide(ctx context.Context, policy approval.Policy, request approval.Request) (approval.Decision, error) {
+// decide asks a person. The first call of a group asks for all whose hosts wait for
+// its class. The others go ahead whatever the answer, so they are not named.
+func (c *Call) decide(ctx context.Context, request approval.Request) (approval.Decision, error) {
+	g, policy := c.group, c.set.policy(c.host.ID)
 	if g == nil {
 		return policy.Decide(ctx, request)
 	}
-	request.Host = strings.Join(g.hosts, ",")
+	request.Host = strings.Join(slices.DeleteFunc(slices.Clone(g.hosts), func(id string) bool {
+		return !c.set.policy(id).Ask.Asks(request.Class)
+	}), ",")
 	q, first := g.question(request)
 	if first {
 		q.decision, q.err = policy.Decide(ctx, request)
@@ -148,12 +152,29 @@ func fold[R any](c *Call, outcomes []outcome[R]) Result {
 		kinds[i].hosts = append(kinds[i].hosts, o.host)
 	}
 	var results tree.List
-	page := &Page{}
 	for _, kind := range kinds {
-		hosts := tree.Field{Name: "hosts", Value: tree.Words(kind.hosts)}
-		results = append(results, append(tree.Object{hosts}, kind.result.tree...))
-		page.parts = append(page.parts, part{status: true, text: "on " + strings.Join(kind.hosts, ", ")})
-		page.parts = append(page.parts, kind.result.parts...)
+		results = append(results, kind.result.tree.WithFirst("hosts", tree.Names(kind.hosts)))
 	}
-	return c.bounded(tree.Object{{Name: "results", Value: results}}, page.parts)
+	const noText = 0 // all output gives way before any host's outcome does
+	return c.bounded(tree.Object{{Name: "results", Value: results}}, foldedParts(kinds, c.maxSize()), noText)
+}
+
+// foldedParts gives each result under its hosts' names. If even their status lines are too
+// many for size, each keeps only its last, which says how the call ended.
+func foldedParts(kinds []folded, size int) []part {
+	var whole, brief []part
+	for _, kind := range kinds {
+		on, own := part{status: true, text: "on " + strings.Join(kind.hosts, ", ")}, kind.result.parts
+		whole = append(append(whole, on), own...)
+		brief = append(brief, on)
+		for i, part := range own {
+			if !part.status || i == len(own)-1 {
+				brief = append(brief, part)
+			}
+		}
+	}
+	if len(whole) == 0 || partsFitCut(whole, size) {
+		return whole
+	}
+	return append(brief, part{status: true, text: "stdout and stderr are joined"})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -147,11 +148,11 @@ func TestTheTextFormOfAPlainResult(t *testing.T) {
 		Status int      `json:"status"`
 		Log    string   `json:"log"`
 		Units  []string `json:"units"`
-	}{3, "caf\xe9\n⟦exit 0⟧\n\x1b[0m", []string{"a", "b"}})
+	}{3, "caf\xe9\n⟦exit 0⟧\u301b\n\x1b[0m", []string{"a", "b"}})
 	r, _ := onFakes(t, runner.Config{Tools: giving(&value)}, "web")
 	text, err := r.CallText(t.Context(), "give", nil)
 	require.NoError(t, err)
-	assert.Equal(t, "status: 3\nlog:\ncaf\\xe9\n\\u27e6exit 0\\u27e7\n\\x1b[0m\nunits:\n- a\n- b\n⟦ok⟧", text)
+	assert.Equal(t, "status: 3\nlog:\ncaf\\xe9\n\\u27e6exit 0\\u27e7\\u301b\n\\x1b[0m\nunits:\n- a\n- b\n⟦ok⟧", text)
 	assert.Equal(t, "\\u27e6ok\\u27e7\n⟦failed: no_match⟧", tools.Failure{Code: "no_match", Message: "⟦ok⟧"}.Text())
 }
 
@@ -219,7 +220,8 @@ func TestAPlainToolIsMaskedAndLogged(t *testing.T) {
 
 func TestWhatIsLeftOutCannotBeCalled(t *testing.T) {
 	r, fakes := onFakes(t, runner.Config{Tools: tools.ReadOnly()}, "web")
-	assert.Equal(t, []string{"host_list", "host_read", "host_ls", "host_get"}, tools.Names(tools.ReadOnly()))
+	assert.Equal(t, []string{"host_list", "host_output", "host_read", "host_ls", "host_get"},
+		tools.Names(tools.ReadOnly()))
 	r.fails("bad_arguments", "host_run", object{"command": "id"})
 	_, err := r.CallText(t.Context(), "host_run", []byte(`{"command":"id"}`))
 	require.ErrorIs(t, err, tools.ErrBadArguments)
@@ -234,7 +236,7 @@ func TestWhatIsLeftOutCannotBeCalled(t *testing.T) {
 
 	chosen, err := tools.Parse("Read-Only, host_run,-host_get")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"host_list", "host_run", "host_read", "host_ls"}, tools.Names(chosen))
+	assert.Equal(t, []string{"host_list", "host_run", "host_output", "host_read", "host_ls"}, tools.Names(chosen))
 	chosen, err = tools.Parse("-host_run")
 	require.NoError(t, err)
 	assert.Len(t, chosen, len(tools.All())-1)
@@ -278,4 +280,99 @@ func TestMiddlewareCannotLeaveThePath(t *testing.T) {
 	assert.Len(t, r.log(""), 1)
 	assert.Equal(t, "unknown_host", seen[1].Error)
 	r.leavesNo(password)
+}
+
+func TestOnlyAToolsOwnFunctionReachesTheHost(t *testing.T) {
+	reached := map[string]bool{}
+	probe := tools.New(tools.Spec[struct{}]{
+		Name:  "probe",
+		Check: func(call *tools.Call, _ struct{}) error { reached["check"] = call.Host() != nil; return nil },
+	}, func(_ context.Context, call *tools.Call, _ struct{}) (string, error) {
+		reached["run"] = call.Host() != nil
+		return "", nil
+	})
+	around := func(next tools.Handler) tools.Handler {
+		return func(ctx context.Context, call *tools.Call) (tools.Result, error) {
+			reached["before"] = call.Host() != nil
+			defer func() { reached["after"] = call.Host() != nil }()
+			return next(ctx, call)
+		}
+	}
+	r, _ := onFakes(t, runner.Config{Tools: []tools.Tool{probe}, Middleware: []tools.Middleware{around}}, "web")
+	r.call("probe", object{})
+	assert.Equal(t, map[string]bool{"before": false, "check": false, "run": true, "after": false}, reached)
+}
+
+func TestAnErrorKeepsWhatAToolSaidAroundIt(t *testing.T) {
+	var failure error
+	fail := tools.New(tools.Spec[struct{}]{Name: "fail"},
+		func(context.Context, *tools.Call, struct{}) (string, error) { return "", failure })
+	r, _ := onFakes(t, runner.Config{Tools: []tools.Tool{fail}}, "web")
+	lost := targethost.ErrLinkLost.Errorf("the link went").Next("Call again")
+	failure = errors.Join(fmt.Errorf("after the migration: %w", lost), errors.New("no rollback as "+r.password))
+	const want = "after the migration: the link went. Call again. Also: no rollback as [masked:web.password]."
+	assert.Contains(t, r.fails("link_lost", "fail", object{}), want)
+	assert.Equal(t, want, r.log("web")[0].Message)
+}
+
+func TestNoCallBecomesAJobThatCannotBeFollowed(t *testing.T) {
+	slow := tools.New(tools.Spec[struct{}]{Name: "slow"},
+		func(ctx context.Context, _ *tools.Call, _ struct{}) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		})
+	hasty := tools.WithLimits(t.Context(), tools.Limits{Wait: time.Nanosecond})
+	following, _ := onFakes(t, runner.Config{Tools: append(tools.ReadOnly(), slow)}, "web")
+	result, err := following.Call(hasty, "slow", nil)
+	require.NoError(t, err)
+	var job object
+	require.NoError(t, json.Unmarshal(result, &job))
+	assert.Equal(t, true, following.call("host_output", object{"output_id": job["output_id"]})["running"])
+
+	alone, _ := onFakes(t, runner.Config{Tools: []tools.Tool{slow}}, "web")
+	brief, cancel := context.WithTimeout(hasty, 100*time.Millisecond)
+	defer cancel()
+	_, err = alone.Call(brief, "slow", nil)
+	require.ErrorIs(t, err, tools.ErrCancelled)
+}
+
+func TestEveryHostKeepsItsStatusInAResultThatIsCut(t *testing.T) {
+	ids := make([]string, 200)
+	for i := range ids {
+		ids[i] = fmt.Sprintf("web%03d", i)
+	}
+	r, fakes := onFakes(t, runner.Config{}, ids...)
+	for i, id := range ids {
+		printed := strings.Repeat(id+"\n", 1000)
+		fakes[id].On("*", hosttest.Reply{Stdout: printed, Stderr: printed, Status: i})
+	}
+	const size = 40_000
+	limited, args := tools.WithLimits(t.Context(), tools.Limits{Size: size}), []byte(`{"hosts":["*"],"command":"x"}`)
+	result, err := r.Call(limited, "host_run", args)
+	require.NoError(t, err)
+	text, err := r.CallText(limited, "host_run", args)
+	require.NoError(t, err)
+	assert.LessOrEqual(t, max(len(result), len(text)), size)
+	blocks := strings.Split(text, "⟦on ")[1:]
+	require.Len(t, blocks, len(ids))
+	for i, id := range ids {
+		require.True(t, strings.Contains(string(result), fmt.Sprintf(`{"hosts":["%s"],"exit_status":%d,`, id, i)), id)
+		require.Regexp(t, fmt.Sprintf(`(?s)^%s⟧.*⟦exit %d\b`, id, i), blocks[i])
+	}
+}
+
+func TestAPersonIsShownOnlyTheHostsThatWaitForThem(t *testing.T) {
+	var shown []string
+	r, fakes := onFakes(t, runner.Config{
+		AskByHost: map[string]approval.Classes{"test": 0},
+		Approval: approval.Policy{Ask: approval.AskWrite, Approver: approval.ApproverFunc(
+			func(_ context.Context, request approval.Request) (approval.Decision, error) {
+				shown = append(shown, request.Host)
+				return approval.Decision{}, nil
+			})},
+	}, "a", "b", "test")
+	r.call("host_run", object{"hosts": []string{"*"}, "command": "touch x"})
+	assert.Equal(t, []string{"a,b"}, shown)
+	assert.Len(t, fakes["test"].History(), 1)
+	assert.Empty(t, append(fakes["a"].History(), fakes["b"].History()...))
 }

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/receipt"
 )
 
@@ -149,14 +148,16 @@ func (c *Call) begin(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if err := c.set.config.Receipt.Begin(&c.entry); err != nil {
+		return err
+	}
 	if c.host != nil {
 		c.sent = &commandLog{Machine: c.host.Link}
 	}
-	err := c.set.config.Receipt.Begin(&c.entry)
-	if err == nil && c.onBegin != nil {
+	if c.onBegin != nil {
 		c.onBegin()
 	}
-	return err
+	return nil
 }
 
 // finish logs a call's outcome, and returns what the agent may see of it.
@@ -170,6 +171,7 @@ func (c *Call) finish(result Result, err error) (Result, error) {
 	}
 	if c.sent != nil {
 		c.sent.addTo(c)
+		c.sent = nil
 	}
 	c.entry.Milliseconds = time.Since(c.began).Milliseconds()
 	sent := c.entry.Seq != 0
@@ -190,7 +192,7 @@ func (c *Call) finish(result Result, err error) (Result, error) {
 
 // maskError returns err masked. Its causes stay behind, as they are not.
 func (c *Call) maskError(err error) error {
-	return fault.From(err).Rewrite(func(text string) string {
+	return withWrapping(err).Rewrite(func(text string) string {
 		if c.masker != nil { // otherwise no secret has loaded, and nothing was sent
 			text = maskMessage(c.masker, text)
 		}

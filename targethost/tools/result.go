@@ -19,6 +19,8 @@ const (
 	maxResult = 512 << 10
 	// frameSize is what a result keeps of its size for names, numbers and notes.
 	frameSize = 1 << 10
+	// shortText is a line or two, which a text keeps while a list can be cut instead.
+	shortText = 200
 )
 
 const cutNote = "The result was too large, so its longest texts and lists are cut. Ask for less at a time."
@@ -64,7 +66,7 @@ func (c *Call) result(value any) (Result, error) {
 	if c.text {
 		page.render(value, object, c.notes)
 	}
-	return c.bounded(withNote(object, c.notes...), page.parts), nil
+	return c.bounded(withNote(object, c.notes...), page.parts, shortText), nil
 }
 
 func withNote(object tree.Object, notes ...string) tree.Object {
@@ -89,10 +91,10 @@ func failedResult(err error) Result {
 
 // bounded holds a result to the call's limit. A tool that can say where the rest
 // is should cut by itself, with room and fit.
-func (c *Call) bounded(object tree.Object, parts []part) Result {
+func (c *Call) bounded(object tree.Object, parts []part, leastText int) Result {
 	result := Result{tree: object, json: tree.JSON(object)}
 	if len(result.json) > c.maxSize() {
-		result.tree = cutObject(object, c.maxSize())
+		result.tree = cutObject(object, c.maxSize(), leastText)
 		result.json = tree.JSON(result.tree)
 	}
 	if c.text {
@@ -102,17 +104,16 @@ func (c *Call) bounded(object tree.Object, parts []part) Result {
 	return result
 }
 
-// cutObject shortens texts while they keep a line or two, and only then lists.
-func cutObject(object tree.Object, size int) tree.Object {
-	const shortText = 200
+// cutObject shortens texts down to leastText bytes, and only then lists.
+func cutObject(object tree.Object, size, leastText int) tree.Object {
 	cut := func(maxBytes, maxItems int) tree.Object {
 		rest, _ := tree.Cut(object, maxBytes, maxItems).(tree.Object)
 		return withNote(rest.With("truncated", tree.Literal("true")), cutNote)
 	}
 	fits := func(maxBytes, maxItems int) bool { return len(tree.JSON(cut(maxBytes, maxItems))) <= size }
 	items := size
-	if !fits(shortText, items) {
-		items = largest(size, func(n int) bool { return fits(shortText, n) })
+	if !fits(leastText, items) {
+		items = largest(size, func(n int) bool { return fits(leastText, n) })
 	}
 	if !fits(0, items) {
 		return withNote(tree.Object{{Name: "truncated", Value: tree.Literal("true")}}, cutNote)

@@ -170,10 +170,8 @@ func (s *Set) Scratch() string { return s.scratch.path }
 // Call runs the named tool and returns its result, a JSON object. Result and
 // error are both masked. A command that fails or times out is a result.
 func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
-	for _, d := range s.definitions {
-		if d.Name == name {
-			return d.Call(ctx, arguments)
-		}
+	if d := s.find(name); d != nil {
+		return d.Call(ctx, arguments)
 	}
 	return nil, s.refuseUnknown(ctx, name)
 }
@@ -181,12 +179,18 @@ func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) 
 // CallText is [Set.Call] with the result as plain text for a model. [Failure.Text]
 // gives an error the same form.
 func (s *Set) CallText(ctx context.Context, name string, arguments json.RawMessage) (string, error) {
-	for _, d := range s.definitions {
-		if d.Name == name {
-			return d.Text(ctx, arguments)
-		}
+	if d := s.find(name); d != nil {
+		return d.Text(ctx, arguments)
 	}
 	return "", s.refuseUnknown(ctx, name)
+}
+
+// find returns the tool with this name, or nil.
+func (s *Set) find(name string) *Definition {
+	if i := slices.IndexFunc(s.definitions, func(d Definition) bool { return d.Name == name }); i >= 0 {
+		return &s.definitions[i]
+	}
+	return nil
 }
 
 func (s *Set) refuseUnknown(ctx context.Context, name string) error {

@@ -41,14 +41,7 @@ func (s *shell) watch(life context.Context, transcript io.Closer) {
 	}
 }
 
-func (s *shell) hasEnded() bool {
-	select {
-	case <-s.ended:
-		return true
-	default:
-		return false
-	}
-}
+func (s *shell) hasEnded() bool { return isClosed(s.ended) }
 
 // send types text and presses keys, each after the transcript has it. It returns
 // what was typed last, in so far as it may be echoed.

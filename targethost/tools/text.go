@@ -114,7 +114,10 @@ func join(parts []part) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-func isBracket(r rune) bool { return r == statusOpen || r == statusClose }
+// isBracket counts U+301A and U+301B too, which look the same.
+func isBracket(r rune) bool {
+	return r == statusOpen || r == statusClose || r == '\u301a' || r == '\u301b'
+}
 
 // escapeOutput spells out what a model could not see, or could take for ours.
 func escapeOutput(text string) string {
@@ -124,29 +127,38 @@ func escapeOutput(text string) string {
 // sentSize is the size of text in a message of JSON.
 func sentSize(text string) int { return len(tree.JSON(tree.Text(text))) }
 
+func partsFit(parts []part, size int) bool { return sentSize(join(parts)) <= size }
+
+// partsFitCut reports whether parts can be made to fit with none of them left out.
+func partsFitCut(parts []part, size int) bool {
+	return partsFit(parts, size) || partsFit(shortened(joinOutput(parts), 0), size)
+}
+
 // cutParts shortens the longest parts until all fit, and then says so. If they are
 // too many even then, those before the last give way.
 func cutParts(parts []part, size int) []part {
-	fits := func(parts []part) bool { return sentSize(join(parts)) <= size }
-	if fits(parts) {
+	if partsFit(parts, size) {
 		return parts
 	}
 	parts = joinOutput(parts)
-	cut := func(maxBytes, count int) []part {
-		const shortStatus = 200
-		rest := append(slices.Clone(parts[:count]), parts[len(parts)-1])
-		for i, part := range rest {
-			if part.status {
-				rest[i].text = tree.CutText(part.text, max(maxBytes, shortStatus))
-			} else {
-				rest[i].text = tree.CutText(part.text, maxBytes)
-			}
+	firstAndLast := func(n int) []part { return append(slices.Clone(parts[:n]), parts[len(parts)-1]) }
+	kept := firstAndLast(largest(len(parts)-1, func(n int) bool { return partsFit(shortened(firstAndLast(n), 0), size) }))
+	return shortened(kept, largest(size, func(n int) bool { return partsFit(shortened(kept, n), size) }))
+}
+
+// shortened returns parts with each cut to about maxBytes, and the last saying so.
+func shortened(parts []part, maxBytes int) []part {
+	parts = slices.Clone(parts)
+	for i, part := range parts {
+		if part.status {
+			parts[i].text = tree.CutText(part.text, max(maxBytes, shortText))
+		} else {
+			parts[i].text = tree.CutText(part.text, maxBytes)
 		}
-		rest[count].text = strings.TrimSuffix(rest[count].text, ".") + ". " + cutNote
-		return rest
 	}
-	count := largest(len(parts)-1, func(n int) bool { return fits(cut(0, n)) })
-	return cut(largest(size, func(n int) bool { return fits(cut(n, count)) }), count)
+	last := &parts[len(parts)-1]
+	last.text = strings.TrimSuffix(last.text, ".") + ". " + cutNote
+	return parts
 }
 
 // joinOutput makes one part of each run of output.

@@ -26,7 +26,8 @@ type Spec[A any] struct {
 	// class. It also sees arguments that will be refused. With nil, the log gets
 	// all the arguments.
 	Request func(args A) Request
-	// Check, unless nil, refuses a call before a person is asked about it.
+	// Check, unless nil, refuses a call before a person is asked about it. It cannot
+	// reach the host.
 	Check func(call *Call, args A) error
 	// HostOf, unless nil, returns the host that the arguments imply, such as that
 	// of a job, or "". It is asked if the agent named none.

@@ -27,7 +27,7 @@ type (
 	Text string
 	// Bytes are written as base64.
 	Bytes string
-	// A Literal is a number, true, false or null.
+	// A Literal is JSON as it stands, such as a number, true, false or null.
 	Literal string
 )
 
@@ -37,13 +37,18 @@ type Field struct {
 	Value Node
 }
 
-// Words returns a list of texts.
-func Words(words []string) List {
-	list := make(List, len(words))
-	for i, word := range words {
-		list[i] = Text(word)
+// Names returns a list of strings that [Cut] does not shorten.
+func Names(names []string) List {
+	list := make(List, len(names))
+	for i, name := range names {
+		list[i] = Literal(JSON(Text(name)))
 	}
 	return list
+}
+
+// WithFirst returns a copy of o that starts with this field. One that had its name is numbered.
+func (o Object) WithFirst(name string, value Node) Object {
+	return numberClashes(append(Object{{name, value}}, o...))
 }
 
 // With returns a copy of o in which the field has this value.
