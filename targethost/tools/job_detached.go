@@ -34,8 +34,9 @@ func runDetached(ctx context.Context, c *Call, command targethost.Command, args 
 	j = c.set.outputs.keep(j)
 	j.markStarted()
 	if time.Now().Before(until) {
-		if err := j.watch(ctx, c, until, j.awaitEnd); err != nil {
-			return runResult{}, err
+		if err := j.watch(ctx, c, until, j.awaitEnd); err != nil { // as an error, it would invite a second start
+			c.Note("The job has started, but waiting for it failed with %s. host_output follows it.", FailureOf(err).Code)
+			return runResult{Running: true, ID: masked(j.id)}, nil
 		}
 	}
 	return j.handedOver(c, args)

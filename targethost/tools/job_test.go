@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -290,6 +291,41 @@ func TestDetachCanWaitForTheEnd(t *testing.T) {
 	t.Parallel()
 	assert.Equal(t, "done\n⟦exit 0⟧",
 		newRun(t, setup{}).asText("host_run", object{"command": "echo done", "detach": true, "wait_seconds": 60}))
+}
+
+// An endingLink runs each command, and lets end say how it ended.
+type endingLink struct {
+	tools.Link
+	end func(line string) (int, error)
+}
+
+func (l endingLink) Run(ctx context.Context, command targethost.Command) (int, error) {
+	if _, err := l.Link.Run(ctx, command); err != nil {
+		return -1, err
+	}
+	return l.end(command.Line)
+}
+
+func TestADetachedJobThatHasStartedNeverSeemsUnstarted(t *testing.T) {
+	t.Parallel()
+	endingIn := func(end func(line string) (int, error)) *testRun {
+		return newRun(t, setup{config: func(c *tools.Config) { c.Hosts[0].Link = endingLink{c.Hosts[0].Link, end} }})
+	}
+	args := object{"command": "echo done", "detach": true, "wait_seconds": 60}
+
+	r := endingIn(func(line string) (int, error) {
+		if strings.Contains(line, "mode=wait") {
+			return -1, targethost.ErrLinkLost
+		}
+		return 0, nil
+	})
+	started := r.call("host_run", args)
+	assert.Equal(t, true, started["running"])
+	assert.Subset(t, r.call("host_output", object{"output_id": started["output_id"]}), object{"content": "done\n"})
+
+	r = endingIn(func(string) (int, error) { return 143, nil })
+	id := regexp.MustCompile(`job-\w+`).FindString(r.fails("failed", "host_run", args))
+	assert.Subset(t, r.laterRun().call("host_output", object{"output_id": id, "until_exit": true}), object{"content": "done\n"})
 }
 
 func TestADetachedJobTakesNoStandIn(t *testing.T) {

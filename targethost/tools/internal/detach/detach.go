@@ -59,6 +59,9 @@ func Start(ctx context.Context, on targethost.Machine, id ID, command targethost
 	case status == statusTooMany:
 		return fault.TooLarge.Errorf("%d detached jobs of this account are running already", maxRunning).
 			Next("End one with host_stop")
+	case status > 128: // perhaps by the job itself, as by a reboot
+		return fault.Failed.Errorf("a signal ended the job's start, so it is unknown whether it runs").
+			Next("If it has started, host_output finds it as %s", id)
 	case status != 0:
 		return fault.Failed.Errorf("the job could not be detached, and has not run: %s", complaint.lines()).
 			Next("Put that right, or run it in the background")
