@@ -88,7 +88,8 @@ func TestMachinesWaitForOutputInAFilter(t *testing.T) {
 		for _, supervised := range []bool{false, false, true} { // a link's first command has its own way with the streams
 			var output bytes.Buffer
 			_, err := machine.Run(t.Context(), targethost.Command{
-				Line: "sort <filter | cat & exec >filter; echo b; echo a", Stdout: &output, Supervised: supervised,
+				Line:   "sort <filter | { read -r a; sleep .05; echo $a; cat; } & exec >filter; echo b; echo a",
+				Stdout: &output, Supervised: supervised,
 				OnNote: func(note targethost.Note) { assert.Empty(t, note) },
 			})
 			require.NoError(t, err)
