@@ -154,7 +154,8 @@ type Copied struct {
 
 	Changed []string // the files and symbolic links written
 	Deleted []string // a folder's name ends with a slash, and stands for all that it held
-	// Skipped names the devices, pipes and sockets in a folder, what is protected and,
-	// for Get, the symbolic links that could lead out of the folder.
+	// Skipped names the devices, pipes and sockets in a folder, what is protected, what
+	// Delete spared since the copy went there through a link and, for Get, the symbolic
+	// links that could lead out of the folder.
 	Skipped []string
 }

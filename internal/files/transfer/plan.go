@@ -45,7 +45,10 @@ func (c *copier) plan(ctx context.Context) (p plan, err error) {
 	}
 	there := make(map[string]filesys.Entry, len(listed))
 	for _, entry := range listed {
-		there[entry.Name] = entry
+		// Where letter case is ignored, a folder that delete will take can answer to the source's name.
+		if folder := path.Dir(entry.Name); !c.Delete || folder == "." || there[folder].Name == folder {
+			there[entry.Name] = entry
+		}
 	}
 	p.topExists = len(listed) > 0
 	if p.entries, err = c.differing(ctx, wanted, there); err != nil || !c.Delete {
@@ -90,19 +93,25 @@ func (c *copier) differing(
 }
 
 // unwanted returns the entries of the destination that the source lacks. Those that are
-// excluded or protected stay, and so do their folders. Nothing behind a link is deleted.
+// excluded or protected stay, and so do their folders. Nothing behind a link is deleted,
+// nor what a link leads to that the copy goes through.
 func (c *copier) unwanted(
 	ctx context.Context, to *lister, listed []filesys.Entry, source map[string]fs.FileMode,
 ) (inTheWay, extra []filesys.Entry, err error) {
 	var doomed []filesys.Entry
 	reached, stays := map[string]bool{".": true}, map[string]bool{".": true}
+	linked := linkedNames(listed, source)
 	judge := func(entry filesys.Entry) (descend bool, _ error) {
 		if !reached[path.Dir(entry.Name)] {
 			return false, nil
 		}
 		reached[entry.Name] = entry.Mode.IsDir()
 		kind, inSource := source[entry.Name]
-		if inSource && (kind.IsDir() == entry.Mode.IsDir() || entry.Mode.Type() == fs.ModeSymlink) ||
+		needed := !inSource && linked[path.Base(entry.Name)]
+		if needed {
+			c.note(&c.result.Skipped, entry.Name)
+		}
+		if needed || inSource && (kind.IsDir() == entry.Mode.IsDir() || entry.Mode.Type() == fs.ModeSymlink) ||
 			c.excluded.match(entry.Name, entry.Mode.IsDir()) || staging.Is(entry.Name) ||
 			c.protects(filesys.Join(c.To, entry.Name), entry.Mode) {
 			for name := entry.Name; !stays[name]; name = path.Dir(name) {
@@ -136,6 +145,30 @@ func (c *copier) unwanted(
 		}
 	}
 	return inTheWay, extra, nil
+}
+
+// linkedNames returns the names in the targets of the destination's links that stand where
+// the source has a file or a folder. A target may be absolute or lead through more links,
+// so any entry with such a name may be on the way.
+func linkedNames(listed []filesys.Entry, source map[string]fs.FileMode) map[string]bool {
+	var targets []string
+	others := map[string][]string{} // the targets of the other links, by their own names
+	for _, link := range ofType(listed, fs.ModeSymlink) {
+		if kind, inSource := source[link.Name]; inSource && kind != fs.ModeSymlink {
+			targets = append(targets, link.Target)
+		} else {
+			others[path.Base(link.Name)] = append(others[path.Base(link.Name)], link.Target)
+		}
+	}
+	names := map[string]bool{}
+	for ; len(targets) > 0; targets = targets[1:] {
+		for name := range strings.SplitSeq(targets[0], "/") {
+			if !names[name] {
+				names[name], targets = true, append(targets, others[name]...)
+			}
+		}
+	}
+	return names
 }
 
 // vet reports whether an entry of the source is fit to be copied. folders holds the
