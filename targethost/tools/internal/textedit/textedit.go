@@ -83,10 +83,9 @@ func (f *File) matches(old string, apart bool) iter.Seq[int] {
 // unless all is set. A placeholder in both keeps the bytes that it stands for.
 func (f *File) Replace(old, replacement string, all bool) (edited []byte, count int, _ error) {
 	// An agent writes \n for whichever line end the file has.
-	crlf := strings.Count(f.text, "\r\n")
-	if crlf > 0 && (crlf == strings.Count(f.text, "\n") || !strings.Contains(f.text, old)) {
-		withCR := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-		old, replacement = withCR.Replace(old), withCR.Replace(replacement)
+	crlf := withCR.Replace(old)
+	if strings.Contains(f.text, crlf) && (strings.HasPrefix(old, "\n") || !strings.Contains(f.text, old)) {
+		old = crlf
 	}
 	found := f.matches(old, all)
 	for range found {
@@ -103,9 +102,14 @@ func (f *File) Replace(old, replacement string, all bool) (edited []byte, count 
 	// Placeholders make this size a guess.
 	size := int64(len(f.content)) + int64(count)*int64(len(replacement)-len(old))
 	edited = make([]byte, 0, max(0, min(maxEdited, size)))
-	done := 0
+	done, lineEnd, fitted := 0, -1, ""
 	for at := range found {
-		unmasked, err := f.unmask(replacement, at, at+len(old))
+		if lineEnd < at {
+			if lineEnd, fitted = f.lineEnd(at), replacement; f.isCRLF(lineEnd) {
+				fitted = withCR.Replace(replacement)
+			}
+		}
+		unmasked, err := f.unmask(fitted, at, at+len(old))
 		if err != nil {
 			return nil, 0, err
 		}
@@ -118,6 +122,23 @@ func (f *File) Replace(old, replacement string, all bool) (edited []byte, count 
 		}
 	}
 	return append(edited, f.content[done:]...), count, nil
+}
+
+var withCR = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
+
+// lineEnd returns where in the text the first line feed from at on stands, or its length.
+func (f *File) lineEnd(at int) int {
+	line, _, _ := strings.Cut(f.text[at:], "\n")
+	return at + len(line)
+}
+
+// isCRLF reports whether the line that ends at lineEnd ends in CRLF. A last line with
+// no end goes by the one above it.
+func (f *File) isCRLF(lineEnd int) bool {
+	if lineEnd == len(f.text) {
+		lineEnd = max(0, strings.LastIndexByte(f.text, '\n'))
+	}
+	return strings.HasSuffix(f.text[:lineEnd], "\r")
 }
 
 // unmask gives each placeholder in replacement the bytes that it stands for in

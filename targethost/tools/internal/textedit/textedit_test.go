@@ -71,3 +71,19 @@ func patch(t *rapid.T, old, hunks string) string {
 	}
 	return strings.Join(append(patched, lines[taken:]...), "")
 }
+
+func TestANewLineEndsAsItsNeighboursDo(t *testing.T) {
+	const mixed = "a\r\nb\r\nc\nd\ne\r\nf"
+	for _, c := range []struct{ old, new, want string }{
+		{"a", "a\nx", "a\r\nx\r\nb\r\nc\nd\ne\r\nf"},
+		{"a\n", "a\nx\n", "a\r\nx\r\nb\r\nc\nd\ne\r\nf"},
+		{"\nb", "\nx\nb", "a\r\nx\r\nb\r\nc\nd\ne\r\nf"},
+		{"c", "c\nx", "a\r\nb\r\nc\nx\nd\ne\r\nf"},
+		{"c\nd", "c\nx\nd", "a\r\nb\r\nc\nx\nd\ne\r\nf"},
+		{"f", "f\nx", mixed + "\r\nx"},
+	} {
+		edited, _, err := open(mixed).Replace(c.old, c.new, false)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, string(edited), "%q", c.old)
+	}
+}
