@@ -119,6 +119,8 @@ func (f *Finder) Knows(value []byte) bool {
 // Format prints nothing of what f holds, for every verb.
 func (f *Finder) Format(s fmt.State, _ rune) { _, _ = io.WriteString(s, "mask.Finder") }
 
+const maxFoundPlaceholder = 64 // bytes
+
 var foundPlaceholder = regexp.MustCompile(`\[masked:[a-z-]{1,11}\.[0-9]{1,10}\.run-[a-z2-7]{6}\]`)
 
 // FoundPlaceholders returns the placeholders in text that some [Finder] may have

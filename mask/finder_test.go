@@ -193,3 +193,10 @@ func FuzzFinder(f *testing.F) {
 		}
 	})
 }
+
+func TestASettingBehindWhatMarksItsLine(t *testing.T) {
+	for _, margin := range []string{"< ", "> ", "! ", "-", "; ", "# ", "app.yml:3:", "     3\t"} {
+		m, _ := finding()
+		assert.Equal(t, margin+"password: [masked:password.1]\n", untagged(m.String(margin+"password: tiger\n")))
+	}
+}

@@ -108,17 +108,22 @@ func needlesOf(value string) []needle.Needle {
 
 // Find returns the spans that [Masker.Bytes] replaces in data, in order. No two
 // overlap.
-func (m *Masker) Find(data []byte) []Span {
+func (m *Masker) Find(data []byte) []Span { return m.FindBefore(data, len(data)) }
+
+// FindBefore is [Masker.Find] for the secrets that start before data[limit]. Use it on
+// a part of a text, with [Masker.Reach] more bytes after the limit, so that a [Finder]
+// takes no value that the part's end has cut for a whole one.
+func (m *Masker) FindBefore(data []byte, limit int) []Span {
 	if m.Reach() == 0 {
 		return nil
 	}
 	var spans []Span
 	s := search{masker: m}
 	// A window at a time, since overlapping matches can far outnumber the spans.
-	for from := 0; from < len(data); from += windowSize {
+	for from := 0; from < min(limit, len(data)); from += windowSize {
 		offset := max(0, from-m.context())
 		window := data[offset:min(len(data), from+windowSize+m.Reach())]
-		for _, match := range s.window(window, from-offset, from-offset+windowSize) {
+		for _, match := range s.window(window, from-offset, min(limit, from+windowSize)-offset) {
 			if span, fresh := s.take(data, offset, match); fresh {
 				spans = append(spans, span)
 			} else {
@@ -184,18 +189,23 @@ func (m *Masker) Placeholders() []string { return slices.Clone(m.placeholders) }
 // With a [Finder], that of any Finder counts. Data that holds one has
 // probably been masked, and is no fit copy of its source.
 func (m *Masker) Placeholder(data []byte) (string, bool) {
-	first, firstAt := "", len(data)
-	for _, placeholder := range m.placeholders {
-		if at := bytes.Index(data, []byte(placeholder)); 0 <= at && at < firstAt {
-			first, firstAt = placeholder, at
+	for ; ; data = data[1:] {
+		at := bytes.Index(data, []byte(placeholderStart))
+		if at < 0 {
+			return "", false
+		}
+		data = data[at:]
+		for _, placeholder := range m.placeholders {
+			if bytes.HasPrefix(data, []byte(placeholder)) {
+				return placeholder, true
+			}
+		}
+		if m.finder != nil {
+			if at := foundPlaceholder.FindIndex(data[:min(len(data), maxFoundPlaceholder)]); at != nil && at[0] == 0 {
+				return string(data[:at[1]]), true
+			}
 		}
 	}
-	if m.finder != nil {
-		if at := foundPlaceholder.FindIndex(data); at != nil && at[0] < firstAt {
-			first = string(data[at[0]:at[1]])
-		}
-	}
-	return first, first != ""
 }
 
 // Format prints m's placeholders, and nothing of its secrets, for every verb.

@@ -79,3 +79,13 @@ func TestNoChunkingChangesPieces(t *testing.T) {
 		require.NotContains(t, m.String(text), cutSecret[7:])
 	})
 }
+
+func TestAFinderConfirmsNoFurtherCharacterOfAPiece(t *testing.T) {
+	finder := mask.NewFinder()
+	m := masker(cutSecret).WithFinder(finder, mask.Source{})
+	m.WithPieces().String("PASSWORD=" + cutSecret[:10]) // as head -c leaves it
+	for _, guess := range []string{cutSecret[:10], cutSecret[:9] + "?"} {
+		assert.Equal(t, "a "+guess, m.String("a "+guess))
+		assert.Equal(t, "PASSWORD="+placeholder, m.String("PASSWORD="+guess))
+	}
+}

@@ -91,12 +91,13 @@ func (s *search) take(data []byte, offset int, match needle.Match) (_ Span, fres
 	return span, true
 }
 
-// givenIn returns the ID of a given secret that a found value holds.
+// givenIn returns the ID of a given secret that a found value holds, or a piece of. To
+// remember a piece would let a guess at it be confirmed, one character further each time.
 func (m *Masker) givenIn(value []byte) (id int, ok bool) {
 	if m.needles == nil {
 		return 0, false
 	}
-	matches := m.needles.Find(nil, value, len(value))
+	matches := m.needles.FindWithPieces(nil, value, len(value))
 	if len(matches) == 0 {
 		return 0, false
 	}

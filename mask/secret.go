@@ -48,7 +48,9 @@ func (s Secret) Maskable() bool { return maskable(s.Reveal()) }
 func maskable(text string) bool { return utf8.RuneCountInString(text) >= needle.MinLength }
 
 // String returns the placeholder, "[masked:NAME]".
-func (s Secret) String() string { return "[masked:" + s.Name + "]" }
+func (s Secret) String() string { return placeholderStart + s.Name + "]" }
+
+const placeholderStart = "[masked:"
 
 // Format prints the placeholder for every verb.
 func (s Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, s.String()) }

@@ -80,7 +80,8 @@ type pager struct {
 }
 
 func newPager(masker *mask.Masker, window hostfs.Window, excerpt hostfs.Excerpt) pager {
-	return pager{excerpt, masker.Find(excerpt.Data), len(excerpt.Data)-excerpt.Start == window.Length}
+	secrets := masker.FindBefore(excerpt.Data, excerpt.Start+window.Length-masker.Reach())
+	return pager{excerpt, secrets, len(excerpt.Data)-excerpt.Start == window.Length}
 }
 
 // page returns the longest page within args that fits. One that is read by lines, or

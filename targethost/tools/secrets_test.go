@@ -260,3 +260,17 @@ func TestAPageInTheMiddleOfAFoundKey(t *testing.T) {
 		assert.NotContains(t, r.call("host_read", args)["content"], "k3Jx")
 	}
 }
+
+func TestTheEdgeOfAPageFindsNoPartOfASecret(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: maskFound})
+	masker, err := r.Masker(t.Context())
+	require.NoError(t, err)
+	margin := masker.WithFinder(mask.NewFinder(), mask.Source{}).Reach()
+	r.plantOn("server", "f", strings.Repeat("\n", margin)+"DB_PASSWORD="+dbPassword+"\n")
+	for limit := range 20 {
+		r.call("host_read", object{"path": "f", "limit": limit + 1})
+	}
+	r.plantOn("server", "guess", dbPassword[:9])
+	assert.Equal(t, dbPassword[:9], r.call("host_read", object{"path": "guess"})["content"])
+}

@@ -214,7 +214,7 @@ func readWord(data []byte, n name, j joint, start int) value {
 	return v
 }
 
-var margin = classOf(" \t-+#>|" + decimal)
+var margin = classOf(" \t-+#;!<>|" + decimal)
 
 // startsLine reports whether n is a line's setting, and no part of a longer line.
 // The line may be indented, numbered, commented out, in a diff, or from grep.
