@@ -10,6 +10,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/manifest"
+	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
@@ -32,6 +33,16 @@ func TestAScheduleKeepsMaskFoundAndARunMayAddIt(t *testing.T) {
 		w.createNightly(flags)
 		assert.Equal(t, kept, w.collect(nightly).MaskFound)
 		assert.True(t, w.collect(intake.Flags{Schedule: "nightly", Options: intake.Options{MaskFound: true}}).MaskFound)
+	}
+}
+
+func TestAScheduleKeepsRecordAndARunMayOnlyRaiseIt(t *testing.T) {
+	w := newWorld(t, hosttest.Options{})
+	flags := w.withPassword()
+	flags.Record = receipt.KeepChanges
+	w.createNightly(flags)
+	for asked, want := range map[receipt.Level]receipt.Level{"": "changes", "calls": "changes", "all": "all"} {
+		assert.Equal(t, want, w.collect(intake.Flags{Schedule: "nightly", Options: intake.Options{Record: asked}}).Record)
 	}
 }
 

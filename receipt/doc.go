@@ -3,7 +3,7 @@
 //
 // Most callers look at a run that has ended: [Show] prints it for a person,
 // [Verify] checks its hashes and signature, and [Read] and [Calls] give the
-// same facts to a program.
+// same facts to a program. [ShowChanges] prints its diffs, and [List] finds runs.
 //
 // A runner writes one with [Create]. Each call is announced with
 // [Recorder.Begin] before it is sent and logged with [Recorder.End], so a run

@@ -10,8 +10,9 @@ import (
 )
 
 // Version is the newest format that this release reads, and the one that it
-// writes. It covers every file beside receipt.json too.
-const Version = 1
+// writes. It covers every file beside receipt.json too. Version 2 adds [Content]
+// and AskedHost to a call, and [Output] to an event.
+const Version = 2
 
 // The failures of this package.
 const (
@@ -141,6 +142,8 @@ type Call struct {
 	// Error is a failure's code, and Message its text.
 	Error   string `json:"error,omitempty"`
 	Message string `json:"message,omitempty"`
+
+	Content
 }
 
 // Unfinished is the Error of a call whose outcome nobody recorded. It may have
@@ -163,6 +166,8 @@ type Event struct {
 	Host   string         `json:"host"`
 	Kind   linkevent.Kind `json:"kind"`
 	Detail string         `json:"detail,omitempty"`
+	// Output is that of a job that has ended, if the run keeps it.
+	Output
 }
 
 // JobEnded is the one kind of event that is not a link's.

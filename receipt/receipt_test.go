@@ -323,7 +323,7 @@ func TestUnreadable(t *testing.T) {
 	_, err := receipt.Read(t.TempDir())
 	require.ErrorIs(t, err, receipt.ErrNotFound)
 	for content, want := range map[string]error{
-		`{"version":2,"hosts":{}}`: receipt.ErrNewerFormat,
+		`{"version":3,"hosts":{}}`: receipt.ErrNewerFormat,
 		`{}`:                       receipt.ErrInvalid,
 		`{"version":1,`:            receipt.ErrInvalid,
 		`{"version":1,"hosts":[{"id":"/../../x"}]}`: receipt.ErrInvalid,

@@ -146,8 +146,17 @@ func (r *Recorder) End(call *Call) error {
 
 // Event logs what just happened on a host.
 func (r *Recorder) Event(id string, kind linkevent.Kind, detail string) error {
-	return r.locked(id, func() error {
-		event := Event{Time: time.Now().UTC(), Host: id, Kind: kind, Detail: detail}
+	return r.logEvent(Event{Host: id, Kind: kind, Detail: detail})
+}
+
+// JobEnded logs the event of that kind, with the end of the job's output.
+func (r *Recorder) JobEnded(id, detail string, output Output) error {
+	return r.logEvent(Event{Host: id, Kind: JobEnded, Detail: detail, Output: output})
+}
+
+func (r *Recorder) logEvent(event Event) error {
+	return r.locked(event.Host, func() error {
+		event.Time = time.Now().UTC()
 		r.receipt.countEvent(event) // the count stands even if the line is lost
 		return appendRecord(r, eventsName, event)
 	})

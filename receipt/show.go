@@ -88,6 +88,7 @@ func (p *page) logs(dir string, receipt Receipt) error {
 			return err
 		}
 		p.row(event.Host, "%s  %s", stamp(event.Time), strings.TrimSpace(string(event.Kind)+" "+event.Detail))
+		p.output(event.Output)
 	}
 	return nil
 }
@@ -127,6 +128,8 @@ func (p *page) calls(dir, id, heading string) error {
 			return err
 		}
 		p.row("", "%s  %s: %s", stamp(call.Time), request(call), outcome(call))
+		p.input(call.Input)
+		p.output(call.Output)
 	}
 	return nil
 }
@@ -162,6 +165,9 @@ func outcome(call Call) string {
 		text = "exit " + strconv.Itoa(*call.ExitStatus)
 	}
 	text += fmt.Sprintf(", %d B in, %d B out", call.BytesIn, call.BytesOut)
+	if call.OutputID != "" && call.ExitStatus == nil && call.Stopped == "" { // an event says how that job ended
+		text += ", as " + call.OutputID
+	}
 	if asked := call.Approval; asked != nil {
 		answer := "denied"
 		if asked.Allowed {

@@ -28,7 +28,7 @@ func addAgentFlags(cmd *cobra.Command, desk intake.Desk) *agentFlags {
 	cmd.Flags().StringVar(&f.results, "results", "json", "the `FORM` of results: json, or text for a model")
 	cmd.Flags().StringArrayVar(&f.standIns, "stand-in", nil,
 		"`NAME=VAR@ID,ID` lets the agent send the secret in VAR to those hosts as [secret:NAME]; repeatable")
-	f.addMaskFound()
+	f.addOptions()
 	return f
 }
 

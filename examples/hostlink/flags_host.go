@@ -63,8 +63,12 @@ func (h *hostFlags) chooseTools() ([]tools.Tool, error) {
 
 const maskFoundUsage = "also mask the secrets that the run finds on the server, such as those in a .env file"
 
-func (h *hostFlags) addMaskFound() *hostFlags {
+const recordUsage = "the `LEVEL` of the log: calls; changes, the default, adds input and diffs; all adds output"
+
+// addOptions adds --mask-found and --record.
+func (h *hostFlags) addOptions() *hostFlags {
 	h.cmd.Flags().BoolVar(&h.values.MaskFound, "mask-found", false, maskFoundUsage)
+	h.cmd.Flags().TextVar(&h.values.Record, "record", h.values.Record, recordUsage)
 	return h
 }
 

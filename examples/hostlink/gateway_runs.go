@@ -31,6 +31,7 @@ func runsStartCommand(desk intake.Desk) *cobra.Command {
 	flags.StringSliceVar(&settings.Allow, "allow", nil, "narrow the run to this `HOST`; repeatable")
 	flags.StringVar((*string)(&settings.Mode), "network", "", "`enforce|log-only`: deny a call outside --allow (the default), or only report it")
 	flags.BoolVar(&settings.MaskFound, "mask-found", false, maskFoundUsage)
+	flags.TextVar(&settings.Record, "record", settings.Record, recordUsage)
 	ask := flags.StringArray("ask", nil, "the `[HOST=]CLASSES` of call that wait for an operator: read, write, destructive or all")
 	timeout := flags.Duration("ask-timeout", 0, "how long a call waits before it is denied; by default 5m")
 	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) (err error) {

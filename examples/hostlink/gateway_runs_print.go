@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 )
@@ -83,7 +84,7 @@ func settingFields(s api.RunSettings) []field {
 		{"environment", string(cmp.Or(s.Environment, api.Test))},
 		{"network", string(cmp.Or(s.Mode, api.Enforce))}, {"allow", allow}, {"ask", strings.Join(ask, ";")},
 		{"ask-timeout", cmp.Or(time.Duration(s.AskSeconds)*time.Second, approval.DefaultTimeout).String()},
-		{"mask-found", strconv.FormatBool(s.MaskFound)},
+		{"mask-found", strconv.FormatBool(s.MaskFound)}, {"record", string(cmp.Or(s.Record, receipt.KeepChanges))},
 	}
 }
 

@@ -28,7 +28,7 @@ What is left of them is removed when PROGRAM or hostlink ends, however it ends.`
 	cmd.Flags().SetInterspersed(false)
 	dir := cmd.Flags().String("to", "", "the `DIR` to write, which must be new or empty")
 	ids := cmd.Flags().String("owner", "", "the `UID:GID` of the link's user, which takes root; by default yours")
-	flags := addHostFlags(cmd, desk).addStart().addTools().addMaskFound()
+	flags := addHostFlags(cmd, desk).addStart().addTools().addOptions()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *dir == "" {
 			return usageError(cmd, "--to must name a folder")

@@ -6,19 +6,26 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/receipt"
 )
 
-func receiptCommand() *cobra.Command {
-	return parent("receipt", "Read and check what a run left", receiptShowCommand(), receiptVerifyCommand(),
-		receiptRecoverCommand())
+func receiptCommand(desk intake.Desk) *cobra.Command {
+	return parent("receipt", "Read and check what a run left", receiptListCommand(desk), receiptShowCommand(),
+		receiptVerifyCommand(), receiptRecoverCommand())
 }
 
 func receiptShowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show RUN-DIR", Short: "Print a receipt, with its calls", Args: cobra.ExactArgs(1)}
 	asJSON := jsonFlag(cmd)
+	changes := cmd.Flags().Bool("changes", false, "print what the file tools changed, with the diffs")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if !*asJSON {
+		switch {
+		case *changes && *asJSON:
+			return usageError(cmd, "--changes has no JSON form; the call logs hold the changes as JSON")
+		case *changes:
+			return receipt.ShowChanges(os.Stdout, args[0])
+		case !*asJSON:
 			return receipt.Show(os.Stdout, args[0])
 		}
 		read, err := receipt.Read(args[0])

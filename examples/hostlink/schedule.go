@@ -22,7 +22,7 @@ func scheduleCreateCommand(desk intake.Desk) *cobra.Command {
 		Use: "create NAME [--intake SERVER]", Short: "Take the server, the sign-in and the host key once", Args: cobra.ExactArgs(1),
 		Example: "  hostlink schedule create nightly --intake admin@box.example.com",
 	}
-	flags := addHostFlags(cmd, desk).addManifest().addTools().addMaskFound()
+	flags := addHostFlags(cmd, desk).addManifest().addTools().addOptions()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := flags.chooseTools(); err != nil {
 			return err

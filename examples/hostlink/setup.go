@@ -19,7 +19,7 @@ import (
 )
 
 // forModels are the flags that an entry gets unless others are given.
-var forModels = []field{{"results", "text"}, {"mask-found", "true"}}
+var forModels = []field{{"results", "text"}, {"mask-found", "true"}, {"record", "all"}}
 
 func setupCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{

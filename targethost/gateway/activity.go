@@ -57,6 +57,7 @@ func latestCalls(ctx context.Context, record runRecord, limit int, keep func(rec
 
 // locate adds where a call was bound, and shortens its text.
 func (r runRecord) locate(call receipt.Call) api.Call {
+	call.Content = receipt.Content{} // too large for a list; the receipt has it
 	for _, text := range []*string{&call.Command, &call.Path, &call.Detail, &call.Intent} {
 		if len(*text) > maxShown {
 			*text = (*text)[:maxShown] + " [" + strconv.Itoa(len(*text)-maxShown) + " more bytes in the receipt]"

@@ -39,7 +39,7 @@ func settleRun(settings *api.RunSettings) error {
 	case settings.AskSeconds < 0 || settings.AskSeconds > maxAskSeconds:
 		return fault.BadArguments.Errorf("the time for an approval is out of range").Next("Give up to %d seconds", maxAskSeconds)
 	}
-	return cmp.Or(settle(&settings.Space), checkMode(settings.Mode))
+	return cmp.Or(settle(&settings.Space), checkMode(settings.Mode), settings.Record.Check())
 }
 
 // startRun sends nothing: each link connects at its first call.
@@ -109,6 +109,7 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 		Approval:  approval.Policy{Ask: settings.Ask, Approver: &g.approvals, Timeout: time.Duration(settings.AskSeconds) * time.Second},
 		AskByHost: settings.AskByHost,
 		MaskFound: settings.MaskFound,
+		Record:    settings.Record,
 		Warn:      func(message string) { g.config.Log.Warn(message, "run", id) },
 	}
 	shared := map[string]*host{}

@@ -75,6 +75,8 @@ type Config struct {
 	// MaskFound also masks the secrets that the run finds on its hosts. An answer
 	// can ask for that too.
 	MaskFound bool
+	// Record says how much the receipt keeps of each call. An answer can ask for more.
+	Record receipt.Level
 	// Gate may refuse a call to a host. With nil, no call is refused.
 	Gate tools.Gate
 

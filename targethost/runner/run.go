@@ -113,6 +113,7 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 		Approval: config.Approval, AskByHost: config.AskByHost, Scratch: config.Scratch, Private: config.private(),
 		StandIns: config.StandIns, Name: config.Name, Gate: config.Gate,
 		MaskFound: config.MaskFound || config.Answers.Options().MaskFound,
+		Record:    config.Record.Max(config.Answers.Options().Record),
 		Observe:   config.Observe, Warn: config.Warn,
 	})
 	if err != nil || slices.ContainsFunc(r.hosts, func(h *host) bool { return h.answer.Link.Lazy }) {

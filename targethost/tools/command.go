@@ -57,6 +57,7 @@ type runArgs struct {
 
 func (a runArgs) request() Request {
 	asked := Request{Command: a.Command, Sudo: a.Sudo || a.User != "", OwnWait: !a.Detach || a.Wait != nil}
+	asked.input = a.Stdin
 	asked.Commands = []approval.Command{
 		{Line: a.Command, Dir: a.Cwd, Env: a.Env, Stdin: a.Stdin != "", Sudo: asked.Sudo},
 	}

@@ -54,6 +54,7 @@ func TestHostRun(t *testing.T) {
 	assert.Equal(t, receipt.Call{
 		Seq: 1, Host: "server", Time: logged.Time, Milliseconds: logged.Milliseconds, Tool: "host_run", Intent: "try it",
 		Command: line, Detail: "in app, env A", ExitStatus: new(3), BytesIn: 4, BytesOut: 10,
+		Content: receipt.Content{Input: &receipt.Excerpt{Text: "<in>"}},
 	}, logged)
 
 	assert.Equal(t, object{"exit_status": 0.0, "stdout_base64": "/wAK", "stderr": ""}, r.call("host_run", object{"command": "cat", "stdin_base64": "/wAK"}))

@@ -93,7 +93,7 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 		local, options.Root = frozen.name, frozen.root
 	}
 	options.Filter = c.uploadFilter()
-	copied, err := c.files().Put(ctx, local, args.Remote, options)
+	copied, err := c.putAndRecord(ctx, local, args.Remote, options)
 	if !args.DryRun {
 		c.entry.BytesIn = copied.Bytes
 	}

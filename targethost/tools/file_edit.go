@@ -79,8 +79,9 @@ func editTool() Tool {
 		Request:     func(args editArgs) Request { return args.request("") },
 		Check:       checkEdit,
 	}, func(ctx context.Context, c *Call, args editArgs) (result editResult, err error) {
+		var old, now version
 		err = c.files().Edit(ctx, args.Path, func(content []byte) ([]byte, error) {
-			c.entry.BytesOut = int64(len(content))
+			c.entry.BytesOut, old = int64(len(content)), versionOf(content)
 			original := textedit.Open(c.fileMasker(), args.Path, content)
 			file := original
 			for i, edit := range args.list() {
@@ -92,8 +93,12 @@ func editTool() Tool {
 				result.Replaced += count
 			}
 			c.entry.BytesIn, result.Diff = int64(len(content)), c.diff(original, file)
+			now = versionOf(content)
 			return content, nil
 		})
+		if err == nil {
+			c.recordWrite(args.Path, "", old, now)
+		}
 		return result, err
 	})
 }

@@ -51,9 +51,18 @@ func writeTool() Tool {
 	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
 		mode, _ := args.mode() // checked above
 		options := hostfs.WriteOptions{Mode: mode, Append: args.Append}
+		ctx, old := c.withFormer(ctx)
 		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), options)
+		if err != nil {
+			return writeResult{}, err
+		}
+		now := versionOf(args.Content)
+		if args.Append {
+			now = appended(*old, args.Content)
+		}
 		c.entry.BytesIn = n
-		return writeResult{n}, err
+		c.recordWrite(args.Path, "", *old, now)
+		return writeResult{n}, nil
 	})
 }
 
@@ -70,7 +79,12 @@ func moveTool() Tool {
 		WritesFiles: true,
 		Request:     func(args moveArgs) Request { return args.request("to " + args.To) },
 	}, func(ctx context.Context, c *Call, args moveArgs) (struct{}, error) {
-		return struct{}{}, c.files().Move(ctx, args.Path, args.To)
+		ctx, replaced := c.withFormer(ctx)
+		err := c.files().Move(ctx, args.Path, args.To)
+		if err == nil {
+			c.recordMove(args.Path, args.To, *replaced)
+		}
+		return struct{}{}, err
 	})
 }
 
@@ -86,9 +100,15 @@ func deleteTool() Tool {
 		Effect:      Destroys,
 		Request:     func(args deleteArgs) Request { return args.request(word(args.Recursive, "recursive")) },
 	}, func(ctx context.Context, c *Call, args deleteArgs) (struct{}, error) {
+		remove := c.files().Delete
 		if args.Recursive {
-			return struct{}{}, c.files().DeleteAll(ctx, args.Path)
+			remove = c.files().DeleteAll
 		}
-		return struct{}{}, c.files().Delete(ctx, args.Path)
+		ctx, old := c.withFormer(ctx)
+		err := remove(ctx, args.Path)
+		if err == nil {
+			c.recordDelete(args.Path, *old)
+		}
+		return struct{}{}, err
 	})
 }

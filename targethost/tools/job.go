@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/mask"
-	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/detach"
@@ -48,6 +47,8 @@ type job struct {
 	stdout, stderr *spool
 	stderrShown    atomic.Int64     // how far the agent has seen stderr
 	follower       *detach.Follower // nil unless it is detached
+	logMasker      *mask.Masker     // nil unless the log keeps the end of its output
+	endLogged      atomic.Bool      // by a call, for a detached one
 
 	ctx         context.Context // the work's life
 	stop        context.CancelCauseFunc
@@ -82,6 +83,7 @@ func newJob(ctx context.Context, c *Call, masker *mask.Masker) *job {
 // startCommand returns a job that starts command, and gives it timeout from then on.
 func startCommand(ctx context.Context, c *Call, command targethost.Command, timeout time.Duration) *job {
 	j, link := newJob(ctx, c, c.masker), c.host.Link
+	j.recordOutput(c)
 	command.Stdout, command.Stderr = j.meters(progress(ctx))
 	command.SuperviseOn = j.leftCall
 	command.OnNote = func(note targethost.Note) { j.note(string(note)) }
@@ -147,7 +149,7 @@ func (j *job) leaveCall(c *Call) {
 		s.outputs.freePlace(j.host)
 		detail := fmt.Sprintf("%s: %s, %d B out", j.id, j.outcome(), j.size())
 		// No caller is left to tell of a failure, and the next call will meet it too.
-		_ = s.config.Receipt.Event(j.host, receipt.JobEnded, detail)
+		_ = s.config.Receipt.JobEnded(j.host, detail, j.loggedOutput())
 	})
 }
 
@@ -245,6 +247,9 @@ func (j *job) reportEnd(c *Call) {
 	c.entry.Stopped = string(j.stopped)
 	if j.stopped == "" && j.err == nil {
 		c.entry.ExitStatus = &j.status
+	}
+	if hasEvent := isClosed(j.leftCall) && j.follower == nil; !hasEvent && !j.endLogged.Swap(true) {
+		c.entry.Output = j.loggedOutput()
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

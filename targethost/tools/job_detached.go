@@ -62,6 +62,7 @@ func findJob(c *Call, outputID string) (*job, error) {
 func attach(c *Call, id detach.ID) *job {
 	j := newJob(context.Background(), c, c.masker)
 	j.id, j.title = id.String(), "(detached by an earlier run)"
+	j.recordOutput(c)
 	close(j.leftCall)
 	stdout, stderr := j.meters(func(Progress) {})
 	j.follower = detach.NewFollower(c.host.Link, id, copySink{stdout}, copySink{stderr})

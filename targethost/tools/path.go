@@ -172,6 +172,7 @@ func (c *Call) finish(result Result, err error) (Result, error) {
 	if c.sent != nil {
 		c.sent.addTo(c)
 		c.sent = nil
+		c.recordInput()
 	}
 	c.entry.Milliseconds = time.Since(c.began).Milliseconds()
 	sent := c.entry.Seq != 0

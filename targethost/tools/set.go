@@ -57,6 +57,8 @@ type Config struct {
 	// MaskFound also masks the secrets that the run finds on its hosts, such as those
 	// in a .env file. The agent can use their placeholders as it does stand-ins.
 	MaskFound bool
+	// Record says how much the receipt keeps of each call. The zero value keeps changes.
+	Record receipt.Level
 	// Gate may refuse a call that names a host. With nil, no call is refused.
 	Gate Gate
 	// Observe, unless nil, sees each call as it is logged, and must not block.
@@ -112,6 +114,7 @@ type Set struct {
 	loading   *semaphore.Weighted // held while the secrets load
 	secrets   atomic.Pointer[secrets]
 	finder    *mask.Finder // for receipts, and with MaskFound for the agent
+	logFinder *mask.Finder // for the log's content: finder, unless that would hide the agent's text from it
 	explained atomic.Bool  // the agent has been told what it can do with a found secret
 
 	life  context.Context // ends when Close begins
@@ -131,8 +134,11 @@ func NewSet(config Config) (*Set, error) {
 		config.Tools = All()
 	}
 	s := &Set{config: config, finder: mask.NewFinder(), loading: semaphore.NewWeighted(1)}
+	if s.logFinder = s.finder; config.MaskFound {
+		s.logFinder = mask.NewFinder()
+	}
 	s.budget = budget.New(maxCalls, minCost, MaxArguments)
-	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns()); err != nil {
+	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns(), config.Record.Check()); err != nil {
 		return nil, err
 	}
 	s.outputs = &outputs{dir: config.Dir, hosts: len(config.Hosts), maxOnDisk: maxOnDisk}

@@ -28,6 +28,8 @@ type spool struct {
 	store   *outputs
 	secrets *mask.Masker
 	size    atomic.Int64
+	shadow  *spool // unless nil, takes the same stream through a masker of its own
+	onlyEnd bool   // it is a shadow, and keeps only what the log will
 
 	mu        sync.Mutex
 	masker    *mask.Writer // nil once closed
@@ -48,6 +50,30 @@ func newSpool(store *outputs, masker *mask.Masker) *spool {
 	return s
 }
 
+// shadowWith has the log's end of the stream masked by masker. It comes before the first write.
+func (s *spool) shadowWith(masker *mask.Masker) {
+	s.shadow = newSpool(s.store, masker)
+	s.shadow.onlyEnd = true
+}
+
+// last returns up to limit bytes of the end for the log, and how many come before them.
+func (s *spool) last(limit int64) (end []byte, before int64) {
+	if s.shadow != nil {
+		return s.shadow.last(limit)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := s.len()
+	if s.onlyEnd {
+		kept = int64(len(s.memory))
+	}
+	end, err := s.read(max(0, kept-limit), kept)
+	if err != nil { // it has given way to newer output
+		return nil, s.len()
+	}
+	return end, s.len() - int64(len(end))
+}
+
 // Write takes the command's bytes as they are.
 func (s *spool) Write(p []byte) (int, error) {
 	s.store.makeRoom(int64(len(p))) // before the lock: it takes those of other spools
@@ -55,6 +81,9 @@ func (s *spool) Write(p []byte) (int, error) {
 	defer s.mu.Unlock()
 	if s.masker == nil {
 		return 0, os.ErrClosed
+	}
+	if s.shadow != nil {
+		_, _ = s.shadow.masker.Write(p) // to memory, and open for as long as s is
 	}
 	n, err := s.masker.Write(p)
 	s.written, s.atLineEnd = time.Now(), bytes.HasSuffix(p, []byte("\n"))
@@ -101,6 +130,9 @@ func (s *spool) skip(size int64) error {
 	if err := s.masker.Flush(); err != nil {
 		return err
 	}
+	if s.shadow != nil {
+		_ = s.shadow.skip(size) // to memory
+	}
 	s.unsafe = 0
 	_, err := fmt.Fprintf((*spoolSink)(s), "\n[about %d bytes are no longer on the server]\n", size)
 	s.masker, s.unsafe = s.secrets.Writer((*spoolSink)(s)), s.secrets.Reach()
@@ -126,6 +158,9 @@ func (s *spool) end(whole bool) error {
 	}
 	if s.timer != nil {
 		s.timer.Stop()
+	}
+	if s.shadow != nil {
+		_ = s.shadow.end(whole) // to memory
 	}
 	last := s.masker.Flush
 	if whole {
@@ -153,6 +188,10 @@ func (s *spoolSink) Write(p []byte) (int, error) {
 }
 
 func (s *spoolSink) keep(p []byte) (err error) {
+	if s.onlyEnd {
+		s.memory = append(s.memory[max(0, len(s.memory)-maxKeptOutput):], p[max(0, len(p)-maxKeptOutput):]...)
+		return nil
+	}
 	if s.file == nil && len(s.memory)+len(p) <= maxText {
 		s.memory = append(s.memory, p...)
 		return nil

@@ -82,6 +82,8 @@ type Request struct {
 	OwnWait bool
 	// outlivesRun says that a later run will read what the call leaves behind.
 	outlivesRun bool
+	// input is a command's, for the log.
+	input string
 }
 
 // New returns a tool that works on a host. Each call of it takes the path of the

@@ -66,8 +66,8 @@ func newAgent(t *testing.T, web site, stream uint64) *agent {
 	filesSignIn.SudoPassword = mask.NewSecret("", weakPassword)
 	filesLink.SignIn = filesSignIn
 	a.run = start(t, runner.Config{
-		MaskFound: web.maskFound,
-		Dir:       t.TempDir(), Answers: intake.Answers{{ID: "web", Link: web.link}, {ID: "files", Link: filesLink}},
+		MaskFound: web.maskFound, Record: receipt.KeepAll,
+		Dir: t.TempDir(), Answers: intake.Answers{{ID: "web", Link: web.link}, {ID: "files", Link: filesLink}},
 		Tools:    append(tools.All(), careless),
 		StandIns: []tools.StandIn{{Secret: mask.NewSecret("db", a.database), Hosts: []string{"web", "files"}}},
 	})

@@ -135,6 +135,8 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 	return b.at(ctx, to, func(sys system, to string) error {
 		if info, err := sys.Stat(to); err == nil && info.IsDir() {
 			return filesys.ErrFolder
+		} else if err == nil {
+			noteFormer(ctx, info)
 		}
 		return sys.Rename(b.resolve(from), to)
 	})

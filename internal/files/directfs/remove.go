@@ -16,6 +16,7 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 		if err != nil {
 			return err
 		}
+		noteFormer(ctx, info)
 		return (&removal{op: b.op, sys: sys, all: all, untrusted: b.untrusted}).remove(ctx, name, info)
 	})
 }

@@ -30,6 +30,7 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 		if err := w.locate(); err != nil {
 			return err
 		}
+		noteFormer(ctx, w.old)
 		if err := w.stage(); err != nil {
 			return err
 		}
@@ -49,6 +50,15 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 		defer done()
 		return w.commit(ctx)
 	})
+}
+
+// noteFormer tells a caller who asks what is about to go; nil is nothing. To read it would take round trips.
+func noteFormer(ctx context.Context, old fs.FileInfo) {
+	if former := filesys.FormerOf(ctx); former != nil {
+		if *former = (filesys.Former{Absent: old == nil}); old != nil && old.Mode().IsRegular() {
+			former.Size = new(old.Size())
+		}
+	}
 }
 
 // A write is one change to one file.

@@ -108,7 +108,9 @@ func (b backend) Read(ctx context.Context, name string, part filesys.Range, w io
 func (b backend) Rename(ctx context.Context, from, to string) error {
 	paths, dir := b.locate(from, to)
 	// Between file systems mv copies, so it goes by way of a private folder.
-	line := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName()) + program(`[ ! -d "$p" ] || exit 91
+	line := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName()) + program(formerFunction(ctx), `
+		[ ! -d "$p" ] || exit 91
+		former
 		here=$(facts %d %d "$from") && there=$(facts %d %d "${p%/*}/") || exit
 		[ "$here" != "$there" ] || exec mv -f "$from" "$p"
 		[ -w "${from%/*}/" ] || fail 'Permission denied'
@@ -123,7 +125,9 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
-	return b.run(ctx, b.command("delete", name, assign("all", flag(all)), `facts %s %z "$p" >/dev/null || exit
+	return b.run(ctx, b.command("delete", name, assign("all", flag(all)), formerFunction(ctx), `
+		facts %s %z "$p" >/dev/null || exit
+		[ -z "$all" ] && [ -d "$p" ] || former
 		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi`))
 }
 

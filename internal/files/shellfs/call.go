@@ -36,6 +36,7 @@ const (
 	recordTemporary = 'T' // a path that it is about to make, and will remove
 	recordFile      = 'F' // a file that it is about to write in place
 	recordKept      = 'K' // the staged content for that file; empty once that is in
+	recordFormer    = 'O' // what it is about to replace or remove
 )
 
 // maxText bounds what a script says beside content: paths and complaints.
@@ -58,13 +59,14 @@ type call struct {
 	err         error
 	temporaries []string
 	inPlace     filesys.StagedError
+	former      *filesys.Former // nil unless the caller asks
 }
 
 // start runs command in the background. If takesInput, the script's input is
 // what is written to the call, up to closeInput.
 func (b backend) start(ctx context.Context, command remote.Command, takesInput bool) *call {
 	ctx, kill := context.WithCancel(ctx)
-	c := &call{kill: kill, done: make(chan struct{}), answers: make(chan string, 4)}
+	c := &call{kill: kill, done: make(chan struct{}), answers: make(chan string, 4), former: filesys.FormerOf(ctx)}
 	command.Plain, command.Sudo = true, b.Sudo
 	complained := 0
 	command.Stderr = filesys.WriterFunc(func(p []byte) (int, error) {
@@ -115,7 +117,11 @@ func (c *call) recorder() io.Writer {
 		partial = append(partial, p...)
 		for {
 			record, rest, ended := bytes.Cut(partial, []byte{0})
-			if len(record) > maxText || ended && (len(record) == 0 || !c.take(record[0], string(record[1:]))) {
+			most := maxText
+			if len(record) > 0 && record[0] == recordFormer {
+				most += filesys.MaxFormer
+			}
+			if len(record) > most || ended && (len(record) == 0 || !c.take(record[0], string(record[1:]))) {
 				return 0, errGarbled
 			}
 			if !ended {
@@ -134,6 +140,8 @@ func (c *call) take(kind byte, text string) bool {
 	case kind == recordTemporary && staging.Is(text):
 		// Of a folder's, only the first and the last are there at one time.
 		c.temporaries = append(c.temporaries[:min(len(c.temporaries), 1)], text)
+	case kind == recordFormer && c.former != nil:
+		*c.former = parseFormer(text)
 	case kind == recordFile:
 		c.inPlace.File = text
 	case kind == recordKept:

@@ -35,7 +35,8 @@ func (b backend) write(
 ) (written bool, err error) {
 	temp, lanes := b.op.StagedName(), b.wantsLanes(how.SizeHint)
 	variables = assign("offered", "", "lanes", flag(lanes)) + sizeVariable() + storeVariables(temp, how) + variables
-	command := b.command("write", name, variables, followScript, storeScript, blocksScript, writeScript)
+	command := b.command("write", name, variables,
+		formerFunction(ctx), followScript, storeScript, blocksScript, writeScript)
 	u := &upload{backend: b, ctx: ctx, command: command}
 
 	var content *filesys.Meter

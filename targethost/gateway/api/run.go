@@ -27,6 +27,8 @@ type RunSettings struct {
 	AskSeconds int `json:"ask_seconds,omitempty"`
 	// MaskFound also masks the secrets that the run finds on its hosts.
 	MaskFound bool `json:"mask_found,omitempty"`
+	// Record says how much its receipt keeps of each call. Empty means changes.
+	Record receipt.Level `json:"record,omitempty"`
 }
 
 // A Mode says what becomes of a call to a host that is not on a run's list.

@@ -6,6 +6,7 @@
 # A lost link looks like the end of the input, so the content is followed by its
 # own length and $temp.
 receive() {
+	former
 	if [ -n "$lanes" ]; then
 		if can_take_blocks; then say "$(identity "$staged") $full"; else say ''; fi
 	fi

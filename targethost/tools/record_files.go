@@ -1,0 +1,182 @@
+package tools
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
+)
+
+const (
+	// maxDiffed is the largest text, before or after, whose change is logged as a diff.
+	maxDiffed = filesys.MaxFormer
+	// maxChanges is how many files one line of the log lists.
+	maxChanges = 1000
+)
+
+// A version is a file before or after a change, as far as it is known.
+type version = filesys.Former
+
+func versionOf[T string | []byte](content T) version {
+	v := version{Size: new(int64(len(content))), HasContent: len(content) <= maxDiffed}
+	if v.HasContent {
+		v.Content = string(content)
+	}
+	return v
+}
+
+// appended returns old with more at its end.
+func appended(old version, more string) version {
+	switch {
+	case old.Absent || old.HasContent:
+		return versionOf(old.Content + more)
+	case old.Size != nil:
+		return version{Size: new(*old.Size + int64(len(more)))}
+	}
+	return version{}
+}
+
+// withFormer has the next change to a path say what was there, if the log is to know.
+func (c *Call) withFormer(ctx context.Context) (context.Context, *version) {
+	old := new(version)
+	if c.set.keepsChanges() {
+		ctx = filesys.WithFormer(ctx, old)
+	}
+	return ctx, old
+}
+
+// recordChange adds a file to the call's line in the log.
+func (c *Call) recordChange(change receipt.Change, old, now version) {
+	if !c.set.keepsChanges() {
+		return
+	}
+	if len(c.entry.Changes) == maxChanges {
+		c.entry.MoreChanges = true
+		return
+	}
+	change.Path, change.From = c.given.String(change.Path), c.given.String(change.From)
+	change.Name = c.maskContent(change.Name)
+	change.OldSize, change.NewSize = old.Size, now.Size
+	if diffable(old) && diffable(now) {
+		change.Diff = c.maskedDiff(old.Content, now.Content)
+	}
+	c.entry.Changes = append(c.entry.Changes, change)
+}
+
+// maskedDiff returns the hunks between two whole texts, or none if they are too long for the log.
+func (c *Call) maskedDiff(old, now string) string {
+	// A secret that either side gives away by its name is then known wherever it stands bare.
+	c.maskContent(old)
+	c.maskContent(now)
+	// One that is too common for that may stand bare too, if this call put it in.
+	sent := mask.New(slices.Collect(maps.Values(c.values))...)
+	diff := udiff.Unified("", "", sent.String(c.maskContent(old)), sent.String(c.maskContent(now)))
+	_, hunks, _ := strings.Cut(diff, "+++ \n")
+	return word(len(hunks) <= maxLogged, hunks)
+}
+
+func diffable(v version) bool { return v.Absent || v.HasContent && isText(v.Content) }
+
+func (c *Call) recordWrite(path, name string, old, now version) {
+	action := receipt.Written
+	if old.Absent {
+		action = receipt.Created
+	}
+	c.recordChange(receipt.Change{Action: action, Path: path, Name: name}, old, now)
+}
+
+// recordMove logs a move, after the file that it replaced.
+func (c *Call) recordMove(from, to string, replaced version) {
+	if strings.HasSuffix(to, "/") {
+		to += path.Base(from)
+	}
+	if replaced.Size != nil {
+		c.recordDelete(to, replaced)
+	}
+	c.recordChange(receipt.Change{Action: receipt.Moved, Path: to, From: from}, version{}, version{})
+}
+
+func (c *Call) recordDelete(path string, old version) {
+	c.recordChange(receipt.Change{Action: receipt.Deleted, Path: path}, old, version{Absent: true})
+	c.entry.MoreChanges = old.MoreFiles
+	for _, name := range slices.Sorted(slices.Values(old.Files)) {
+		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: path, Name: name}, version{}, version{})
+	}
+}
+
+// putAndRecord uploads, and logs what was changed, also by an upload that then failed.
+// One file is logged as a write is, and a folder as a list of its files.
+func (c *Call) putAndRecord(
+	ctx context.Context, local, remote string, options hostfs.CopyOptions,
+) (hostfs.Copied, error) {
+	source, err := options.Root.Stat(local)
+	switch {
+	case err != nil || options.DryRun || !c.set.keepsChanges():
+		return c.files().Put(ctx, local, remote, options)
+	case source.IsDir():
+		copied, err := c.files().Put(ctx, local, remote, options)
+		if strings.HasSuffix(remote, "/") {
+			remote += filepath.Base(local)
+		}
+		c.recordFolder(options.Root.FS(), path.Clean(filepath.ToSlash(local)), remote, copied)
+		return copied, err
+	}
+	var sent *tap
+	filter := options.Filter
+	options.Filter = func(name string, dst io.Writer) io.WriteCloser {
+		sent = &tap{dst: dst}
+		return filter(name, sent)
+	}
+	ctx, old := c.withFormer(ctx)
+	copied, err := c.files().Put(ctx, local, remote, options)
+	if copied.Files > 0 {
+		var name string
+		if strings.HasSuffix(remote, "/") {
+			name = filepath.Base(local)
+		}
+		c.recordWrite(remote, name, *old, sent.version())
+	}
+	return copied, err
+}
+
+func (c *Call) recordFolder(scratch fs.FS, local, remote string, copied hostfs.Copied) {
+	for _, name := range copied.Deleted { // first, so that the bound on the list spares them
+		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: remote, Name: name}, version{}, version{})
+	}
+	for _, name := range copied.Changed[:min(len(copied.Changed), maxChanges+1)] {
+		var now version
+		if info, err := fs.Lstat(scratch, path.Join(local, name)); err == nil && info.Mode().IsRegular() {
+			now.Size = new(info.Size())
+		}
+		c.recordWrite(remote, name, version{}, now)
+	}
+}
+
+// A tap keeps what passes it, for as long as that could be diffed.
+type tap struct {
+	dst     io.Writer
+	size    int64
+	content []byte
+}
+
+func (t *tap) Write(p []byte) (int, error) {
+	if t.size += int64(len(p)); t.size <= maxDiffed {
+		t.content = append(t.content, p...)
+	}
+	return t.dst.Write(p)
+}
+
+func (t *tap) version() version {
+	return version{Size: &t.size, Content: string(t.content), HasContent: t.size <= maxDiffed}
+}
