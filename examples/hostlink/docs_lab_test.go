@@ -58,7 +58,7 @@ func (c *computer) readme(t *testing.T) {
 	assert.Contains(t, settingUp.ends(0), "The link works")
 	var entry clientEntry
 	require.NoError(t, json.Unmarshal([]byte(r.Shell("cat entry.json")), &entry))
-	assert.Subset(t, entry.Args, []string{"mcp", "admin@box.example.com", "--mask-found"})
+	assert.Subset(t, entry.Args, []string{"mcp", "server=admin@box.example.com", "--mask-found"})
 }
 
 // A clientEntry is how an MCP client's settings name a server.
