@@ -42,7 +42,8 @@ func TestAScheduleKeepsRecordAndARunMayOnlyRaiseIt(t *testing.T) {
 	flags.Record = receipt.KeepChanges
 	w.createNightly(flags)
 	for asked, want := range map[receipt.Level]receipt.Level{"": "changes", "calls": "changes", "all": "all"} {
-		assert.Equal(t, want, w.collect(intake.Flags{Schedule: "nightly", Options: intake.Options{Record: asked}}).Record)
+		run := intake.Flags{Schedule: "nightly", Options: intake.Options{Record: asked}}
+		assert.Equal(t, want, w.collect(run).Record)
 	}
 }
 

@@ -69,7 +69,8 @@ func TestRecordOfEachFileTool(t *testing.T) {
 		{"host_put", object{"local": "site/a", "remote": "f"}, ""},
 		{"host_write", object{"path": "binary", "content": "g\n"}, "written binary 3 2\n"},
 		{"host_write", object{"path": "large", "content": "y", "append": true}, "written large 262145 262146\n"},
-		{"host_move", object{"path": "f", "to": "binary"}, "deleted binary 2 -\n@@ -1 +0,0 @@\n-g\nmoved f binary - -\n"},
+		{"host_move", object{"path": "f", "to": "binary"},
+			"deleted binary 2 -\n@@ -1 +0,0 @@\n-g\nmoved f binary - -\n"},
 		{"host_delete", object{"path": "binary"}, "deleted binary 4 -\n@@ -1 +0,0 @@\n-new\n"},
 		{"host_put", object{"local": "site", "remote": "www", "dry_run": true}, ""},
 		{"host_put", object{"local": "site", "remote": "www", "delete": true},
@@ -90,7 +91,7 @@ func TestRecordOfAWriteTakesNoMoreCommands(t *testing.T) {
 	r.call("host_write", object{"path": "f", "content": strings.Repeat("x\n", 128<<10)})
 	before := r.server.Counts().Commands
 	assert.Equal(t, 128<<10, strings.Count(r.changed("host_write", object{"path": "f", "content": "y\n"}), "\n-x"))
-	assert.EqualValues(t, 1, r.server.Counts().Commands-before)
+	assert.Equal(t, before+1, r.server.Counts().Commands)
 }
 
 func TestRecordOverSFTPReadsNoOldFile(t *testing.T) {
@@ -135,7 +136,8 @@ func TestRecordIsMaskedBeforeItIsCut(t *testing.T) {
 
 		placeFile(t, r.server.Dir(), "env", "PASSWORD="+found+"\n"+r.password+"\n")
 		diff := r.changed("host_write", object{"path": "env", "content": "PASSWORD=" + written + "\n[secret:db]\n"})
-		assert.Regexp(t, `-PASSWORD=\[masked:.*\n-\[masked:server.password]\n\+PASSWORD=\[masked:.*\n\+\[masked:db]`, diff)
+		assert.Regexp(t,
+			`-PASSWORD=\[masked:.*\n-\[masked:server.password]\n\+PASSWORD=\[masked:.*\n\+\[masked:db]`, diff)
 
 		stdin := "PASSWORD=[secret:db]\n" + written + "\n" + strings.Repeat("\n", 64<<10)
 		input := r.kept("host_run", object{"command": "head -2; cat >/dev/null", "stdin": stdin}).Input
@@ -153,4 +155,13 @@ func TestRecordIsMaskedBeforeItIsCut(t *testing.T) {
 			r.leavesNo(secret)
 		}
 	}
+}
+
+func TestRecordHasADetachedJobsOutputOnce(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Record = receipt.KeepAll }})
+	id := r.call("host_run", object{"command": "echo done", "detach": true})["output_id"]
+	wait := object{"output_id": id, "until_exit": true}
+	assert.Equal(t, &receipt.Excerpt{Text: "done\n"}, r.kept("host_output", wait).Stdout)
+	assert.Nil(t, r.kept("host_output", wait).Stdout)
 }
