@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/hostlink-sdk/hostlink/mask/internal/detect"
-	"github.com/hostlink-sdk/hostlink/mask/internal/keylines"
 	"github.com/hostlink-sdk/hostlink/mask/internal/needle"
 )
 
@@ -78,6 +75,9 @@ type Found struct {
 	Secret Secret
 	// Places holds, by [Source.Name], the Place where each source first showed it.
 	Places map[string]string
+	// Garbled says that it is a private key with other text between its lines, such as
+	// the numbers that grep -n adds. Put anywhere else, it would be no key.
+	Garbled bool
 }
 
 // NewFinder returns a Finder that has found nothing yet.
@@ -106,7 +106,9 @@ func (f *Finder) Lookup(placeholder string) (Found, bool) {
 	if !ok {
 		return Found{}, false
 	}
-	return Found{Secret: e.Secret, Places: maps.Clone(e.Places)}, true
+	found := e.Found
+	found.Places = maps.Clone(e.Places)
+	return found, true
 }
 
 // Knows reports whether f remembers value.
@@ -154,6 +156,7 @@ func (f *Finder) remember(value []byte, kind detect.Kind) *entry {
 	}
 	secret := NewSecret(f.name(kind, uint64(len(f.byValue)+1)), string(value))
 	e = &entry{Found: Found{Secret: secret, Places: map[string]string{}}, placeholder: secret.String()}
+	e.Garbled = kind == detect.PrivateKey && isGarbled(secret.Reveal())
 	f.byValue[secret.Reveal()], f.byName[e.placeholder] = e, e
 	f.size += len(value)
 	return e
@@ -222,35 +225,3 @@ func (f *Finder) join(given *needle.Set) {
 // found secret.
 func foundID(kind detect.Kind) int { return -1 - int(kind) }
 func kindOf(id int) detect.Kind    { return detect.Kind(-1 - id) }
-
-// foundNeedles returns the texts by which a found secret is known elsewhere.
-func foundNeedles(secret Secret, kind detect.Kind) (needles []needle.Needle) {
-	value := secret.Reveal()
-	switch {
-	case kind == detect.PrivateKey:
-		body := strings.Join(strings.Fields(strings.NewReplacer(`\n`, " ", `\r`, " ").Replace(value)), "\n")
-		for _, key := range keylines.Parse("-----BEGIN PRIVATE KEY-----\n" + body + "\n-----END PRIVATE KEY-----") {
-			for _, line := range key.Secret {
-				if len(line) >= 16 && len(line) <= maxOutline {
-					needles = append(needles, needle.Needle{Text: line, Base64: true, Outline: true})
-				}
-			}
-		}
-	case isStrong(secret) && len(value) <= maxOutline:
-		needles = append(needles, needle.Needle{Text: value, Outline: len(value) > maxNeedle})
-		// What a URL holds is escaped, and other text is not.
-		if plain, err := url.PathUnescape(value); err == nil && plain != value && isStrong(NewSecret("", plain)) {
-			needles = append(needles, needle.Needle{Text: plain, Outline: len(value) > maxNeedle})
-		}
-	}
-	return needles
-}
-
-// isStrong reports whether a found value is unlike any word or name, so that to
-// mask it everywhere damages nothing.
-func isStrong(secret Secret) bool {
-	value := secret.Reveal()
-	has := func(is func(rune) bool) bool { return strings.ContainsFunc(value, is) }
-	return len(value) >= 8 && !secret.Weak() && (has(unicode.IsDigit) && has(unicode.IsLetter) ||
-		len(value) >= 12 && has(unicode.IsUpper) && has(unicode.IsLower) || len(value) >= 20)
-}

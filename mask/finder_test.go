@@ -115,6 +115,11 @@ func TestAPrivateKeyHoweverItIsShown(t *testing.T) {
 		assert.NotRegexp(t, `[A-Za-z0-9+/]{9}`, got, name)
 		assert.Len(t, mask.FoundPlaceholders(got), 1, name)
 		assert.Equal(t, text, restore(t, finder, got), name)
+		found, _ := finder.Lookup(mask.FoundPlaceholders(got)[0])
+		if garbled := strings.Contains("cat -n, a diff, grep, coloured", name); name != "tail -c" {
+			assert.Equal(t, garbled, found.Garbled, name)
+			assert.False(t, garbled && strings.Contains(m.String(lines[20]), lines[20][2:]), name)
+		}
 	}
 
 	m, _ := finding()
@@ -199,4 +204,48 @@ func TestASettingBehindWhatMarksItsLine(t *testing.T) {
 		m, _ := finding()
 		assert.Equal(t, margin+"password: [masked:password.1]\n", untagged(m.String(margin+"password: tiger\n")))
 	}
+}
+
+func TestAnOptionsValueInAList(t *testing.T) {
+	for _, text := range []string{
+		`command: ["redis-server", "--requirepass", "§"]`, `['--password','§', '-v']`, "[\n  \"--api-key\",\n  \"§\"\n]",
+		"args:\r\n  - --requirepass\r\n  - §\r\n  - --port\r\n", "- \"--token\"\n- \"§\"\n",
+	} {
+		m, _ := finding()
+		planted := strings.Replace(text, "§", "Aa1Ow2Ie3Ur4", 1)
+		start := strings.Index(text, "§")
+		spans := m.Find([]byte(planted))
+		require.Len(t, spans, 1, text)
+		assert.Equal(t, "Aa1Ow2Ie3Ur4", planted[start:spans[0].End], text)
+	}
+	for _, text := range []string{
+		`["--password", "--verbose"]`, `add("--password", "the account's")`, `option("--password", "PASSWORD")`,
+		"- --password-file\n- secret1234\n", "- --password\n- ${DB}\n", "- password\n- user1234\n", "* --password\n- asks for it\n",
+	} {
+		m, _ := finding()
+		assert.Equal(t, text, m.String(text))
+	}
+}
+
+func TestLinesFromTheMiddleOfAnOpenSSHKey(t *testing.T) {
+	lines := strings.Split(keyFiles(newKey("ed25519"))["OpenSSH"], "\n")
+	for _, text := range []string{strings.Join(lines[2:6], "\n") + "\n", lines[4], "5:" + lines[4] + "\r\n"} {
+		m, finder := finding()
+		got := m.String(text)
+		assert.NotRegexp(t, `[A-Za-z0-9+/]{9}`, got)
+		assert.Equal(t, text, restore(t, finder, got))
+	}
+	for _, width := range []int{64, 69, 71, 76, 140} {
+		m, _ := finding()
+		text := wrap(newForge(1).text(alphanumerics, 3*width), width, "\n")
+		assert.Equal(t, text, m.String(text))
+	}
+}
+
+func TestAFoundValueWithoutItsPadding(t *testing.T) {
+	m, _ := finding()
+	digits := newForge(1).base64(32)
+	m.String("APP_KEY=base64:" + digits)
+	assert.Equal(t, "base64:[masked:key.2]\n", untagged(m.String("base64:"+strings.TrimRight(digits, "=")+"\n")))
+	assert.Equal(t, "a [masked:key.1]", untagged(m.String("a base64:"+digits)))
 }

@@ -29,6 +29,7 @@ type readResult struct {
 
 	hidden  map[int]int // line breaks inside secrets, by the index of the line that they precede
 	covered int         // bytes of the file
+	inside  string      // the placeholder of a secret that began before the page and goes on in it
 }
 
 func readTool() Tool {
@@ -61,6 +62,9 @@ func readTool() Tool {
 			}
 			return c.size(page.Content) <= c.room()
 		})
+		if page.inside != "" {
+			c.Note("This page starts inside the secret %s, whose rest is left out.", page.inside)
+		}
 		c.entry.BytesOut = int64(page.covered)
 		return page, nil
 	})
@@ -136,6 +140,7 @@ func (p pager) cut(length int) readResult {
 			line += bytes.Count(before, newline)
 			page.hidden[line+1] += bytes.Count(p.Data[secret.Start:secret.End], newline)
 		} else if secret.End > p.Start {
+			page.inside = secret.Placeholder
 			page.hidden[0] += bytes.Count(p.Data[p.Start:secret.End], newline)
 		}
 		at = max(at, secret.End)

@@ -42,7 +42,8 @@ func TestAFileIsReadByLines(t *testing.T) {
 		}
 		assert.Equal(t, "1\ta\n2\tcaf\\xe9\n⟦more at line 3; the file has 37 bytes⟧", read(object{"lines": 2}))
 		assert.Equal(t, "3\tkey=[masked:two]\n5\te\n⟦more at line 6; the file has 37 bytes⟧", read(object{"line": 3, "lines": 3}))
-		assert.Equal(t, "4\t\n5\te\n⟦more at line 6; the file has 37 bytes⟧", read(object{"line": 4, "lines": 2}))
+		assert.Equal(t, "4\t\n5\te\n⟦more at line 6; the file has 37 bytes. "+
+			"This page starts inside the secret [masked:two], whose rest is left out.⟧", read(object{"line": 4, "lines": 2}))
 		assert.Equal(t, "5\te\n6\tf\n⟦end of file, with no line end; 37 bytes⟧", read(object{"line": -2}))
 		assert.Equal(t, "⟦end of file; 37 bytes⟧", read(object{"line": 9}))
 		assert.Equal(t, object{"content": "e\n", "size": 37.0, "first_line": 5.0, "next_offset": 36.0},

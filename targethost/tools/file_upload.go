@@ -97,8 +97,8 @@ func (u *upload) release(n int) error {
 	u.entry.Unlock()
 	if u.injected = u.injected || text != plain; u.injected && u.binary {
 		return ErrBadArguments.
-			Errorf("%s is a binary file with a stand-in, and putting the value in would damage it", u.path).
-			Next("Upload the text file that holds the stand-in by itself")
+			Errorf("%s is a binary file with a placeholder, and putting the value in would damage it", u.path).
+			Next("Upload the text file that holds the placeholder by itself")
 	}
 	_, err := io.WriteString(u.dst, text)
 	return err

@@ -51,8 +51,9 @@ func (c *Call) explainFound(result tree.Object) {
 	if !c.set.config.MaskFound || c.set.explained.Load() || c.group != nil { // a note would keep equal results apart
 		return
 	}
-	if mask.FoundPlaceholders(string(tree.JSON(result))) != nil && !c.set.explained.Swap(true) {
-		c.Note("A placeholder that ends in run-... works as its value in env, stdin and a file's content on this host.")
+	if shown := mask.FoundPlaceholders(string(tree.JSON(result))); shown != nil && !c.set.explained.Swap(true) {
+		c.Note("A placeholder such as %s hides a secret. Write it in env, stdin or a file's content, "+
+			"and this host gets the real value.", shown[0])
 	}
 }
 

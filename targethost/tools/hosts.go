@@ -20,7 +20,7 @@ func hostListTool() Tool {
 		Request: func(listHostsArgs) Request { return Request{OwnWait: true} },
 		Description: "List this run's servers, jobs, shells and local scratch folder. " +
 			"Every tool takes host (an id from here; optional if there is only one) and intent (why, for the log). " +
-			"A stand-in is text to write in env, stdin or file content in place of a secret.",
+			"stand_ins are placeholders: in env, stdin or file content, the server gets the secret.",
 	}, listHosts)
 }
 

@@ -55,6 +55,12 @@ func (c *Call) screenFound(placeholder string, use toolargs.Use) error {
 		}
 		return ErrMaskedContent.Errorf("%s stands for no value that this run can send, so nothing was sent", placeholder).
 			Next("If it is from an earlier run, read the file again; otherwise change the file around it with host_edit")
+	case found.Garbled && !use.Masked:
+		return ErrMaskedContent.
+			Errorf("%s stands for a key with other text between its lines, so nothing was sent", placeholder).
+			Next("Read the key's own file with host_read, and use the placeholder that it shows")
+	case found.Garbled: // the tool keeps it where it stands, or refuses
+		return nil
 	case !shownHere:
 		c.entry.Network, c.entry.StandIns = string(Leak), []string{found.Secret.Name}
 		return ErrSecretLeak.Errorf("%s was not found on the host %s, so nothing was sent", placeholder, c.host.ID).
@@ -73,7 +79,7 @@ func (c *Call) screenFound(placeholder string, use toolargs.Use) error {
 // willInject notes that text stands for secret, this many times.
 func (c *Call) willInject(text string, secret mask.Secret, times int) error {
 	if c.injected += int64(times) * int64(len(secret.Reveal())); c.injected > MaxArguments {
-		return ErrTooLarge.Errorf("the values of the stand-ins would take more than %d MiB", MaxArguments>>20).
+		return ErrTooLarge.Errorf("the values of the placeholders would take more than %d MiB", MaxArguments>>20).
 			Next("Use fewer in one call")
 	}
 	if c.values == nil {

@@ -177,7 +177,7 @@ func TestTheAgentIsToldOnceHowToUseAFoundSecret(t *testing.T) {
 	r := newRun(t, setup{config: maskFound})
 	r.plantOn("server", ".env", dotEnv)
 	assert.Nil(t, r.call("host_run", object{"command": "echo hi"})["note"])
-	assert.Contains(t, r.call("host_read", object{"path": ".env"})["note"], "works as its value")
+	assert.Contains(t, r.call("host_read", object{"path": ".env"})["note"], "gets the real value")
 	assert.Nil(t, r.call("host_read", object{"path": ".env"})["note"])
 }
 
@@ -273,4 +273,18 @@ func TestTheEdgeOfAPageFindsNoPartOfASecret(t *testing.T) {
 	}
 	r.plantOn("server", "guess", dbPassword[:9])
 	assert.Equal(t, dbPassword[:9], r.call("host_read", object{"path": "guess"})["content"])
+}
+
+func TestAKeyWithLineNumbersInItIsNotWritten(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: maskFound})
+	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("k3Jx9QpL", 8)+"\n", 3) + "-----END PRIVATE KEY-----\n"
+	r.plantOn("server", "key", key)
+	numbered := r.stdoutOf(object{"command": "grep -n . key | tee numbered"})
+	r.fails("masked_content", "host_write", object{"path": "key", "content": numbered})
+	placeholder := mask.FoundPlaceholders(numbered)[0]
+	r.fails("masked_content", "host_edit", object{"path": "key", "old": "-----END", "new": placeholder})
+	r.call("host_edit", object{"path": "numbered", "old": "2:" + placeholder, "new": "two:" + placeholder})
+	r.call("host_write", object{"path": "copy", "content": r.call("host_read", object{"path": "key"})["content"]})
+	assert.Equal(t, key, r.contentOn("server", "copy"))
 }

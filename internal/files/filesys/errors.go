@@ -162,7 +162,7 @@ func classify(err error) (code fault.Code, next string, cause error) {
 		next  string
 	}{
 		{fs.ErrNotExist, fault.NotFound, "Check the path by listing its folder"},
-		{fs.ErrPermission, fault.PermissionDenied, "Check its owner and mode; on the server, sudo may help"},
+		{fs.ErrPermission, fault.PermissionDenied, "Check its owner and mode; on the server, set sudo to work as root"},
 		{syscall.EROFS, fault.PermissionDenied, "Choose a place that is mounted for writing"},
 		{ErrNoSpace, fault.NoSpace, "Free some space and try again"},
 		{ErrFolder, fault.BadArguments, "Give the path of a file"},

@@ -72,7 +72,9 @@ func Open(data []byte) int {
 func (s *scan) run(limit int) {
 	s.triggered(limit)
 	s.userinfo(limit)
+	keys := len(s.found)
 	s.privateKeys(limit)
+	s.keyLines(limit, s.found[keys:])
 }
 
 func (s *scan) add(start, end int, kind Kind, likely bool) {

@@ -1,6 +1,9 @@
 package detect
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 const (
 	keyLabel = "PRIVATE KEY"
@@ -10,6 +13,8 @@ const (
 	// maxMargin is the most bytes between two lines' digits: an indent, quotes, a
 	// line's number, the name that grep adds, or a header.
 	maxMargin = 200
+	// openSSHLine is the digits in a line of ssh-keygen's. Other programs wrap at 64 or 76.
+	openSSHLine = 70
 )
 
 var (
@@ -102,4 +107,24 @@ func (s *scan) keyBefore(mark int) {
 		start = line
 	}
 	s.add(start, end, PrivateKey, end-start >= minKeyLine)
+}
+
+// keyLines finds the lines of an OpenSSH key that sed or grep shows with neither mark,
+// outside the keys that are known.
+func (s *scan) keyLines(limit int, known []Finding) {
+	data := s.data
+	for last := openSSHLine - 1; last < min(len(data), limit+openSSHLine); {
+		start := base64Byte.before(data, last+1, openSSHLine)
+		if start > last+1-openSSHLine { // too short a run so far, as nearly always
+			last = start + openSSHLine - 1
+			continue
+		}
+		end := base64Byte.after(data, last, maxValue)
+		last = end + openSSHLine
+		isLine := end-start == openSSHLine && !base64Byte.at(data, start-1) && (end == len(data) || lineBreak[data[end]])
+		if line := data[start:end]; isLine && lower.some(line) && upper.some(line) && isScrambled(line) &&
+			!slices.ContainsFunc(known, func(key Finding) bool { return key.Start <= start && end <= key.End }) {
+			s.add(start, end, PrivateKey, true)
+		}
+	}
 }

@@ -11,6 +11,9 @@ func (v value) likely(data []byte, n name, j joint) bool {
 	switch {
 	case !n.takes(text), isSetting(text), isReference(text), isPath(text), isExample(data, n, text):
 		return false
+	case j == listed: // and not the next option, or a program's help for this one
+		isWord := !blank.some(text) && (v.quoted || endsLine(data, v.end))
+		return text[0] != '-' && (isMixed(text) || isWord && !namesSecret(text))
 	case v.quoted:
 		return v.likelyQuoted(data, n, j)
 	case j == argument, j == element, hasPrefix(text, dashes):

@@ -13,6 +13,7 @@ const (
 	space          // name value
 	argument       // name => 'value', and others after which only quoted text is no code
 	element        // <name>value</name>
+	listed         // "--name", "value", or the same as two items in YAML
 )
 
 // longValue is the length from which a value is not searched again for names.
@@ -86,6 +87,9 @@ func readJoint(data []byte, n name) (joint, int) {
 	case hasPrefix(rest, ",") && quoted && contains(before, "define"): // in PHP
 		return argument, skipBlanks(data, next+1)
 	}
+	if item := nextItem(data, next); item > next && isFlag(data, n) {
+		return listed, item
+	}
 	if j, value := readValueField(data, next); j != none {
 		return j, value
 	}
@@ -93,6 +97,17 @@ func readJoint(data []byte, n name) (joint, int) {
 		return space, next
 	}
 	return none, 0
+}
+
+// nextItem returns where a list goes on after an item that ends at data[at], or else at.
+func nextItem(data []byte, at int) int {
+	switch item := betweenFields.after(data, at, 64); {
+	case hasPrefix(data[at:], ",") && quote.at(data, item):
+		return item
+	case lineBreak.at(data, at) && hasPrefix(data[item:], "- "):
+		return skipBlanks(data, item+1)
+	}
+	return at
 }
 
 // isRecord reports whether rest goes on as a line of /etc/passwd or /etc/shadow does.
