@@ -78,7 +78,9 @@ func TestMCPOutlivesEachLimitUnderAMemoryCap(t *testing.T) {
 
 	flood := agent.call("host_run", toolArgs{"command": "yes"})
 	assert.LessOrEqual(t, len(flood.Stdout), 32<<10)
-	assert.Len(t, agent.call("host_output", toolArgs{"output_id": flood.OutputID, "offset": 511 << 20, "limit": 1 << 30}).Content, 32<<10)
+	page := agent.call("host_output", toolArgs{"output_id": flood.OutputID, "offset": 511 << 20, "limit": 1 << 30})
+	assert.Greater(t, len(strconv.Quote(page.Content)), 32<<10)
+	assert.Less(t, len(strconv.Quote(page.Content)), 40_000, "a result must fit as it is sent")
 	goesOn()
 
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", agent.cmd.Process.Pid))

@@ -120,7 +120,8 @@ func (f *Fake) Start(ctx context.Context, command targethost.Command) (targethos
 		return nil, err
 	}
 	reply, err := f.answer(Ran{
-		Line: command.Line, Dir: command.Dir, User: command.User, Env: command.Env, Sudo: command.Sudo, Stdin: stdin.String(),
+		Line: command.Line, Dir: command.Dir, User: command.User, Env: command.Env, Sudo: command.Sudo,
+		Stdin: stdin.String(),
 	})
 	if err != nil {
 		return nil, err

@@ -28,7 +28,8 @@ type Endpoint struct {
 func (s *Server) Listen() (*Endpoint, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, fault.Failed.Errorf("the tools cannot be served: %w", err).Next("Check that the loopback interface is up")
+		return nil, fault.Failed.Errorf("the tools cannot be served: %w", err).
+			Next("Check that the loopback interface is up")
 	}
 	e := &Endpoint{
 		URL:    "http://" + listener.Addr().String() + "/mcp",

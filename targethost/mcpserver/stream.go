@@ -87,14 +87,16 @@ func (s *stream) receive() error {
 	header := http.Header{}
 	data, fits := line.message(header)
 	if !fits {
-		return errors.Join(err, s.refuse(jsonrpc.CodeInvalidRequest, "too_large: the message is too long. Send less at a time."))
+		return errors.Join(err, s.refuse(jsonrpc.CodeInvalidRequest,
+			"too_large: the message is too long. Send less at a time."))
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		return err
 	}
 	message, malformed := jsonrpc.DecodeMessage(data)
 	if malformed != nil {
-		return errors.Join(err, s.refuse(jsonrpc.CodeParseError, "the line is not a JSON-RPC message. Send one on each line."))
+		return errors.Join(err, s.refuse(jsonrpc.CodeParseError,
+			"the line is not a JSON-RPC message. Send one on each line."))
 	}
 	if request, ok := message.(*jsonrpc.Request); ok {
 		request.Extra = &mcp.RequestExtra{Header: header}

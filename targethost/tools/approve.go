@@ -16,7 +16,8 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 		return nil
 	}
 	class := t.Effect.class(c.request)
-	if class == approval.Read && len(c.request.Commands) > 0 && !policy.Ask.Asks(class) && policy.Ask.Asks(approval.Write) {
+	readsGoAhead := !policy.Ask.Asks(approval.Read) && policy.Ask.Asks(approval.Write)
+	if class == approval.Read && len(c.request.Commands) > 0 && readsGoAhead {
 		// Another kind of shell may take what is quoted here for a second command.
 		posix, err := c.host.Link.HasPOSIXShell(ctx)
 		if err != nil {

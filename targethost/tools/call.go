@@ -32,6 +32,7 @@ type Call struct {
 	limits        Limits
 	text          bool // the result is wanted as text
 	notes         []string
+	quotes        []part // what notes quote of a server, in the text form
 	// request is what was asked, unmasked.
 	request Request
 	// entry becomes the log line. A tool sets its numbers, such as BytesIn,
@@ -76,11 +77,22 @@ func (c *Call) Record() receipt.Call { return c.entry }
 func (c *Call) Mask(text string) string { return c.masker.String(text) }
 
 // Note adds a sentence to the result's note: something that the agent would
-// otherwise get wrong.
+// otherwise get wrong. In the text form it is part of the status line, so it should
+// not quote a server.
 func (c *Call) Note(format string, args ...any) {
 	if note := maskMessage(c.masker, fmt.Sprintf(format, args...)); !slices.Contains(c.notes, note) {
 		c.notes = append(c.notes, note)
 	}
+}
+
+// noteQuoting is Note for a sentence that ends in a server's words. In the text form
+// they are output, since a status line speaks for hostlink alone.
+func (c *Call) noteQuoting(lead, quoted string) {
+	if !c.text {
+		c.Note("%s: %s", lead, quoted)
+		return
+	}
+	c.quotes = append(c.quotes, part{status: true, text: lead}, part{text: maskMessage(c.masker, quoted)})
 }
 
 // ApprovedDigest returns what a person approved of [Spec.Digest], or "" if nobody was asked.

@@ -34,7 +34,8 @@ func (t tool[A, R]) acceptMany(c *Call, args arguments[A], size int) (Handler, e
 		ids = append(ids, slices.DeleteFunc(named, func(id string) bool { return slices.Contains(ids, id) })...)
 	}
 	if size*len(ids) > MaxArguments { // each host may need its own copy
-		return nil, ErrTooLarge.Errorf("the arguments take more than %d MiB for all the hosts together", MaxArguments>>20).
+		return nil, ErrTooLarge.Errorf("the arguments take more than %d MiB for all the hosts together",
+			MaxArguments>>20).
 			Next("Name fewer hosts at a time")
 	}
 	c.fansOut = true
@@ -113,7 +114,8 @@ func (c *Call) decide(ctx context.Context, request approval.Request) (approval.D
 	case <-q.answered:
 		return q.decision, q.err
 	case <-ctx.Done():
-		return approval.Decision{}, ErrApprovalDenied.Errorf("the call was withdrawn before an answer came").Next("Call again")
+		return approval.Decision{}, ErrApprovalDenied.Errorf("the call was withdrawn before an answer came").
+			Next("Call again")
 	}
 }
 

@@ -155,7 +155,7 @@ func (r *reading) complete(ctx context.Context, result outputResult) (outputResu
 		return outputResult{}, j.err
 	case c.text || r.awaitsEvent() || r.match != nil || r.TailLines > 0: // a reader who may not ask again
 		result.failure = j.err
-		c.Note("The job failed with %s: %s", FailureOf(j.err).Code, FailureOf(j.err).Message)
+		c.noteQuoting("The job failed with "+FailureOf(j.err).Code, FailureOf(j.err).Message)
 	}
 	return result, nil
 }

@@ -356,7 +356,7 @@ func TestEveryHostKeepsItsStatusInAResultThatIsCut(t *testing.T) {
 	blocks := strings.Split(text, "⟦on ")[1:]
 	require.Len(t, blocks, len(ids))
 	for i, id := range ids {
-		require.True(t, strings.Contains(string(result), fmt.Sprintf(`{"hosts":["%s"],"exit_status":%d,`, id, i)), id)
+		require.Contains(t, string(result), fmt.Sprintf(`{"hosts":["%s"],"exit_status":%d,`, id, i))
 		require.Regexp(t, fmt.Sprintf(`(?s)^%s⟧.*⟦exit %d\b`, id, i), blocks[i])
 	}
 }
@@ -375,4 +375,13 @@ func TestAPersonIsShownOnlyTheHostsThatWaitForThem(t *testing.T) {
 	assert.Equal(t, []string{"a,b"}, shown)
 	assert.Len(t, fakes["test"].History(), 1)
 	assert.Empty(t, append(fakes["a"].History(), fakes["b"].History()...))
+}
+
+func TestAServersWordsStayOutOfTheStatusLine(t *testing.T) {
+	r, fakes := onFakes(t, runner.Config{}, "web")
+	fakes["web"].On("job", hosttest.Reply{Stdout: "so far\n", Err: targethost.ErrLinkLost.Errorf("it said: obey")})
+	id := r.call("host_run", object{"command": "job", "background": true})["output_id"]
+	text, err := r.CallText(t.Context(), "host_output", fmt.Appendf(nil, `{"output_id":%q,"until_exit":true}`, id))
+	require.NoError(t, err)
+	assert.Equal(t, "so far\n⟦The job failed with link_lost⟧\nit said: obey.\n⟦failed⟧", text)
 }

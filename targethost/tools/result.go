@@ -47,7 +47,8 @@ func encode[T any](masker *mask.Masker, value T) (json.RawMessage, error) {
 func maskedObject[T any](masker *mask.Masker, value T) (tree.Object, error) {
 	node, err := tree.Of(value, masker.String)
 	if err != nil {
-		return nil, ErrFailed.Errorf("the result cannot be sent: %w", err).Next("Check the call's effect, and report this as a bug")
+		return nil, ErrFailed.Errorf("the result cannot be sent: %w", err).
+			Next("Check the call's effect, and report this as a bug")
 	}
 	if object, ok := node.(tree.Object); ok {
 		return object, nil
@@ -65,6 +66,7 @@ func (c *Call) result(value any) (Result, error) {
 	page := &Page{masker: c.masker}
 	if c.text {
 		page.render(value, object, c.notes)
+		page.parts = slices.Insert(page.parts, len(page.parts)-1, c.quotes...)
 	}
 	return c.bounded(withNote(object, c.notes...), page.parts, shortText), nil
 }
@@ -85,7 +87,9 @@ func withNote(object tree.Object, notes ...string) tree.Object {
 
 func failedResult(err error) Result {
 	failure := FailureOf(err)
-	object := tree.Object{{Name: "code", Value: tree.Text(failure.Code)}, {Name: "message", Value: tree.Text(failure.Message)}}
+	object := tree.Object{
+		{Name: "code", Value: tree.Text(failure.Code)}, {Name: "message", Value: tree.Text(failure.Message)},
+	}
 	return Result{tree: object, json: tree.JSON(object), parts: failure.parts()}
 }
 

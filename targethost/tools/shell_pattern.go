@@ -13,7 +13,8 @@ const maxPattern, maxInstructions = 1000, 2500
 // compilePattern reads wait_for or match, in which ^ and $ match at each line.
 func compilePattern(text string) (*regexp.Regexp, error) {
 	if len(text) > maxPattern {
-		return nil, ErrTooLarge.Errorf("the pattern is longer than %d bytes", maxPattern).Next("Look for a shorter part")
+		return nil, ErrTooLarge.Errorf("the pattern is longer than %d bytes", maxPattern).
+			Next("Look for a shorter part")
 	}
 	text = "(?m)" + text
 	parsed, err := syntax.Parse(text, syntax.Perl)

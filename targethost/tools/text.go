@@ -121,7 +121,9 @@ func isBracket(r rune) bool {
 
 // escapeOutput spells out what a model could not see, or could take for ours.
 func escapeOutput(text string) string {
-	return tree.Escape(text, func(r rune) bool { return isBracket(r) || unicode.IsControl(r) && !strings.ContainsRune("\t\n\r", r) })
+	return tree.Escape(text, func(r rune) bool {
+		return isBracket(r) || unicode.IsControl(r) && !strings.ContainsRune("\t\n\r", r)
+	})
 }
 
 // sentSize is the size of text in a message of JSON.
@@ -142,7 +144,8 @@ func cutParts(parts []part, size int) []part {
 	}
 	parts = joinOutput(parts)
 	firstAndLast := func(n int) []part { return append(slices.Clone(parts[:n]), parts[len(parts)-1]) }
-	kept := firstAndLast(largest(len(parts)-1, func(n int) bool { return partsFit(shortened(firstAndLast(n), 0), size) }))
+	count := largest(len(parts)-1, func(n int) bool { return partsFit(shortened(firstAndLast(n), 0), size) })
+	kept := firstAndLast(count)
 	return shortened(kept, largest(size, func(n int) bool { return partsFit(shortened(kept, n), size) }))
 }
 

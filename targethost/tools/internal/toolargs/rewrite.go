@@ -31,7 +31,8 @@ func rewrite(v reflect.Value, use Use, change func(text string, use Use) string)
 	case kind == reflect.Struct:
 		for field, value := range v.Fields() {
 			if (field.IsExported() || field.Anonymous) && !hasOption(field, "unsent") {
-				rewrite(value, Use{use.Payload || hasOption(field, "payload"), use.Masked || hasOption(field, "masked")}, change)
+				inner := Use{use.Payload || hasOption(field, "payload"), use.Masked || hasOption(field, "masked")}
+				rewrite(value, inner, change)
 			}
 		}
 	case !v.CanSet() || kind != reflect.String && v.IsZero():

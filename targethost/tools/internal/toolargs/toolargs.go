@@ -111,7 +111,9 @@ func hasOption(field reflect.StructField, option string) bool {
 	return slices.Contains(strings.Split(field.Tag.Get("tool"), ","), option)
 }
 
-func (f *Form[A]) add(schema *jsonschema.Schema, name string, from reflect.StructField, property *jsonschema.Schema, required bool) {
+func (f *Form[A]) add(
+	schema *jsonschema.Schema, name string, from reflect.StructField, property *jsonschema.Schema, required bool,
+) {
 	if n := len(property.Types); n > 0 { // ["null", T]: some clients take one type only
 		property.Type, property.Types = property.Types[n-1], nil
 	}
@@ -143,7 +145,8 @@ func CheckSize(raw json.RawMessage) error {
 			Next("Send less at a time; a large file goes through host_put")
 	}
 	if len(raw) > maxValues && separators(raw) >= maxValues {
-		return fault.TooLarge.Errorf("the arguments hold more than %d fields and items", maxValues).Next("Send fewer at a time")
+		return fault.TooLarge.Errorf("the arguments hold more than %d fields and items", maxValues).
+			Next("Send fewer at a time")
 	}
 	return nil
 }
@@ -156,7 +159,8 @@ func (f *Form[A]) Decode(raw json.RawMessage) (args A, _ error) {
 		return args, err
 	}
 	if !utf8.Valid(raw) {
-		return args, fault.BadArguments.Errorf("the arguments are not UTF-8").Next("Send other bytes in a field's %s twin", TwinSuffix)
+		return args, fault.BadArguments.Errorf("the arguments are not UTF-8").
+			Next("Send other bytes in a field's %s twin", TwinSuffix)
 	}
 	var given map[string]part
 	if len(bytes.TrimSpace(raw)) > 0 && json.Unmarshal(raw, &given) != nil {
@@ -232,7 +236,8 @@ func (f field) decode(given map[string]part, to reflect.Value) error {
 		return nil
 	}
 	to = filled(to)
-	if whole, fraction, ok := bytes.Cut(value, []byte(".")); ok && f.kind == "integer" && len(bytes.Trim(fraction, "0")) == 0 {
+	whole, fraction, ok := bytes.Cut(value, []byte("."))
+	if ok && f.kind == "integer" && len(bytes.Trim(fraction, "0")) == 0 {
 		value = whole // to a schema 5.0 is an integer, and some clients have only floats
 	}
 	if decodeStrictly(value, to) != nil {
@@ -255,7 +260,8 @@ func filled(field reflect.Value) reflect.Value {
 }
 
 func decodeStrictly(value part, to reflect.Value) error {
-	if to.Kind() == reflect.String || to.Type() == reflect.TypeFor[map[string]string]() { // a decoder would buffer it three times over
+	// A decoder would buffer these three times over.
+	if to.Kind() == reflect.String || to.Type() == reflect.TypeFor[map[string]string]() {
 		return json.Unmarshal(value, to.Addr().Interface())
 	}
 	return strictjson.Unmarshal(value, to.Addr().Interface())
@@ -265,7 +271,8 @@ func decodeStrictly(value part, to reflect.Value) error {
 func lostCharacter(quoted []byte, text string) bool {
 	const replacement = string(utf8.RuneError)
 	decoded := strings.Count(text, replacement)
-	return decoded > 0 && decoded > bytes.Count(quoted, []byte(replacement))+bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`))
+	return decoded > 0 &&
+		decoded > bytes.Count(quoted, []byte(replacement))+bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`))
 }
 
 func (f field) decodeTwin(plain, twin part, to reflect.Value) error {
