@@ -48,7 +48,8 @@ func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, r
 	for i, standIn := range standIns {
 		if len(standIn.Hosts) == 0 {
 			if len(config.Answers) != 1 {
-				return nil, config, usageError(f.cmd, "--stand-in number %d must end in @ID, as the run has %s", i+1, counted(len(config.Answers), "host"))
+				return nil, config, usageError(f.cmd, "--stand-in number %d must end in @ID, as the run has %s",
+					i+1, counted(len(config.Answers), "host"))
 			}
 			standIn.Hosts = []string{config.Answers[0].ID}
 		}
@@ -73,7 +74,8 @@ func (f *agentFlags) readStandIns() (standIns []tools.StandIn, err error) {
 				Next("Export the secret in a variable, and give NAME=VAR with that variable's name, never the secret")
 		}
 		f.variables = append(f.variables, variable)
-		standIns = append(standIns, tools.StandIn{Secret: secret, Hosts: strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' })})
+		ids := strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' })
+		standIns = append(standIns, tools.StandIn{Secret: secret, Hosts: ids})
 	}
 	return standIns, nil
 }

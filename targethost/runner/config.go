@@ -146,7 +146,8 @@ func (c Config) answered() (intake.Answers, error) {
 			}
 		}
 		if found := len(answers) - before; found > 1 || found == 0 && host.Required {
-			return nil, ErrBadArguments.Errorf("the host %s has %d answers", host.ID, found).Next("Name one server for it")
+			return nil, ErrBadArguments.Errorf("the host %s has %d answers", host.ID, found).
+				Next("Name one server for it")
 		}
 	}
 	return answers, nil

@@ -162,10 +162,10 @@ func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 			Next("Fetch it under a new local name")
 	}
 	if len(inexact) > 0 {
-		c.Note("Masking changed these, so they are not exact copies: %s.", c.someOf(inexact))
+		c.noteQuoting("Masking changed these, so they are not exact copies", c.someOf(inexact)+".")
 	}
 	if len(kept) > 0 {
-		c.Note("These hold secrets, and a masked copy does not replace a local file: %s.", c.someOf(kept))
+		c.noteQuoting("These hold secrets, and a masked copy does not replace a local file", c.someOf(kept)+".")
 	}
 	if len(copied.Skipped) > len(kept) && scratch.isPersons {
 		c.Note("%s.", protectionRule)

@@ -113,7 +113,8 @@ func (c *Call) pass(ctx context.Context, work Handler) (Result, error) {
 	var failure error
 	handler := Handler(func(ctx context.Context, _ *Call) (result Result, _ error) {
 		if entered.Swap(true) {
-			return Result{}, ErrFailed.Errorf("a middleware tried to repeat the call").Next("Check its effect, and report this as a bug")
+			return Result{}, ErrFailed.Errorf("a middleware tried to repeat the call").
+				Next("Check its effect, and report this as a bug")
 		}
 		result, failure = c.finish(c.attempt(ctx, work))
 		return result, failure

@@ -200,7 +200,8 @@ func (s *Set) find(name string) *Definition {
 }
 
 func (s *Set) refuseUnknown(ctx context.Context, name string) error {
-	_, err := s.serve(ctx, &Call{entry: receipt.Call{Tool: "unknown"}}, nil, func(*Call, json.RawMessage) (Handler, error) {
+	c := &Call{entry: receipt.Call{Tool: "unknown"}}
+	_, err := s.serve(ctx, c, nil, func(*Call, json.RawMessage) (Handler, error) {
 		return nil, ErrBadArguments.Errorf("there is no tool named %s", name).
 			Next("Use one of %s", strings.Join(Names(s.config.Tools), ", "))
 	})
