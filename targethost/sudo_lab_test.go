@@ -99,7 +99,9 @@ func TestLabSudoForSomeCommandsOnly(t *testing.T) {
 		assert.Equal(t, result{Stdout: "5\n"}, got, sudoers)
 		for _, command := range []targethost.Command{{Line: "id"}, {Line: "id -un | cat"}, {Line: "id -un", Env: map[string]string{"A": "b"}}} {
 			command.Sudo = true
-			require.ErrorIs(t, testkit.ErrorOf(link.Run(t.Context(), command)), targethost.ErrSudoNotAllowed, sudoers)
+			err := testkit.ErrorOf(link.Run(t.Context(), command))
+			require.ErrorIs(t, err, targethost.ErrSudoNotAllowed, sudoers)
+			assert.NotContains(t, err.Error(), "_hl")
 		}
 	}
 	link := withSudoPassword(t, sudoer(t, "NAME ALL=(ALL) NOPASSWD: /usr/bin/id"), "")

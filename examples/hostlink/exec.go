@@ -23,6 +23,7 @@ hostlink's own exits 255.`,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	command := targethost.Command{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	command.OnNote = func(note targethost.Note) { warn(string(note)) }
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&command.Sudo, "sudo", false, "run the whole line as root")
 	cmd.Flags().BoolVar(&command.Supervised, "supervised", false,

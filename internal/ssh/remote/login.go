@@ -112,8 +112,8 @@ func (p *Process) noShell() error {
 		code = fault.Unsupported // on which a file call does with SFTP
 	}
 	return code.Errorf("no shell answered, and the line or a forced command may have run once; the server said: %s", words).
-		Next("Check that the account's start-up files neither exit nor redirect output. On a router, a forced command "+
-			"or a restricted shell call again, as plain lines now go as they are, or say that the account is raw").
+		Next("Check that the account's start-up files neither exit nor redirect output, or say what it offers: raw for "+
+			"a router, a forced command or a restricted shell, sftp for files alone. Within this run, lines now go raw").
 		Suggest(hostlink.SetShell, "")
 }
 

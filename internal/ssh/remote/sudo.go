@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
+
+var quotedShell = regexp.MustCompile(`sh -c printf .*"\$_hl" \w+ ?`)
 
 // A sudoForm is what sudo is asked to run. Sudoers may refuse one and allow the next.
 type sudoForm int
@@ -231,7 +234,8 @@ func (p *Process) sudoRefusal() error {
 
 func (p *Process) sudoSaid() string {
 	config := p.runner.config
-	return mask.NewForSignIn([]string{config.Account}, config.SudoPassword()).String(p.said())
+	said := quotedShell.ReplaceAllString(p.said(), "sh") // a refusal repeats what it was asked to run
+	return mask.NewForSignIn([]string{config.Account}, config.SudoPassword()).String(said)
 }
 
 func errWrongPassword() error {

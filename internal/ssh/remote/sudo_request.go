@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -60,13 +61,14 @@ const (
 			exec script -qec 'eval "$_hl"' /dev/null 4<&0 5>&1 </dev/null >/dev/null 2>&3
 		)`
 
-	// The shell under sudo begins with this. The account's LC_ALL is in $1.
+	// The shell under sudo reads this a byte at a time, so it is short. It leaves the
+	// boot steps, of SIZE bytes, to the next. The account's LC_ALL is in $1.
 	stepElevated = `
-		if [ -z "$_hl_placed" ]; then
-			_hl_elevated=1 LC_ALL=$1
-			[ "$1" ] || unset LC_ALL
-			unset PS2
-		fi`
+		LC_ALL=$1
+		[ "$1" ] || unset LC_ALL
+		unset PS2
+		exec 3>&2 2>/dev/null
+		_hl='read -rNSIZE _hl||read -r _hl;eval "$_hl"'` + stepChooseShell + stepLead
 
 	// As root, this reads sudo's own settings and those for the account.
 	stepInspectTimestamp = `
@@ -175,7 +177,8 @@ func (p *Process) writeElevated(w io.Writer, inspect bool) {
 	}
 	q.enter(folders)
 	q.run(c, false, p.sudo.keepsParent())
-	_, _ = io.WriteString(w, oneLine(stepElevated)+";"+p.shell.boot(false, nil)+"\n")
+	boot := p.shell.boot(false, nil) + "\n"
+	_, _ = io.WriteString(w, strings.Replace(oneLine(stepElevated), "SIZE", strconv.Itoa(len(boot)), 1)+"\n"+boot)
 	q.frameTo(w, p.shell.tag)
 	_, _ = w.Write(c.early)
 }

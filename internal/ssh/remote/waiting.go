@@ -12,9 +12,10 @@ const (
 	shellLife = 2 * time.Minute
 	// parentLife is the longest that sudoers' usual timeouts keep a timestamp.
 	parentLife = 15 * time.Minute
-	// farPause lets a caller who makes no pause come first. On a far link it is
-	// quicker to send its line with a new shell than to wait for one under way.
-	farPause = 5 * time.Millisecond
+	// refillPause keeps the start of the next shell from slowing the last answer. It
+	// also lets a caller who makes no pause come first, which pays on a far link: there
+	// it is quicker to send a line with a new shell than to wait for one under way.
+	refillPause = 2 * time.Millisecond
 	// returnLimit is how long sudo may take to end after its command has.
 	returnLimit = time.Second
 )
@@ -32,6 +33,8 @@ type waitingShells struct {
 	parent         *waitingShell   // the one for which sudo has a timestamp; it takes only sudo's lines
 	refilling      *time.Timer
 	begun, running int64
+	lastEnd        time.Time
+	hurried        bool // the last call came without a pause
 }
 
 type waitingShell struct {
@@ -53,6 +56,7 @@ func (w *waitingShells) callBegins() int64 {
 	if w.refilling != nil {
 		w.refilling.Stop()
 	}
+	w.hurried = time.Since(w.lastEnd) < refillPause
 	w.begun++
 	w.running++
 	return w.begun
@@ -63,10 +67,11 @@ func (w *waitingShells) callEnds(serial int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.outdate()
+	w.lastEnd = time.Now()
 	switch w.running--; {
 	case serial != w.begun && w.running > 0:
-	case w.runner.far():
-		w.refilling = time.AfterFunc(farPause, func() {
+	case w.runner.far() || !w.hurried:
+		w.refilling = time.AfterFunc(refillPause, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.refill()

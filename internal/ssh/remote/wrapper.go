@@ -10,9 +10,7 @@ import "strings"
 const (
 	// From here on the real standard error is descriptor 3, so the shell can say
 	// nothing. A bash that OpenSSH has made a leader is in its place already, if
-	// its start-up files have changed nothing but variables. Any other shell gives
-	// way to a new one, and its argument list goes with it. Without setsid, job
-	// control still gives that one a process group.
+	// its start-up files have changed nothing but variables.
 	stepPlace = `
 		set +eux
 		if [ -z "$_hl_placed" ]; then
@@ -22,19 +20,26 @@ const (
 				bash,3,0,hBc,braceexpand:hashall:interactive-comments,*) compgen -A function >/dev/null || ! kill -0 -$$ || _hl_placed=1 ;;
 			esac
 			if [ "$_hl_placed" ]; then trap - DEBUG ERR EXIT; else
-				export _hl _hl_placed=1
-				if command -v bash >/dev/null; then set -- bash --norc; else set -- sh; fi
-				set -- "$@" -c 'eval "$_hl"'
-				if kill -0 -$$; then
-					[ "$_hl_elevated" ] || exec "$@"
-				elif command -v setsid >/dev/null; then
-					exec setsid "$@"
-				fi
-				if command -v setsid >/dev/null; then setsid "$@"; else set -m; "$@"; fi
-				exit
+				` + stepChooseShell + `
+				kill -0 -$$ && exec "$@"
+				` + stepLead + `
 			fi
 		fi
 		unset _hl _hl_placed`
+
+	// Any other shell gives way to a new one, and its argument list goes with it.
+	stepChooseShell = `
+		export _hl _hl_placed=1
+		command -v bash >/dev/null && set -- bash --norc || set -- sh
+		set -- "$@" -c 'eval "$_hl"'`
+
+	// That one leads a session or, without setsid, a process group. setsid would not
+	// wait for the child that it must start if it is a leader itself.
+	stepLead = `
+		command -v setsid >/dev/null || { set -m; "$@"; exit; }
+		kill -0 -$$ || exec setsid "$@"
+		setsid "$@"
+		exit`
 
 	// _hl_mark KIND VALUE prints a mark. Its lead byte stands here as an escape, so
 	// that nothing which shows this text can print one. A command can leave a pipe
