@@ -121,6 +121,9 @@ type CopyOptions struct {
 	// Exclude holds patterns as rsync takes them, such as "*.log", "node_modules/" or
 	// "/build". What matches is neither copied nor deleted.
 	Exclude []string
+	// MatchAs, unless nil, gives the name by which Exclude knows an entry. Mask it here, or
+	// patterns could spell out a secret in a name.
+	MatchAs func(name string) string
 	// Delete removes from the destination folder what the source folder lacks. The
 	// destination must then end with a name, not with "/", "~", "." or "..".
 	Delete bool

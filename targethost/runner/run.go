@@ -38,6 +38,10 @@ func Start(ctx context.Context, config Config) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	local := tools.Config{Dir: config.Dir, Scratch: config.Scratch, Private: config.private()}
+	if err := local.CheckScratch(); err != nil {
+		return nil, err
+	}
 	r := &Run{dir: config.Dir, stopConnecting: func() {}}
 	r.close = sync.OnceValue(r.shutDown)
 	var listed []receipt.Host

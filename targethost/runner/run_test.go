@@ -104,6 +104,7 @@ func TestRefusalsComeBeforeAnythingIsTouched(t *testing.T) {
 		"hosted with no file": {runner.Config{Hosted: true}, runner.ErrHostedRun},
 		"an undeclared host":  {runner.Config{Manifest: &manifest.Manifest{}}, runner.ErrUnknownHost},
 		"an unanswered host":  {runner.Config{Manifest: needs("web", "db")}, runner.ErrBadArguments},
+		"scratch at the top":  {runner.Config{Scratch: "/"}, runner.ErrBadArguments},
 		"a misspelt approval": {runner.Config{AskByHost: map[string]approval.Classes{"wbe": approval.AskAll}}, runner.ErrUnknownHost},
 		"a misspelt stand-in": {runner.Config{StandIns: []tools.StandIn{{Hosts: []string{"wbe"}}}}, runner.ErrUnknownHost},
 	} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -52,6 +53,7 @@ func (c *Call) copyOptions(ctx context.Context, args copyArgs) hostfs.CopyOption
 	report := progress(ctx)
 	return hostfs.CopyOptions{
 		Root: c.set.scratch.root, Exclude: args.Exclude, Delete: args.Delete, DryRun: args.DryRun,
+		MatchAs:  c.given.String,
 		Progress: func(done, total int64) { report(Progress{done, total}) },
 	}
 }
@@ -96,6 +98,7 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 	copied, err := c.putAndRecord(ctx, local, args.Remote, options)
 	if !args.DryRun {
 		c.entry.BytesIn = copied.Bytes
+		c.noteFilledIn()
 	}
 	return c.copyResult(args, copied), c.set.scratch.explain(err)
 }
@@ -128,7 +131,7 @@ func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 		return nil
 	}
 	options.Filter = func(path string, dst io.Writer) io.WriteCloser {
-		return newDownload(c.fileMasker(), path, dst, func(count int) error {
+		return c.newDownload(path, dst, func(count int) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if counts[path] = count; scratch.isPersons {
@@ -203,14 +206,18 @@ type copyResult struct {
 	Deleted   []masked `json:"deleted,omitempty"`
 	Skipped   []masked `json:"skipped,omitempty"`
 
-	dryRun  bool
-	deleted int
+	dryRun       bool
+	localIsKnown bool // the agent gave it whole
+	deleted      int
 }
 
 func (c *Call) copyResult(args copyArgs, copied hostfs.Copied) copyResult {
 	most := maxNames
 	if c.text {
 		most = maxNamedLines
+		if len(copied.Changed) > most && copied.Unchanged == 0 { // all was copied, so the count says it all
+			copied.Changed = nil
+		}
 	}
 	named := func(field string, names []string) []masked {
 		list, room := c.maskedNames(names), c.room()/4
@@ -227,6 +234,7 @@ func (c *Call) copyResult(args copyArgs, copied hostfs.Copied) copyResult {
 		Local:   c.set.scratch.absolute(args.Local),
 		Changed: named("changed", copied.Changed), Deleted: named("deleted", copied.Deleted),
 		Skipped: named("skipped", copied.Skipped), dryRun: args.DryRun, deleted: len(copied.Deleted),
+		localIsKnown: filepath.IsAbs(args.Local),
 	}
 }
 
@@ -236,7 +244,7 @@ func (r copyResult) Render(page *Page) {
 			page.output([]masked{"", "deleted ", "skipped "}[i] + oneLine(name) + "\n")
 		}
 	}
-	page.Status("%s%s copied, %d bytes%s%s; local is %s", word(r.dryRun, "dry run, nothing done: "),
+	page.Status("%s%s copied, %d bytes%s%s%s", word(r.dryRun, "dry run, nothing done: "),
 		countOf(r.Files, "file", "files"), r.Bytes, word(r.Unchanged > 0, fmt.Sprintf("; %d unchanged", r.Unchanged)),
-		word(r.deleted > 0, fmt.Sprintf("; %d deleted", r.deleted)), r.Local)
+		word(r.deleted > 0, fmt.Sprintf("; %d deleted", r.deleted)), word(!r.localIsKnown, "; local is "+r.Local))
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
@@ -14,24 +15,22 @@ import (
 // A download masks one file on its way to the disk. Meanwhile it searches what
 // is compressed in the file, where a secret can only be refused.
 type download struct {
-	sniffer
-	path    string
-	masking *mask.Writer
-	report  func(count int) error // of the secrets masked, if any; its failure is that of Close
+	*maskedFile
+	report func(count int) error // of the secrets masked, if any; its failure is that of Close
 
 	search   *io.PipeWriter // nil once the search has ended
 	searched chan error
 }
 
-func newDownload(masker *mask.Masker, path string, dst io.Writer, report func(count int) error) *download {
+func (c *Call) newDownload(path string, dst io.Writer, report func(count int) error) *download {
 	stream, search := io.Pipe()
-	d := &download{
-		path: path, masking: masker.Writer(dst), report: report, search: search, searched: make(chan error, 1),
-	}
+	d := &download{maskedFile: c.maskFile(path, dst), report: report, search: search, searched: make(chan error, 1)}
 	go func() {
 		defer stream.Close()
 		d.searched <- packed.Walk(stream, func() io.WriteCloser {
-			return tripwire{masker.Writer(io.Discard), path}
+			part := c.maskFile(path, io.Discard)
+			part.binary = true // whatever it is, it cannot be packed again
+			return part
 		})
 	}()
 	return d
@@ -45,11 +44,7 @@ func (d *download) Write(data []byte) (int, error) {
 			}
 		}
 	}
-	d.look(data)
-	if _, err := d.masking.Write(data); err != nil {
-		return 0, err
-	}
-	return len(data), d.refusal()
+	return d.maskedFile.Write(data)
 }
 
 func (d *download) endSearch() error {
@@ -66,38 +61,41 @@ func (d *download) endSearch() error {
 }
 
 func (d *download) Close() error {
-	if err := cmp.Or(d.endSearch(), d.masking.Close()); err != nil || d.masking.Count() == 0 {
+	if err := cmp.Or(d.endSearch(), d.maskedFile.Close()); err != nil || d.masking.Count() == 0 {
 		return err
 	}
-	return cmp.Or(d.refusal(), d.report(d.masking.Count()))
+	return d.report(d.masking.Count())
 }
 
-func (d *download) refusal() error {
-	if !d.binary {
-		return nil
-	}
-	return tripwire{d.masking, d.path}.tripped()
-}
-
-// A tripwire fails once a secret has been written to it.
-type tripwire struct {
+// A maskedFile masks a text, and fails once a binary file has shown a secret.
+type maskedFile struct {
+	sniffer
 	masking *mask.Writer
 	path    string
 }
 
-func (t tripwire) Write(data []byte) (int, error) {
-	n, err := t.masking.Write(data)
-	return n, cmp.Or(err, t.tripped())
+// maskFile looks for no new secrets in a program, whose strings are full of names and
+// samples. The masker keeps back far more than the header that tells one.
+func (c *Call) maskFile(path string, dst io.Writer) *maskedFile {
+	f := &maskedFile{path: path}
+	f.masking = c.fileMaskerWhile(func() bool { return !f.isProgram() }).Writer(dst)
+	return f
 }
 
-func (t tripwire) Close() error { return cmp.Or(t.masking.Close(), t.tripped()) }
+func (f *maskedFile) Write(data []byte) (int, error) {
+	f.look(data)
+	n, err := f.masking.Write(data)
+	return n, cmp.Or(err, f.refusal())
+}
 
-func (t tripwire) tripped() error {
-	if t.masking.Count() == 0 {
+func (f *maskedFile) Close() error { return cmp.Or(f.masking.Close(), f.refusal()) }
+
+func (f *maskedFile) refusal() error {
+	if !f.binary || f.masking.Count() == 0 {
 		return nil
 	}
 	return ErrMaskedContent.
-		Errorf("%s is an archive or another binary file that holds a secret, and masking would damage it", t.path).
+		Errorf("%s is an archive or another binary file that holds a secret, and masking would damage it", f.path).
 		Next("Fetch the text files themselves, or make it again without the secret")
 }
 
@@ -109,11 +107,24 @@ const sniffed = 8 << 10
 type sniffer struct {
 	seen   int
 	binary bool
+	header [18]byte // as far as an ELF file's type
 }
 
 func (s *sniffer) look(data []byte) {
 	start := data[:min(len(data), sniffed-s.seen)]
+	copy(s.header[min(s.seen, len(s.header)):], start)
 	s.seen += len(start)
 	s.binary = s.binary || bytes.IndexByte(data, 0) >= 0 ||
 		slices.ContainsFunc(start, func(b byte) bool { return b < '\a' || b > '\r' && b < ' ' && b != '\x1b' })
+}
+
+// isProgram reports whether the file is an ELF program, library or object. A core dump,
+// which holds a process's secrets, is not.
+func (s *sniffer) isProgram() bool {
+	const byteOrderAt, bigEndian, typeAt, core = 5, 2, 16, 4
+	kind := binary.LittleEndian.Uint16(s.header[typeAt:])
+	if s.header[byteOrderAt] == bigEndian {
+		kind = binary.BigEndian.Uint16(s.header[typeAt:])
+	}
+	return bytes.HasPrefix(s.header[:], []byte("\x7fELF")) && kind < core
 }

@@ -28,10 +28,8 @@ type scratch struct {
 func openScratch(config Config) (*scratch, error) {
 	path, err := filepath.Abs(cmp.Or(config.Scratch, filepath.Join(config.Dir, "scratch")))
 	s := &scratch{path: path, isPersons: config.Scratch != ""}
-	if err == nil && s.isPersons {
-		if err := checkScratch(path, config); err != nil {
-			return nil, err
-		}
+	if err := config.CheckScratch(); err != nil {
+		return nil, err
 	}
 	if err == nil {
 		err = os.MkdirAll(path, 0o700)
@@ -46,14 +44,19 @@ func openScratch(config Config) (*scratch, error) {
 	return s, nil
 }
 
-// checkScratch refuses a folder through which the agent could reach what it must not.
-func checkScratch(path string, config Config) error {
+// CheckScratch refuses a Scratch through which the agent could reach what it must not.
+// [NewSet] does so too; this needs only Dir, Scratch and Private, and so no connection.
+func (c Config) CheckScratch() error {
+	path, err := filepath.Abs(c.Scratch)
+	if err != nil || c.Scratch == "" {
+		return err
+	}
 	refuse := func(relation, other string) error {
 		return ErrBadArguments.Errorf("%s cannot be the scratch folder: it %s %s, which the agent must not reach",
 			path, relation, other).Next("Choose a folder of the project, and keep that apart from it").
 			Suggest(hostlink.SetScratch, "")
 	}
-	private := append([]string{filepath.Join(config.Dir, "receipts")}, config.Private...)
+	private := append([]string{filepath.Join(c.Dir, "receipts")}, c.Private...)
 	if home, err := os.UserHomeDir(); err == nil {
 		if holds(path, home) {
 			return refuse("holds the home folder,", home)

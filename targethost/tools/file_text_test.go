@@ -142,6 +142,16 @@ func TestACopySaysWhatItChanged(t *testing.T) {
 	assert.Contains(t, r.fails("outside_scratch", "host_put", object{"local": "/etc/hosts", "remote": "x"}), r.Scratch())
 }
 
+func TestAFirstCopyOfManyFilesIsACount(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	for i := range 22 {
+		plant(t, r.Scratch(), fmt.Sprint("site/", i), "x")
+	}
+	args := object{"local": filepath.Join(r.Scratch(), "site"), "remote": "www"}
+	assert.Equal(t, "⟦22 files copied, 22 bytes⟧", r.textOf(t.Context(), "host_put", args))
+}
+
 // noting returns a policy that allows all, and notes the classes of what it is asked.
 func noting(classes *[]approval.Class) approval.Policy {
 	return approval.Policy{Ask: approval.AskWrite | approval.AskDestructive, Approver: approval.ApproverFunc(

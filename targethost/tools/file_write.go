@@ -56,6 +56,7 @@ func writeTool() Tool {
 		if err != nil {
 			return writeResult{}, err
 		}
+		c.noteFilledIn()
 		now := versionOf(args.Content)
 		if args.Append {
 			now = appended(*old, args.Content)

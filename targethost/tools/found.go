@@ -24,13 +24,16 @@ func (c *Call) maskServerText(own ...string) {
 
 // fileMasker is for a file's content on its way to the agent. It replaces no byte
 // that is not a secret's.
-func (c *Call) fileMasker() *mask.Masker {
+func (c *Call) fileMasker() *mask.Masker { return c.fileMaskerWhile(func() bool { return true }) }
+
+// fileMaskerWhile is fileMasker, but finds no new secret unless finds says to.
+func (c *Call) fileMaskerWhile(finds func() bool) *mask.Masker {
 	if !c.set.config.MaskFound {
 		return c.given
 	}
 	own, finder := c.own, c.set.finder
 	// What was found before stays masked, or the agent could not match it in an edit.
-	return c.finding(func(value []byte) bool { return !finder.Knows(value) && own.holds(value) })
+	return c.finding(func(value []byte) bool { return !finder.Knows(value) && (!finds() || own.holds(value)) })
 }
 
 // receiptMasker is for a server's text that is kept in receipts/. Add

@@ -91,6 +91,13 @@ func (c *Call) willInject(text string, secret mask.Secret, times int) error {
 	return nil
 }
 
+// noteFilledIn tells the agent that a file got values in place of what it wrote.
+func (c *Call) noteFilledIn() {
+	if len(c.values) > 0 {
+		c.Note("%s filled in.", countOf(len(c.values), "placeholder", "placeholders"))
+	}
+}
+
 // inject returns a payload, which has passed screen, with the values in it.
 func (c *Call) inject(text string) string {
 	var pairs []string

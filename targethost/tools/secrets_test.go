@@ -155,10 +155,10 @@ func TestAnAgentWorksWithAFoundSecret(t *testing.T) {
 	assert.NotContains(t, seen, "tiger")
 	assert.Equal(t, seen, r.stdoutOf(object{"command": "cat .env"}))
 
-	r.call("host_write", object{"path": "written", "content": seen})
+	assert.Equal(t, "3 placeholders filled in.", r.call("host_write", object{"path": "written", "content": seen})["note"])
 	r.call("host_run", object{"command": "cat >piped", "stdin": seen})
 	r.call("host_get", object{"remote": ".env", "local": "env"})
-	r.call("host_put", object{"local": "env", "remote": "put"})
+	assert.Equal(t, "3 placeholders filled in.", r.call("host_put", object{"local": "env", "remote": "put"})["note"])
 	for _, name := range []string{"written", "piped", "put"} {
 		assert.Equal(t, dotEnv, r.contentOn("server", name), name)
 	}
@@ -287,4 +287,37 @@ func TestAKeyWithLineNumbersInItIsNotWritten(t *testing.T) {
 	r.call("host_edit", object{"path": "numbered", "old": "2:" + placeholder, "new": "two:" + placeholder})
 	r.call("host_write", object{"path": "copy", "content": r.call("host_read", object{"path": "key"})["content"]})
 	assert.Equal(t, key, r.contentOn("server", "copy"))
+}
+
+func TestAProgramsStringsAreNotTakenForSecrets(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: maskFound})
+	r.findIn("server")
+	elf := func(kind byte, text string) string {
+		return "\x7fELF\x02\x01" + strings.Repeat("\x00", 10) + string(kind) + "\x00" + text + "\x00"
+	}
+	const program, core, sample = 3, 4, "PASSWORD=sample-1234"
+	r.plantOn("server", "app", elf(program, sample))
+	r.call("host_run", object{"command": "gzip <app >app.gz"})
+	for _, name := range []string{"app", "app.gz"} {
+		r.call("host_get", object{"remote": name, "local": name})
+		assert.Equal(t, r.contentOn("server", name), contentOf(t, r.Scratch(), name))
+	}
+	for _, content := range []string{elf(program, r.password), elf(program, dbPassword), elf(core, sample)} {
+		r.plantOn("server", "other", content)
+		r.fails("masked_content", "host_get", object{"remote": "other", "local": "other"})
+	}
+}
+
+func TestExcludeConfirmsNoCharacterOfASecretInAName(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	plant(t, r.Scratch(), "d/f", "")
+	plant(t, r.server.Dir(), "d/"+r.password+".log", "")
+	deleted := func(pattern string) any {
+		args := object{"local": "d", "remote": "d", "delete": true, "dry_run": true, "exclude": []string{pattern}}
+		return r.call("host_put", args)["deleted"]
+	}
+	assert.Equal(t, []any{maskedPassword + ".log"}, deleted(r.password[:1]+"*"))
+	assert.Nil(t, deleted("*.log"))
 }

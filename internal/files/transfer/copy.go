@@ -95,7 +95,7 @@ func (j Job) Run(ctx context.Context, op *filesys.Operation) (_ hostfs.Copied, e
 
 // copyFile copies a source that is no folder. start is what has been read of it.
 func (c *copier) copyFile(ctx context.Context, info filesys.Info, aimed bool, start hostfs.Excerpt) error {
-	if err := filesys.Regular(info.Mode); err != nil || c.excluded.match(info.Name, false) {
+	if err := filesys.Regular(info.Mode); err != nil || c.excludes(info.Name, false) {
 		return filesys.Explain("read", c.From, err)
 	}
 	c.total = info.Size
@@ -151,6 +151,13 @@ func (c *copier) checkTop(to string, kind fs.FileMode) error {
 		return filesys.Explain("write", to, filesys.ErrProtected)
 	}
 	return c.admit(to)
+}
+
+func (c *copier) excludes(name string, folder bool) bool {
+	if len(c.excluded) > 0 && c.MatchAs != nil {
+		name = c.MatchAs(name)
+	}
+	return c.excluded.match(name, folder)
 }
 
 func (c *copier) protects(to string, kind fs.FileMode) bool {

@@ -27,7 +27,7 @@ func (c *copier) plan(ctx context.Context) (p plan, err error) {
 	from := &lister{op: c.op, backend: c.Source, top: c.From, untrusted: c.Download}
 	err = from.walk(ctx, []string{"."}, func(entry filesys.Entry) (descend bool, err error) {
 		source[entry.Name] = entry.Mode.Type()
-		if c.excluded.match(entry.Name, entry.Mode.IsDir()) {
+		if c.excludes(entry.Name, entry.Mode.IsDir()) {
 			return false, nil
 		}
 		if descend, err = c.vet(entry, folders); descend {
@@ -112,7 +112,7 @@ func (c *copier) unwanted(
 			c.note(&c.result.Skipped, entry.Name)
 		}
 		if needed || inSource && (kind.IsDir() == entry.Mode.IsDir() || entry.Mode.Type() == fs.ModeSymlink) ||
-			c.excluded.match(entry.Name, entry.Mode.IsDir()) || staging.Is(entry.Name) ||
+			c.excludes(entry.Name, entry.Mode.IsDir()) || staging.Is(entry.Name) ||
 			c.protects(filesys.Join(c.To, entry.Name), entry.Mode) {
 			for name := entry.Name; !stays[name]; name = path.Dir(name) {
 				stays[name] = true
