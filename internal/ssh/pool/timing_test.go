@@ -260,3 +260,48 @@ func TestServerIsGivenTimeToFreeASession(t *testing.T) {
 		require.ErrorIs(t, err, fault.Unsupported)
 	})
 }
+
+func TestSilentConnectionIsKeptForAJobAlone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
+		job := w.session(t)
+		job.KeepAsJob()
+		synctest.Wait()
+		w.silent.Store(true)
+		cut := time.Now()
+		<-job.Abandoned()
+		assert.LessOrEqual(t, time.Since(cut), 25*time.Second, "the link is lost as soon as ever")
+		<-job.Closed()
+		assert.WithinRange(t, time.Now(), cut.Add(7*time.Minute), cut.Add(8*time.Minute))
+
+		w.silent.Store(false)
+		job = w.session(t)
+		job.KeepAsJob()
+		synctest.Wait()
+		w.silent.Store(true)
+		<-job.Abandoned()
+		require.NoError(t, job.Close())
+		time.Sleep(6 * time.Second)
+		assert.Zero(t, w.open.Load(), "with its last job")
+	})
+}
+
+func TestOnlyACallerWhoHasQueuedPassesTheRateLimit(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		t.Helper()
+		w.admit = func(_, n int) bool { return n == 0 }
+		for range 4 {
+			w.session(t)
+		}
+		dials := w.takeDials()
+		require.Len(t, dials, 4)
+		assert.Less(t, dials[2], time.Second)
+		assert.GreaterOrEqual(t, dials[3]-dials[2], 2*time.Second, "a trial at the start may have been the fourth")
+		_, err := w.Apart(t.Context())
+		require.ErrorIs(t, err, fault.Unsupported)
+
+		time.Sleep(31 * time.Second)
+		_, err = w.Apart(t.Context())
+		require.NoError(t, err)
+	})
+}
