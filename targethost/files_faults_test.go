@@ -30,6 +30,7 @@ const oldText, newText = "old\n", "new content\n"
 // A change is one way to alter the file d/file, which holds oldText.
 type change struct {
 	linked bool   // the file has a second name, so no rename can replace it
+	script bool   // the file is executable, so it is renamed over
 	want   string // its content afterwards
 	do     func(ctx context.Context, r *trial) error
 }
@@ -52,7 +53,8 @@ func changes() map[string]change {
 		}
 	}
 	return map[string]change{
-		"rename":          {want: newText, do: write(hostfs.WriteOptions{})},
+		"rename":          {want: newText, do: write(hostfs.WriteOptions{}), script: true},
+		"refill":          {want: newText, do: write(hostfs.WriteOptions{})},
 		"in place":        {want: newText, do: write(hostfs.WriteOptions{}), linked: true},
 		"append":          {want: oldText + newText, do: write(hostfs.WriteOptions{Append: true})},
 		"folder":          {want: newText, do: put},
@@ -84,6 +86,9 @@ func (r *trial) run(step int, arm func(), disarm func(error) bool) (struck bool)
 	require.NoError(t, os.RemoveAll(r.dir))
 	require.NoError(t, os.Mkdir(r.dir, 0o700))
 	require.NoError(t, os.WriteFile(r.dir+"/file", []byte(oldText), 0o600))
+	if r.script {
+		require.NoError(t, os.Chmod(r.dir+"/file", 0o700))
+	}
 	if r.linked {
 		require.NoError(t, os.Link(r.dir+"/file", r.dir+"/twin"))
 	}
@@ -96,17 +101,22 @@ func (r *trial) run(step int, arm func(), disarm func(error) bool) (struck bool)
 	require.NoError(t, next, "step %d: the next call works", step)
 
 	// A script that has lost its link may still be at work.
-	named := filepath.Base(regexp.MustCompile(`\.hostlink-\w+(\.whole)?`).FindString(fmt.Sprint(err)))
+	named := filepath.Base(regexp.MustCompile(`\.hostlink-\w+(\.whole|\.original)?`).FindString(fmt.Sprint(err)))
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		left, _ := filepath.Glob(r.dir + "/.hostlink-*")
 		content, _ := os.ReadFile(r.dir + "/file")
 		switch {
+		case len(left) > 0 && strings.HasSuffix(named, ".original"):
+			require.Equal(t, []string{filepath.Join(r.dir, named)}, left, "only the named old file stays")
+			assert.False(t, r.script, "a rename needs no second name")
+			assert.Contains(t, []string{oldText, r.want}, string(content))
 		case len(left) > 0:
 			require.Equal(t, []string{filepath.Join(r.dir, named)}, left, "only a named copy stays")
 			staged, _ := os.ReadFile(left[0])
 			assert.Equal(t, newText, string(staged))
 			assert.True(t, r.linked || r.want != newText, "a rename needs no staged copy")
-			assert.True(t, string(content) == oldText || strings.HasPrefix(r.want, string(content)))
+			assert.True(t, strings.HasPrefix(r.want, string(content)) ||
+				strings.HasPrefix(oldText+r.want[len(oldText):], string(content)) && len(content) >= len(oldText))
 			assert.Equal(t, r.want == newText, strings.Contains(err.Error(), "copy that over it"))
 		case err == nil:
 			assert.Equal(t, r.want, string(content))
@@ -124,7 +134,7 @@ type steps struct{ bin, state string }
 func newSteps(t *testing.T) steps {
 	t.Helper()
 	s := steps{t.TempDir(), t.TempDir() + "/state"}
-	for name := range strings.FieldsSeq("cat chmod chown dd head ls mkdir mv stat sync tail tar touch") {
+	for name := range strings.FieldsSeq("cat chmod chown dd head ln ls mkdir mv stat sync tail tar touch tr") {
 		program, err := exec.LookPath(name)
 		if err != nil {
 			t.Skipf("%s is not installed", name)

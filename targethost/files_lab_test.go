@@ -157,10 +157,12 @@ func TestLabFilesOnAFullDisk(t *testing.T) {
 		p.root("mount -o remount,nr_inodes=99 small")
 		assert.Equal(p.t, "old\nold\nfile\nlinked\ntwin\n", p.sh("test -f large; cd small; cat file twin; ls -A"))
 
-		err = write("small/linked", fitsOnce, hostfs.WriteOptions{})
-		staged := strings.TrimSpace(p.sh("ls small/.hostlink-*"))
-		require.ErrorContains(p.t, err, staged)
-		assert.Equal(p.t, sha256.Sum256(fitsOnce), sha256.Sum256([]byte(p.read(staged))))
+		p.sh("cd small; echo old >listed; setfacl -m u:mail:rw listed; echo old >theirs")
+		p.root("chgrp root small/theirs")
+		for _, name := range []string{"file", "linked", "listed", "theirs"} {
+			require.ErrorContains(p.t, write("small/"+name, fitsOnce, hostfs.WriteOptions{}), "is whole")
+			assert.Equal(p.t, "old\n", p.sh("cat small/"+name+"; find small -name '.hostlink-*'"))
+		}
 	})
 }
 
@@ -268,4 +270,14 @@ func TestLabFilesAreExcludedAndDeletedAsByRsync(t *testing.T) {
 		const state = "cd dest; { find .; grep -r . .; } | LC_ALL=C sort"
 		assert.Equal(t, sh(state), p.sh(state), patterns)
 	}
+}
+
+func TestLabAContainerSeesItsEditedConfig(t *testing.T) {
+	eachLabBackend(t, func(p labPlace) {
+		p.sh("echo old >config; chmod 600 config; touch inside")
+		p.root("mount --bind config inside")
+		defer p.root("umount inside")
+		require.NoError(p.t, p.Edit(p.t.Context(), "config", func([]byte) ([]byte, error) { return []byte("newer"), nil }))
+		assert.Equal(p.t, "newer", p.sh("cat inside"))
+	})
 }

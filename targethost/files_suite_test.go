@@ -302,9 +302,12 @@ func (p place) merge() {
 	assert.Equal(p.t, "old\n"+strings.Repeat("new\n", 6), p.sh("cd to; cat other fresh private twin real same/a ../elsewhere/a"))
 	assert.Equal(p.t, "-rw-------\n-rw-r--r--\n", p.sh(modes+"to/private to/fresh"))
 	before := p.sh("echo old >to/private; ls -i to/private")
+	text := p.sh("echo old >to/same/a; ls -i to/same/a")
+	p.sh("chmod +x to/private")
 	_, err = p.Put(p.t.Context(), here, "to", hostfs.CopyOptions{})
 	require.NoError(p.t, err)
-	assert.NotEqual(p.t, before, p.sh("ls -i to/private"), "it is replaced by a rename, and not written in place")
+	assert.NotEqual(p.t, before, p.sh("ls -i to/private"), "a program is replaced by a rename, and not written in place")
+	assert.Equal(p.t, text+"new\n", p.sh("ls -i to/same/a; cat to/same/a"), "text keeps its inode")
 
 	p.sh("mkdir -p clash/fresh")
 	_, err = p.Put(p.t.Context(), here, "clash", hostfs.CopyOptions{})

@@ -20,8 +20,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
@@ -35,12 +33,12 @@ const maxPath = 4096
 type store struct {
 	route, asRoot *Route
 	prefix        string
-	editing       *semaphore.Weighted
+	editing       *filesys.Turns
 }
 
 // New returns the files that route leads to, and with root's rights asRoot.
 func New(route, asRoot *Route) hostfs.Files {
-	return store{route: route, asRoot: asRoot, editing: semaphore.NewWeighted(1)}
+	return store{route: route, asRoot: asRoot, editing: new(filesys.Turns)}
 }
 
 func (s store) Sudo() hostfs.Files {
@@ -126,10 +124,11 @@ func (s store) Write(ctx context.Context, name string, r io.Reader, options host
 		}
 	}
 	if options.Append { // two that both found no file would each make one
-		if err := s.takeTurn(ctx, name); err != nil {
+		done, err := s.takeTurn(ctx, name, path.Clean(name))
+		if err != nil {
 			return 0, err
 		}
-		defer s.editing.Release(1)
+		defer done()
 	}
 	return s.write(ctx, name, r, filesys.Change{Mode: options.Mode, Append: options.Append})
 }
@@ -154,18 +153,27 @@ func (s store) write(ctx context.Context, name string, r io.Reader, how filesys.
 	return n, nil
 }
 
-func (s store) takeTurn(ctx context.Context, name string) error {
-	return filesys.Do(ctx, s.prefix, func(ctx context.Context, _ *filesys.Operation) error {
-		return filesys.Explain("get a turn to change", name, s.editing.Acquire(ctx, 1))
+// takeTurn waits, on behalf of a change to name, for the turn called key.
+func (s store) takeTurn(ctx context.Context, name, key string) (done func(), err error) {
+	err = filesys.Do(ctx, s.prefix, func(ctx context.Context, _ *filesys.Operation) (err error) {
+		done, err = s.editing.Take(ctx, key)
+		return filesys.Explain("get a turn to change", name, err)
 	})
+	return done, err
 }
 
-// Edit takes turns with the other edits, so that none undoes another.
+// everyEdit is the turn that all edits share, since two names may lead to one file.
+const everyEdit = ""
+
+// Edit takes turns with the appends to its file and with the other edits, so that none undoes another.
 func (s store) Edit(ctx context.Context, name string, change func([]byte) ([]byte, error)) error {
-	if err := s.takeTurn(ctx, name); err != nil {
-		return err
+	for _, key := range []string{path.Clean(name), everyEdit} {
+		done, err := s.takeTurn(ctx, name, key)
+		if err != nil {
+			return err
+		}
+		defer done()
 	}
-	defer s.editing.Release(1)
 
 	old, err := s.ReadRange(ctx, name, 0, filesys.MaxEdit+1)
 	if err != nil {

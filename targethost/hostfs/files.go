@@ -35,9 +35,10 @@ type Files interface {
 	// Write gives a file the content of r, whole or not at all, and returns its
 	// length. It follows symbolic links and makes missing folders.
 	//
-	// An existing file keeps its mode, owner and hard links. Where a rename cannot
-	// do that, all the content is staged on the machine before the old is touched,
-	// and a failure from then on names the staged copy.
+	// An existing file keeps its mode, owner and hard links, and a text file that is
+	// no script stays the same file for those who have it open. All the content is
+	// staged and room is secured before the old is touched, and a failure from then
+	// on names the file that is left.
 	Write(ctx context.Context, path string, r io.Reader, options WriteOptions) (int64, error)
 
 	// Edit writes what change makes of a file's content, which may be up to 16 MiB.

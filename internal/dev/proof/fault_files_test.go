@@ -126,7 +126,11 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 	}
 	if got != oldContent && got != want {
 		assert.True(t, tr.change.linked || tr.change.appends, "a file that a rename can replace is old or new")
-		assert.True(t, strings.HasPrefix(want, got) && hasCopy, "a torn file has all its content staged")
+		for i := range len(got) {
+			require.True(t, i < len(want) && got[i] == want[i] || i < len(oldContent) && got[i] == oldContent[i],
+				"byte %d is old or new", i)
+		}
+		assert.True(t, hasCopy, "a torn file has all its content staged")
 	}
 	if fresh, err := os.ReadFile(to + "/sub/fresh"); err == nil {
 		assert.Len(t, fresh, len(newContent()), "a new file is absent or whole")

@@ -36,11 +36,11 @@ type system interface {
 	create(name string, perm fs.FileMode) (file, error)
 	// reopen opens an existing file for writing, with more flags of os.OpenFile.
 	reopen(name string, flag int) (file, error)
-	// copyWithin reports whether the machine itself has put from, of length bytes,
-	// at the end of to, which is at offset. If not, it may have put a part there.
-	copyWithin(op *filesys.Operation, from, to string, offset, length int64) bool
-	// canGrow reports false if the disk is known to have no room for name to grow so.
-	canGrow(name string, from, to int64) bool
+	// copyWithin reports whether the machine itself has copied part of from, which reaches
+	// to its end, into to at the offset at. If not, it may have copied some.
+	copyWithin(op *filesys.Operation, from, to string, part filesys.Range, at int64) bool
+	// lock keeps other runs from changing name, if the machine has a way.
+	lock(ctx context.Context, name string) (unlock func())
 	// owner says who owns a file, and whether it is known to have no other name.
 	owner(ctx context.Context, name string, info fs.FileInfo) (uid, gid int, sole bool)
 	// hasACL reports whether more than its mode is seen to say who may use a file.
@@ -67,7 +67,7 @@ type file interface {
 type Backend struct {
 	resolve   func(name string) string
 	use       func(ctx context.Context, work func(system) error) error
-	replacing *turns
+	replacing *filesys.Turns
 	untrusted bool // what the system lists may have no end
 	op        *filesys.Operation
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 )
 
-// commit puts the staged content in the file's place, by the first of three ways
-// that loses nothing: a rename, a refill, or a copy into the old file.
+// commit puts the staged content in the file's place: by a rename, by a refill if
+// the file is to keep its inode, and else by a copy into the old file.
 func (w *write) commit(ctx context.Context) error {
 	if err := w.restat(); err != nil {
 		return err
@@ -28,17 +28,11 @@ func (w *write) commit(ctx context.Context) error {
 	if err := cmp.Or(err, w.temp.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := w.unchanged(); err != nil {
-		return err
-	}
 	// From here on, giving up would leave more to mend than going on.
 	ctx = context.WithoutCancel(ctx)
 	switch {
 	case !canReplace:
-	case w.old != nil && w.mayHideACL():
-		if !w.sys.canGrow(w.name, w.old.Size(), w.length) {
-			return filesys.ErrNoSpace // found out midway, it would leave the staged file in the old one's place
-		}
+	case w.old != nil && w.keepsInode():
 		original := w.tempName + staging.Original
 		w.toRemove = append(w.toRemove, original)
 		if err := w.sys.Link(w.name, original); err == nil {
@@ -47,6 +41,9 @@ func (w *write) commit(ctx context.Context) error {
 			return err
 		}
 	default:
+		if err := w.unchanged(); err != nil {
+			return err
+		}
 		// A mount point refuses the rename.
 		if err := w.rename(); err == nil || w.old == nil {
 			return err
@@ -57,10 +54,13 @@ func (w *write) commit(ctx context.Context) error {
 
 // restat sees what another write may have made of the file meanwhile.
 func (w *write) restat() error {
-	if w.old == nil {
+	if w.old == nil && !w.how.Append {
 		return nil
 	}
 	now, err := w.sys.Lstat(w.name)
+	if w.old == nil && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !now.Mode().IsRegular() {
 		return filesys.ErrChanged
 	}
@@ -90,6 +90,7 @@ func (w *write) copyMetadata(ctx context.Context) (canReplace bool, _ error) {
 		(uid < 0 || w.temp.Chown(uid, gid) == nil) && w.temp.Chmod(mode) == nil, nil
 }
 
+// unchanged comes last before the old file is touched.
 func (w *write) unchanged() error {
 	if w.how.IfSum == "" {
 		return nil
@@ -127,20 +128,50 @@ func (w *write) refill(ctx context.Context, original string) error {
 		return err
 	}
 	defer old.Close()
+	defer w.sys.lock(ctx, w.tempName)()
+	if err := w.unchanged(); err != nil {
+		return err
+	}
 	if err = w.rename(); err != nil && w.sys.Remove(w.tempName) == nil {
 		return err // so the rename has not happened, and now cannot
 	}
 	w.toRemove = slices.DeleteFunc(w.toRemove, func(name string) bool { return name == original })
-	if err == nil {
-		_, err = w.copyContent(ctx, w.name, original, old)
+	torn := err != nil
+	if !torn {
+		torn, err = w.copyContent(ctx, w.name, original, old)
 	}
 	if err == nil {
-		err = w.sys.Rename(original, w.name)
+		err = w.copyAdded(original)
+		torn = err != nil
 	}
+	if !torn {
+		back := w.sys.Rename(original, w.name)
+		if back == nil {
+			return err
+		}
+		err = cmp.Or(err, back)
+	}
+	holds := filesys.OldFile
+	if w.mayHideACL() {
+		holds = filesys.OldRights
+	}
+	return &filesys.StagedError{Staged: original, Holds: holds, Mode: w.mode(), Cause: err}
+}
+
+// copyAdded gives the old file what a program has appended to the one that stands in for it.
+func (w *write) copyAdded(original string) error {
+	standIn, err := w.sys.Lstat(w.name)
+	if err != nil || standIn.Size() <= w.length {
+		return err
+	}
+	f, err := w.sys.reopen(original, 0)
 	if err != nil {
-		return &filesys.StagedError{Staged: original, Holds: filesys.OldRights, Mode: w.mode(), Cause: err}
+		return err
 	}
-	return nil
+	if _, err = f.Seek(w.length, io.SeekStart); err == nil {
+		err = w.sys.read(w.name, standIn.Size(), filesys.Range{Offset: w.length}, f)
+	}
+	return cmp.Or(err, f.Close())
 }
 
 // copyIn puts the staged content into the old file. Should this process be
@@ -161,6 +192,9 @@ func (w *write) copyIn(ctx context.Context) error {
 		return err
 	}
 	w.toRemove = w.toRemove[1:]
+	if err := w.unchanged(); err != nil {
+		return err
+	}
 	torn, err := w.copyContent(ctx, whole, w.name, old)
 	if !torn {
 		return err
@@ -181,15 +215,31 @@ func (w *write) copyContent(ctx context.Context, from, to string, f file) (torn 
 		}
 	}
 	var end int64
-	if w.how.Append {
+	if w.how.Append || w.old.Size() > 0 { // the files of /proc have no end to seek to
 		if end, err = f.Seek(0, io.SeekEnd); err != nil {
 			return false, err
 		}
-	} else {
-		err = f.Truncate(0) // it may take effect though its answer is lost
 	}
-	if err == nil && !w.sys.copyWithin(w.op, from, to, end, w.length) {
-		err = w.readStaged(from, w.op.Meter(ctx, f))
+	// What lies past the old end goes first: until the disk has taken it, no old byte is touched.
+	var overlap int64
+	if !w.how.Append {
+		overlap = min(end, w.length)
+	}
+	if past := (filesys.Range{Offset: overlap, Length: w.length - overlap}); past.Length > 0 {
+		if !w.sys.copyWithin(w.op, from, to, past, end) {
+			err = w.readStaged(from, past, w.op.Meter(ctx, f))
+		}
+	}
+	overwrites := !w.how.Append && end > 0
+	if err == nil && overwrites {
+		_, err = f.Seek(0, io.SeekStart) // which sends what is gathered
+	}
+	if err == nil && overwrites {
+		// The length is set first, so that what a program appends from then on stays.
+		torn, err = true, f.Truncate(w.length)
+		if err == nil && overlap > 0 && !w.sys.copyWithin(w.op, from, to, filesys.Range{Length: w.length}, 0) {
+			err = w.readStaged(from, filesys.Range{Length: overlap}, w.op.Meter(ctx, f))
+		}
 	}
 	if err == nil && w.mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		_ = f.Chmod(w.mode()) // a write clears them, and only the owner may set them
@@ -198,23 +248,23 @@ func (w *write) copyContent(ctx context.Context, from, to string, f file) (torn 
 		_ = f.Sync() // the files of /proc refuse, and Close reports a failed write
 	}
 	if err := cmp.Or(err, f.Close()); err != nil {
-		return !w.how.Append || w.cutBack(end) != nil, err
+		return torn || w.cutBack(to, end) != nil, err
 	}
 	_ = w.sys.setTime(to, w.how) // only the owner may, and the content is in
 	return false, nil
 }
 
-// readStaged fails if name no longer holds as much as was staged, or holds more.
-func (w *write) readStaged(name string, dst *filesys.Meter) error {
-	err := w.sys.read(name, w.length, filesys.Range{Length: w.length + 1}, dst)
-	if err == nil && dst.Bytes != w.length {
+// readStaged fails if name no longer holds all of part.
+func (w *write) readStaged(name string, part filesys.Range, dst *filesys.Meter) error {
+	err := w.sys.read(name, w.length, part, dst)
+	if err == nil && dst.Bytes != part.Length {
 		return filesys.ErrChanged
 	}
 	return err
 }
 
-func (w *write) cutBack(size int64) error {
-	f, err := w.sys.reopen(w.name, 0)
+func (w *write) cutBack(name string, size int64) error {
+	f, err := w.sys.reopen(name, 0)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 func Local(workdir string) filesys.Driver {
 	sys := local{tree: everywhere{}, spareDirs: []string{filepath.ToSlash(os.TempDir())}}
 	return Backend{
-		replacing: new(turns),
+		replacing: new(filesys.Turns),
 		use:       func(_ context.Context, work func(system) error) error { return work(sys) },
 		resolve:   func(name string) string { return LocalPath(workdir, name) },
 	}.For
@@ -53,7 +53,7 @@ func Confined(root *os.Root) filesys.Driver {
 	_, escape := root.Lstat("..")
 	escape = errors.Unwrap(escape)
 	return Backend{
-		replacing: new(turns),
+		replacing: new(filesys.Turns),
 		resolve:   filepath.ToSlash,
 		use: func(_ context.Context, work func(system) error) error {
 			err := work(local{tree: root})
@@ -128,9 +128,8 @@ func (l local) setTime(name string, how filesys.Change) error {
 	return l.Chtimes(name, time.Time{}, how.ModTime)
 }
 
-// Only a machine at the far end of a link has use for these two.
-func (local) copyWithin(*filesys.Operation, string, string, int64, int64) bool { return false }
-func (local) canGrow(string, int64, int64) bool                                { return true }
+// copyWithin is of use only at the far end of a link.
+func (local) copyWithin(*filesys.Operation, string, string, filesys.Range, int64) bool { return false }
 
 func (l local) discard(name string) { _ = l.Remove(name) } // the first failure is the one to report
 func (local) hidesACLs() bool       { return false }

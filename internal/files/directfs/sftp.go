@@ -188,17 +188,8 @@ func (s *session) clarify(name string, err error) error {
 	return err
 }
 
-func (s *session) canGrow(name string, from, to int64) bool {
-	if to <= from {
-		return true
-	}
-	disk, unknown := s.StatVFS(name)
-	if unknown != nil || disk.Blocks == 0 || disk.Frsize == 0 {
-		return true
-	}
-	blocks := func(size int64) uint64 { return (uint64(size) + disk.Frsize - 1) / disk.Frsize }
-	return blocks(to)-blocks(from) <= disk.Bavail
-}
+// Protocol 3 has no locks.
+func (*session) lock(context.Context, string) (unlock func()) { return func() {} }
 
 // A remoteFile gathers writes, so that many pieces travel at once.
 type remoteFile struct {
@@ -209,6 +200,13 @@ type remoteFile struct {
 
 func (f *remoteFile) Write(p []byte) (int, error) { return f.buffer.Write(p) }
 func (f *remoteFile) Close() error                { return cmp.Or(f.buffer.Flush(), f.File.Close()) }
+
+func (f *remoteFile) Seek(offset int64, whence int) (int64, error) {
+	if err := f.buffer.Flush(); err != nil {
+		return 0, err
+	}
+	return f.File.Seek(offset, whence)
+}
 
 // Chmod comes after the last write, which would clear a setuid bit. A failure of
 // that write stays in the buffer for Close to report.

@@ -12,13 +12,17 @@ const (
 	copyData = "copy-data" // OpenSSH has it from 9.0 on; package sftp does not
 	// copyStep is how much the server copies before it answers again.
 	copyStep = 64 << 20
+	// OpenSSH calls a step good though its last write failed. So each reaches this far
+	// into the next, and the last must run into the end of the file.
+	copyOverlap = 1 << 20
 
-	openRead, openWrite = 1, 2 // SSH_FXF_READ, SSH_FXF_WRITE
+	openRead, openWrite     = 1, 2 // SSH_FXF_READ, SSH_FXF_WRITE
+	statusGood, statusAtEnd = 0, 1 // SSH_FX_OK, SSH_FX_EOF
 )
 
 // copyWithin lets the server copy, so that the content need not come back and go again.
-func (s *session) copyWithin(op *filesys.Operation, from, to string, offset, length int64) bool {
-	if _, copies := s.HasExtension(copyData); !copies || length == 0 {
+func (s *session) copyWithin(op *filesys.Operation, from, to string, part filesys.Range, at int64) bool {
+	if _, copies := s.HasExtension(copyData); !copies {
 		return false
 	}
 	type opening struct {
@@ -31,19 +35,15 @@ func (s *session) copyWithin(op *filesys.Operation, from, to string, offset, len
 	source, dest := reading().handle(), writing().handle()
 
 	copied := source != "" && dest != ""
-	for done := int64(0); copied && done < length; done += copyStep {
+	for done := int64(0); copied && done < part.Length; done += copyStep {
 		request := struct {
 			Name, Source   string
 			Offset, Length uint64
 			Dest           string
 			At             uint64
-		}{copyData, source, uint64(done), copyStep, dest, uint64(offset + done)}
-		if length-done <= copyStep {
-			request.Length = 0 // up to the end
-		}
-		// OpenSSH calls a step good though its last write failed, and the next would leave a hole.
-		copied = s.wire.ask(packetExtended, ssh.Marshal(request))().good() &&
-			s.hasSize(to, offset+min(done+copyStep, length))
+		}{copyData, source, uint64(part.Offset + done), copyStep + copyOverlap, dest, uint64(at + done)}
+		step := s.wire.ask(packetExtended, ssh.Marshal(request))()
+		copied = step.is(statusAtEnd) || step.is(statusGood) && part.Length-done > copyStep
 		op.Advance(0)
 	}
 	var closed []func() answer
@@ -53,14 +53,9 @@ func (s *session) copyWithin(op *filesys.Operation, from, to string, offset, len
 		}
 	}
 	for _, wait := range closed {
-		copied = wait().good() && copied
+		copied = wait().is(statusGood) && copied
 	}
 	return copied
-}
-
-func (s *session) hasSize(name string, size int64) bool {
-	info, err := s.Stat(name)
-	return err == nil && info.Size() == size
 }
 
 // An answer is the server's to a request of the wire's own. It is zero if none came.
@@ -69,8 +64,8 @@ type answer struct {
 	body []byte
 }
 
-func (a answer) good() bool {
-	return a.kind == packetStatus && len(a.body) >= 4 && binary.BigEndian.Uint32(a.body) == 0
+func (a answer) is(status uint32) bool {
+	return a.kind == packetStatus && len(a.body) >= 4 && binary.BigEndian.Uint32(a.body) == status
 }
 
 // handle returns that of the file which was opened, or "".

@@ -41,7 +41,7 @@ type session struct {
 // NewSFTP returns a backend whose sessions end with p.
 func NewSFTP(p *pool.Pool, workdir string) *SFTP {
 	b := &SFTP{pool: p, turn: semaphore.NewWeighted(1)}
-	b.use, b.untrusted, b.replacing = b.withSession, true, new(turns)
+	b.use, b.untrusted, b.replacing = b.withSession, true, new(filesys.Turns)
 	b.resolve = func(name string) string {
 		if name = filesys.Resolve(workdir, name); name[0] == '~' {
 			return "." + name[1:] // a session starts at home

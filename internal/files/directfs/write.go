@@ -2,6 +2,7 @@ package directfs
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"sync"
 	"syscall"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -43,11 +43,13 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 		if err := w.fill(ctx, fill); err != nil {
 			return err
 		}
-		done, err := b.replacing.take(ctx, path.Base(w.name))
+		// Two commits that wrote into the same file would mix their contents.
+		done, err := b.replacing.Take(ctx, path.Base(w.name))
 		if err != nil {
 			return err
 		}
 		defer done()
+		defer sys.lock(ctx, w.name)()
 		return w.commit(ctx)
 	})
 }
@@ -68,7 +70,8 @@ type write struct {
 	name string
 	how  filesys.Change
 
-	old      fs.FileInfo // nil for a new file
+	old      fs.FileInfo  // nil for a new file
+	kind     filesys.Kind // of old
 	temp     file
 	tempName string
 	length   int64    // of its content
@@ -109,6 +112,7 @@ func (w *write) writable() error {
 	if err := filesys.Regular(w.old.Mode()); err != nil {
 		return err
 	}
+	w.findKind()
 	f, err := w.sys.reopen(w.name, 0)
 	if err == nil {
 		return f.Close()
@@ -122,10 +126,34 @@ func (w *write) writable() error {
 	return nil // a running program cannot be opened, but can be replaced
 }
 
+func (w *write) findKind() {
+	if w.how.Append {
+		return
+	}
+	var start bytes.Buffer
+	var err error
+	if w.old.Size() > 0 { // to read a file of /proc may have effects
+		err = w.sys.read(w.name, w.old.Size(), filesys.Range{Length: filesys.KindLength}, &start)
+	}
+	if w.kind = filesys.KindOf(w.name, w.old.Mode(), start.Bytes()); err != nil && w.kind == filesys.Text {
+		w.kind = filesys.Data
+	}
+}
+
+// keepsInode is the rule that [filesys.Kind] describes.
+func (w *write) keepsInode() bool {
+	return w.kind == filesys.Text && w.mode() == w.old.Mode() && w.length <= filesys.MaxEdit || w.mayHideACL()
+}
+
 // mayHideACL reports whether an access list could be in force unseen. The
 // group's bits of the mode are then its mask, and with none it grants nothing.
+// For a program, which may be running, only what it grants beyond others' rights counts.
 func (w *write) mayHideACL() bool {
-	return w.sys.hidesACLs() && w.mode()&0o070 != 0
+	mask := w.mode() & 0o070
+	if w.kind == filesys.Program {
+		mask &^= w.mode() << 3
+	}
+	return w.sys.hidesACLs() && mask != 0
 }
 
 // stage makes the temporary file, beside the final one if it can.
@@ -203,22 +231,4 @@ func (w *write) fill(ctx context.Context, fill func(io.Writer) error) error {
 		return err
 	}
 	return w.temp.Truncate(w.length) // which gives back the rest of the reserve
-}
-
-// turns lets one commit at a time work on the files of one name. Two that wrote
-// into the same file would mix their contents.
-type turns struct{ taken sync.Map }
-
-func (t *turns) take(ctx context.Context, name string) (done func(), _ error) {
-	for mine := make(chan struct{}); ; {
-		other, held := t.taken.LoadOrStore(name, mine)
-		if !held {
-			return func() { t.taken.Delete(name); close(mine) }, nil
-		}
-		select {
-		case <-other.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }

@@ -31,8 +31,8 @@ type Backend interface {
 	Read(ctx context.Context, name string, part Range, w io.Writer) error
 	// Write stages what fill writes, and changes name only if fill returns nil.
 	// It follows links and makes missing folders. An existing file keeps its
-	// mode, owner and hard links: by a rename where that can be done, else by
-	// copying the staged content in, whose failure is a [*StagedError].
+	// mode, owner and hard links, and one of the kind [Text] its inode. A failure
+	// after the old file was touched is a [*StagedError].
 	Write(ctx context.Context, name string, how Change, fill func(io.Writer) error) error
 	// Rename moves from onto to, which must not be a folder.
 	Rename(ctx context.Context, from, to string) error

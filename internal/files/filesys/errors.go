@@ -46,6 +46,7 @@ const (
 	NewContent Holding = iota
 	Addition           // all that was to be appended
 	OldRights          // the mode and access list; a whole copy has the file's name
+	OldFile            // the file that programs have open; a whole copy with its rights has its name
 )
 
 func (e *StagedError) Error() string { return e.Cause.Error() }
@@ -113,6 +114,11 @@ func Explain(verb, name string, err error) error {
 				name, cause).
 				Next("If %s is there, it has kept those: give the file mode %04o and any such list, "+
 					"and delete that one", staged.Staged, staged.Mode.Perm())
+		case OldFile:
+			return code.Errorf("%s is whole, old or new, but a program or container that has it open "+
+				"may be left with another file: %w", name, cause).
+				Next("If %s is there, it is that file, with any extended attributes: delete it, and restart them",
+					staged.Staged)
 		case Addition:
 			return code.Errorf("%s may now end with a part of what was to be added: %w", name, cause).
 				Next("Compare its end with %s, which holds all of that, before adding it again", staged.Staged)

@@ -35,7 +35,7 @@ const (
 	recordAnswer    = '='
 	recordTemporary = 'T' // a path that it is about to make, and will remove
 	recordFile      = 'F' // a file that it is about to write in place
-	recordKept      = 'K' // the staged content for that file; empty once that is in
+	recordKept      = 'K' // the staged content for that file, or its second name; empty once all is in
 	recordFormer    = 'O' // what it is about to replace or remove
 )
 
@@ -145,7 +145,10 @@ func (c *call) take(kind byte, text string) bool {
 	case kind == recordFile:
 		c.inPlace.File = text
 	case kind == recordKept:
-		c.inPlace.Staged = text
+		c.inPlace.Staged, c.inPlace.Holds = text, filesys.NewContent
+		if strings.HasSuffix(text, staging.Original) {
+			c.inPlace.Holds = filesys.OldFile
+		}
 	default:
 		return false
 	}

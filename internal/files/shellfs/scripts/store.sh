@@ -8,7 +8,7 @@
 #   sum          the SHA-256 that the old content must have, or empty
 store() {
 	t=
-	trap '[ -z "$t" ] || rm -f "$t"' EXIT
+	trap '[ ! -e "$t" ] || rm -f "$t"' EXIT
 	trap 'exit 1' HUP INT PIPE TERM
 	regular
 	follow
@@ -16,18 +16,21 @@ store() {
 	pin
 	$1 || exit
 	[ ! -e "$p" ] || [ -n "$append" ] || flush "$staged" || exit
-	[ -z "$sum" ] || unchanged || exit 95
+	lock
 	[ ! -L "$p" ] || exit 95
 	regular
 	[ -z "$stamp" ] || touch $stamp "$when" "$staged" || exit
 	if [ ! -e "$p" ] && [ -z "$apart" ]; then
+		unchanged || exit 95
 		[ -z "${mode:-$fresh}" ] || chmod "${mode:-$fresh}" "$staged" || exit
 		rename "$t" "$p" || exit
-		t=
-	elif [ -z "$apart$append" ] && swap 2>/dev/null; then
-		t=
-	else
+	elif [ -n "$apart$append" ] || ! match_rights 2>/dev/null; then
 		copy_in
+	elif keeps_inode; then
+		refill
+	else
+		unchanged || exit 95
+		swap 2>/dev/null || copy_in
 	fi
 }
 
@@ -66,23 +69,57 @@ rename() {
 # flush puts files on the disk, so that a power cut does not take old and new at once.
 flush() { ! command -v sync >/dev/null || sync "$@"; }
 
+# lock keeps other writers from $p until the script ends; a new file's folder stands for
+# it. Some programs hold a lock for life, so after ten seconds the check for changes must do.
+lock() {
+	command -v flock >/dev/null || return 0
+	tries=0
+	while [ $((tries += 1)) -le 200 ]; do
+		if [ -f "$p" ]; then held=$p; else held=.; fi
+		{ command exec 7<"$held"; } 2>/dev/null || return 0
+		if why=$(flock -n 7 2>&1); then
+			# The writer before may have made the file, or put another in its place.
+			if [ -f "$p" ]; then held=$p; else held=.; fi
+			[ -e /proc/self/fd/7 ] && [ ! "$held" -ef /proc/self/fd/7 ] || return 0
+		else
+			[ -z "$why" ] || return 0 # this file system has no locks
+			sleep 0.05 2>/dev/null || { sleep 1; tries=$((tries + 19)); }
+		fi
+	done
+}
+
+# unchanged comes last before the old file is touched.
 unchanged() {
+	[ -n "$sum" ] || return 0
 	find_digest || fail 'the server has no program for SHA-256, which the check for changes needs'
 	has_sum "$sum"
 }
 has_sum() { [ -f "$p" ] && found=$($digest <"$p") && [ "${found%% *}" = "$1" ]; }
 
-# swap renames $t onto $p, unless that would lose hard links, an access list, a
-# security label or the owner. A mount point refuses the rename.
-swap() {
+# match_rights gives $t the owner, mode and security label of $p. It fails if $t cannot
+# take the place of $p even so, because of hard links or an access list.
+match_rights() {
 	set -- $(facts '%h %u:%g %a' '%l %u:%g %Mp%Lp' "$p")
 	[ "$1" = 1 ] || return
+	old_mode=$3
 	listing=$(ls -ldnL "$p" "$staged") || return
 	! has_lists "$listing" "$p" "$staged" || return
 	case $listing in ??????????.*) chcon --reference="$p" "$staged" || return ;; esac
-	chown "$2" "$staged" && chmod "${mode:-$3}" "$staged" || return
-	# If mv was killed after its work, copy_in would copy the file onto itself.
-	rename "$t" "$p" || [ ! -e "$t" ]
+	chown "$2" "$staged" && chmod "${mode:-$3}" "$staged"
+}
+
+# swap renames $t onto $p, which a mount point refuses. A killed mv may have done its work.
+swap() { rename "$t" "$p" || [ ! -e "$t" ]; }
+
+# keeps_inode is the rule that filesys.Kind describes. Here bash can also be seen to
+# run a script that has no mark of one.
+keeps_inode() {
+	[ $((0$old_mode & 0111)) = 0 ] && [ $((0$old_mode)) = $((0${mode:-$old_mode})) ] && [ -r "$p" ] || return
+	case $p in *.sh | *.bash | *.ksh | *.zsh) return 1 ;; esac
+	case $(head -c 512 "$p" | tr 'N\000' nN) in '#!'* | *N*) return 1 ;; esac
+	(set +f && for script in /proc/[0-9]*/fd/255; do [ ! "$script" -ef "$p" ] || exit; done) || return
+	open_old
+	[ "$new_size" -le 16777216 ]
 }
 
 # has_lists LISTING FILE... reports whether one of the files has an access list.
@@ -95,32 +132,92 @@ has_lists() {
 newline=$(printf '\n.')
 newline=${newline%.}
 
-# copy_in writes $t into the old file, and goes on if the link is lost meanwhile.
-copy_in() {
-	trap '' HUP INT PIPE TERM
+# open_old opens $p on descriptor 5, known as $old, and the staged content on 8.
+open_old() {
 	# To open it for writing would make a file wherever a new link leads.
 	if [ -O / ] && [ ! -O . ]; then exec 5<"$p"; else exec 5>>"$p"; fi
 	old=/proc/self/fd/5
 	[ -f $old ] || old=$p
-	before=$(facts '%s %a %d:%i' '%z %Mp%Lp %d:%i' "$p") || exit
-	set -- $before
-	[ "$3" = "$(identity "$old")" ] || exit 95
-	exec 5>>"$old"
-	[ -z "$mode" ] || [ $((0$2)) = $((0$mode)) ] || chmod "$mode" "$old" || exit
+	before=$(facts '%a %d:%i' '%Mp%Lp %d:%i' "$p") && opened=$(facts '%d:%i %s' '%d:%i %z' -L "$old" "$staged") || exit
+	set -- $before $opened
+	[ "$2" = "$3" ] || exit 95
+	old_mode=$1 old_size=$4 new_size=$6
+	exec 5>>"$old" 8<"$staged"
+}
+
+# refill keeps the old file, and yet $p always leads to whole content: the staged file
+# stands in while the old one is filled under a second name.
+refill() {
+	trap '' HUP INT PIPE TERM
+	original=$t.original
+	note F "${PWD%/}/${p#./}"
+	note K "$full.original"
+	flock -n 3 2>/dev/null
+	ln -T "$p" "$original" 2>/dev/null
+	if [ ! -e "$original" ]; then # a mount point, or a disk without hard links
+		copy_in
+		return
+	fi
+	unchanged || give_up 95
+	swap || give_up 1
+	[ "$old" != "$p" ] || old=$original staged=$p
+	make_room
+	room=$?
+	[ $room != 0 ] || overwrite
+	[ "$p" -ef "$staged" ] || give_up 95 # a program has replaced the stand-in
+	rename "$original" "$p" || [ ! -e "$original" ] || keep
+	note K ''
+	[ $room = 0 ] || exit 1
+	# What a program has added to the stand-in.
+	while IFS= read -r line; do printf '%s\n' "$line"; done <&8 >&5
+	printf %s "$line" >&5
+}
+
+give_up() {
+	rm -f "$original" && note K ''
+	exit "$1"
+}
+
+# copy_in writes $t into the old file, and goes on if the link is lost meanwhile.
+copy_in() {
+	trap '' HUP INT PIPE TERM
+	note K ''
+	open_old
+	unchanged || exit 95
+	[ -z "$mode" ] || [ $((0$old_mode)) = $((0$mode)) ] || chmod "$mode" "$old" || exit
 	note F "${PWD%/}/${p#./}"
 	note K "$full"
-	if [ -n "$append" ]; then
-		cat "$staged" >&5 || { cut_to "$1" "$old" && note K '' && exit 1 || keep; }
+	make_room || { note K '' && exit 1; }
+	overwrite
+	note K ''
+}
+
+# make_room adds what lies past the old file's end, which is all of an append and all
+# for an empty file. If the disk does not take that, the file is left as it was.
+make_room() {
+	if [ -n "$append" ] || [ "$old_size" = 0 ]; then
+		cat <&8 >&5 && return
 	else
-		exec 5>"$old"
-		cat "$staged" >&5 || keep
+		[ "$new_size" -gt "$old_size" ] || return 0
+		tail -c +$((old_size + 1)) "$staged" >&5 && return
+	fi
+	cut_to "$old_size" "$old" || keep
+	return 1
+}
+
+# overwrite replaces the old bytes where they lie. It sets the length first, so that
+# what a program appends from then on stays.
+overwrite() {
+	if [ -z "$append" ]; then
+		[ "$old_size" = 0 ] || { cut_to "$new_size" "$old" && pour; } || keep
 		flush "$old" 2>/dev/null # the files of /proc refuse
 	fi
-	note K ''
 	# A write clears setuid and setgid. Only the owner may set them, or the time.
-	case ${mode:-$2} in [1-7]???) chmod "${mode:-$2}" "$old" 2>/dev/null ;; esac
+	case ${mode:-$old_mode} in [1-7]???) chmod "${mode:-$old_mode}" "$old" 2>/dev/null ;; esac
 	[ -z "$stamp" ] || touch $stamp "$when" "$old" 2>/dev/null || :
 }
+
+pour() { why=$(dd bs=1048576 of="$old" conv=notrunc <&8 2>&1) || { printf '%s\n' "$why" >&2 && false; }; }
 
 keep() {
 	t=

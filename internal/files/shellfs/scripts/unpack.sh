@@ -13,6 +13,10 @@ enter "$temp.d"
 [ -O . ] && tar -xopf - || exit
 [ -f whole ] || exit 97
 
+# To keep a file's inode takes store some twenty programs, which is too slow for a large upload.
+few=
+[ ! -d "../$top" ] || [ $(($(find tree -type f | wc -l))) -gt 64 ] || few=1
+
 # merge FROM TO moves what the folder FROM holds into the folder TO. That is $real
 # without links, and $to by a name that its users cannot redirect, if there is one.
 merge() (
@@ -27,7 +31,7 @@ merge() (
 	# Between file systems, mv would copy in the open.
 	[ -w "$to" ] && [ "$(facts %d %d .)" = "$(facts %d %d "$to")" ] && near=1
 	[ -z "$near" ] || each is_new move_all
-	each is_file replace_all
+	[ -n "$few" ] || each is_file replace_all
 	each true place_all
 )
 

@@ -1,0 +1,55 @@
+//go:build linux || darwin
+
+package directfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Some programs hold a lock for life, so after lockLimit the check for changes must do.
+const lockLimit, lockRetry = 10 * time.Second, 10 * time.Millisecond
+
+// lock takes the lock that the shell backend's script takes.
+func (l local) lock(ctx context.Context, name string) (unlock func()) {
+	ctx, cancel := context.WithTimeout(ctx, lockLimit)
+	defer cancel()
+	for ctx.Err() == nil {
+		f, err := l.open(l.toLock(name), os.O_RDONLY)
+		if err != nil {
+			break
+		}
+		// The writer before may have made the file, or put another in its place.
+		if err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil && l.leadsTo(l.toLock(name), f) {
+			return func() { _ = f.Close() }
+		}
+		_ = f.Close() // it was only read
+		if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
+			break // this file system has no locks
+		}
+		select {
+		case <-time.After(lockRetry):
+		case <-ctx.Done():
+		}
+	}
+	return func() {}
+}
+
+// toLock returns name or, for a new file, its folder.
+func (l local) toLock(name string) string {
+	if _, err := l.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		return parent(name)
+	}
+	return name
+}
+
+func (l local) leadsTo(name string, f *os.File) bool {
+	opened, err := f.Stat()
+	named, missing := l.Stat(name)
+	return err == nil && missing == nil && os.SameFile(opened, named)
+}
