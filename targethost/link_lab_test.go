@@ -3,6 +3,7 @@
 package targethost_test
 
 import (
+	"bytes"
 	"context"
 	"testing"
 	"time"
@@ -11,24 +12,37 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-func TestLabLinkSurvivesACut(t *testing.T) {
-	link := connect(t, lab.Config(t, lab.Host{Far: true}))
-	sleep := sleeper()
-	process, lines := start(t.Context(), t, link, targethost.Command{Line: "echo ready; " + sleep, Supervised: true})
-	lines()
-
+func TestLabJobsRideOutAnOutageAndCallsDoNot(t *testing.T) {
+	link, now := connect(t, lab.Config(t, lab.Host{Far: true})), make(chan struct{})
+	const line = "echo ready; until [ -e outage ]; do sleep .1; done; seq 500000; exit 3"
+	jobs, outputs := []targethost.Process{}, []*bytes.Buffer{{}, {}}
+	for i, command := range []targethost.Command{{Supervised: true}, {SuperviseOn: now}} {
+		command.Line, command.Stdout = line, outputs[i]
+		job, err := link.Start(t.Context(), command)
+		require.NoError(t, err)
+		jobs = append(jobs, job)
+	}
+	close(now)
+	call, err := link.Start(t.Context(), targethost.Command{Line: line})
+	require.NoError(t, err)
 	lab.Cut(t)
+	lab.Root(t, "touch ~admin/outage")
+	defer lab.Root(t, "rm ~admin/outage")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	_, err := link.Run(ctx, targethost.Command{Line: "true"})
+	_, err = link.Run(ctx, targethost.Command{Line: "true"})
 	require.ErrorIs(t, err, targethost.ErrLinkLost, "a timeout on a dead link cannot claim to have stopped anything")
-	_, err = process.Wait()
-	require.ErrorIs(t, err, targethost.ErrLinkLost)
-
+	require.ErrorIs(t, testkit.ErrorOf(call.Wait()), targethost.ErrLinkLost)
 	lab.Mend(t)
-	assert.Equal(t, "back\n", run(t, link, targethost.Command{Line: "echo back"}).Stdout)
-	assert.Eventually(t, func() bool { return countOnServer(t, sleep) == "0" }, time.Minute, 200*time.Millisecond)
+
+	want := run(t, link, targethost.Command{Line: line})
+	for i, job := range jobs {
+		status, err := job.Wait()
+		require.NoError(t, err)
+		assert.True(t, want == result{Status: status, Stdout: outputs[i].String()}) //nolint:testifylint // megabytes
+	}
 }

@@ -77,12 +77,20 @@ func (c *Channel) Status() (int, bool) {
 
 // Ping waits for one round trip, and reports false if the connection has ended.
 // One that outlasts pingLimit with no answer is still up, or it would be silent.
+// One that is abandoned has ended for all but a job that gets its answer.
 func (c *Channel) Ping() bool {
-	limit := time.After(pingLimit)
+	limit, abandoned := time.After(pingLimit), c.Abandoned()
+	c.pool.mu.Lock()
+	if c.endJob != nil {
+		abandoned = nil
+	}
+	c.pool.mu.Unlock()
 	select {
 	case c.conn.pinging <- struct{}{}:
+	case <-abandoned:
+		return false
 	case <-limit:
-		return true
+		return !c.conn.isAbandoned()
 	}
 	select {
 	case alive := <-c.pool.ping(c.conn):
@@ -90,8 +98,10 @@ func (c *Channel) Ping() bool {
 			c.pool.remove(c.conn) // now, so that the caller's next call connects again
 		}
 		return alive
+	case <-abandoned:
+		return false
 	case <-limit:
-		return true
+		return !c.conn.isAbandoned()
 	}
 }
 
