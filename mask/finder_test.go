@@ -235,6 +235,12 @@ func TestLinesFromTheMiddleOfAnOpenSSHKey(t *testing.T) {
 		assert.NotRegexp(t, `[A-Za-z0-9+/]{9}`, got)
 		assert.Equal(t, text, restore(t, finder, got))
 	}
+	m, _ := finding()
+	assert.Equal(t, "TOKEN=[masked:token.1]", untagged(m.String("TOKEN="+lines[4][:64])), "as long as such a line")
+	for offset := range 200 {
+		m, _ := finding()
+		require.Len(t, m.Find([]byte(strings.Repeat("a", offset)+"\n"+lines[4]+"\n"+lines[3])), 2, offset)
+	}
 	for _, width := range []int{64, 69, 71, 76, 140} {
 		m, _ := finding()
 		text := wrap(newForge(1).text(alphanumerics, 3*width), width, "\n")

@@ -7,6 +7,7 @@ import (
 
 const (
 	keyLabel = "PRIVATE KEY"
+	rarest   = len("PRI") // a search stops at each byte like its first
 	dashes   = "-----"
 	// minKeyLine is the fewest digits of a line that is not a key's last.
 	minKeyLine = 20
@@ -27,12 +28,15 @@ var (
 func (s *scan) privateKeys(limit int) {
 	data, closed := s.data, -1
 	for at, last := 0, min(len(data), limit+Reach); ; {
-		i := bytes.Index(data[at:last], []byte(keyLabel))
+		i := bytes.Index(data[at:last], []byte(keyLabel[rarest:]))
 		if i < 0 {
 			return
 		}
-		label, from := at+i, max(at, at+i-32)
-		at = label + len(keyLabel)
+		label := at + i - rarest
+		from := max(min(at, label), label-32)
+		if at = label + len(keyLabel); label < 0 || !hasPrefix(data[label:], keyLabel) {
+			continue
+		}
 		opening := bytes.LastIndex(data[from:label], []byte(dashes))
 		closing := bytes.Index(data[at:min(len(data), at+len(" BLOCK"+dashes))], []byte(dashes))
 		switch mark := from + opening; {
@@ -113,18 +117,31 @@ func (s *scan) keyBefore(mark int) {
 // outside the keys that are known.
 func (s *scan) keyLines(limit int, known []Finding) {
 	data := s.data
-	for last := openSSHLine - 1; last < min(len(data), limit+openSSHLine); {
-		start := base64Byte.before(data, last+1, openSSHLine)
-		if start > last+1-openSSHLine { // too short a run so far, as nearly always
-			last = start + openSSHLine - 1
+	for at, last := 0, min(len(data)-sampled, limit+openSSHLine); at <= last; at += openSSHLine - sampled {
+		if !allDigits((*[sampled]byte)(data[at:])) {
 			continue
 		}
-		end := base64Byte.after(data, last, maxValue)
-		last = end + openSSHLine
-		isLine := end-start == openSSHLine && !base64Byte.at(data, start-1) && (end == len(data) || lineBreak[data[end]])
-		if line := data[start:end]; isLine && lower.some(line) && upper.some(line) && isScrambled(line) &&
+		start, end := base64Byte.before(data, at, openSSHLine), base64Byte.after(data, at, maxValue)
+		at = max(at, end-openSSHLine+sampled)
+		isLine := end-start == openSSHLine && (end == len(data) || lineBreak[data[end]])
+		line := bytes.TrimRight(data[start:end], "=")
+		if isLine && !contains(line, "=") && lower.some(line) && upper.some(line) && isScrambled(line) &&
 			!slices.ContainsFunc(known, func(key Finding) bool { return key.Start <= start && end <= key.End }) {
 			s.add(start, end, PrivateKey, true)
 		}
 	}
+}
+
+// sampled is how many bytes in a row keyLines tries, at steps that miss no line.
+const sampled = 8
+
+// allDigits has no branch, which ordinary text would make the processor guess wrong.
+func allDigits(b *[sampled]byte) bool {
+	is := func(i int) (bit uint8) {
+		if base64Byte[b[i]] {
+			bit = 1
+		}
+		return bit
+	}
+	return is(0)&is(1)&is(2)&is(3)&is(4)&is(5)&is(6)&is(7) != 0
 }

@@ -12,34 +12,32 @@ type trigger struct {
 	rule func(s *scan, at int)
 }
 
-// A triggerIndex rules out nearly every place by a hash of the four bytes at every
-// second one. So it knows two grams of each trigger, a byte apart.
+// A triggerIndex rules out nearly every place by the four bytes at every second one. So
+// it knows two grams of each trigger, a byte apart. Each gram is in one of 32 groups.
 type triggerIndex struct {
-	grams  [1 << gramBits / 64]uint64
+	// halves has, for two bytes, the groups with a gram that begins so in its upper
+	// half, and those with one that ends so in its lower.
+	halves [1 << 16]uint64
 	byPair [1 << 10][]trigger // by their first two bytes
 }
 
 const (
-	gramBits = 20
 	gramSize = 4
+	groups   = 32
 	foldBit  = 0x20 // set in a lower-case letter
 )
-
-func hashGram(gram []byte) uint32 {
-	return (binary.LittleEndian.Uint32(gram) | foldBit*0x01010101) * 0x9e3779b1 >> (32 - gramBits)
-}
 
 func hashPair(first, second byte) uint { return uint(first%32)<<5 | uint(second%32) }
 
 var index = sync.OnceValue(func() *triggerIndex {
 	x := new(triggerIndex)
-	for _, t := range slices.Concat(nameTriggers(), tokenTriggers(), hashTriggers(), programTriggers()) {
-		x.add(t)
+	for i, t := range slices.Concat(nameTriggers(), tokenTriggers(), hashTriggers(), programTriggers()) {
+		x.add(t, 2*i)
 	}
 	return x
 })
 
-func (x *triggerIndex) add(t trigger) {
+func (x *triggerIndex) add(t trigger, group int) {
 	pair := hashPair(t.text[0], t.text[1])
 	x.byPair[pair] = append(x.byPair[pair], t)
 	for neighbour := range 256 {
@@ -47,8 +45,12 @@ func (x *triggerIndex) add(t trigger) {
 		if len(t.text) > gramSize {
 			around = around[1:]
 		}
-		for _, hash := range []uint32{hashGram(around), hashGram(around[1:])} {
-			x.grams[hash/64] |= 1 << (hash % 64)
+		for shift := range 2 {
+			bit := uint64(1) << ((group + shift) % groups)
+			for _, folds := range []uint16{0, foldBit, foldBit << 8, foldBit<<8 | foldBit} {
+				x.halves[binary.LittleEndian.Uint16(around[shift:])^folds] |= bit << groups
+				x.halves[binary.LittleEndian.Uint16(around[shift+2:])^folds] |= bit
+			}
 		}
 	}
 }
@@ -56,34 +58,26 @@ func (x *triggerIndex) add(t trigger) {
 // next returns the first of at, at+2 and so on that may hold a known gram, or
 // len(data). Nearly all of a search's time is spent here.
 func (x *triggerIndex) next(data []byte, at int) int {
-	grams := &x.grams
-	known := func(gram []byte) bool {
-		hash := hashGram(gram)
-		return grams[hash/64]&(1<<(hash%64)) != 0
-	}
-	for ; at+14+gramSize <= len(data); at += 16 {
-		switch b := (*[14 + gramSize]byte)(data[at:]); {
-		case known(b[0:]):
-			return at
-		case known(b[2:]):
-			return at + 2
-		case known(b[4:]):
-			return at + 4
-		case known(b[6:]):
-			return at + 6
-		case known(b[8:]):
-			return at + 8
-		case known(b[10:]):
-			return at + 10
-		case known(b[12:]):
-			return at + 12
-		case known(b[14:]):
-			return at + 14
+	halves := &x.halves
+	half := func(two []byte) uint64 { return halves[binary.LittleEndian.Uint16(two)] }
+	for at+gramSize <= len(data) {
+		// Four places at a time, and then those four one by one.
+		for ; at+18 <= len(data); at += 16 {
+			b := (*[18]byte)(data[at:])
+			h0, h1, h2, h3, h4 := half(b[0:]), half(b[2:]), half(b[4:]), half(b[6:]), half(b[8:])
+			if h0>>groups&h1|h1>>groups&h2|h2>>groups&h3|h3>>groups&h4 != 0 {
+				break
+			}
+			h5, h6, h7, h8 := half(b[10:]), half(b[12:]), half(b[14:]), half(b[16:])
+			if h4>>groups&h5|h5>>groups&h6|h6>>groups&h7|h7>>groups&h8 != 0 {
+				at += 8
+				break
+			}
 		}
-	}
-	for ; at+gramSize <= len(data); at += 2 {
-		if known(data[at:]) {
-			return at
+		for end := min(at+8, len(data)-gramSize+1); at < end; at += 2 {
+			if half(data[at:])>>groups&half(data[at+2:]) != 0 {
+				return at
+			}
 		}
 	}
 	return len(data)
