@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -116,7 +117,7 @@ func TestAPrivateKeyHoweverItIsShown(t *testing.T) {
 		assert.Len(t, mask.FoundPlaceholders(got), 1, name)
 		assert.Equal(t, text, restore(t, finder, got), name)
 		found, _ := finder.Lookup(mask.FoundPlaceholders(got)[0])
-		if garbled := strings.Contains("cat -n, a diff, grep, coloured", name); name != "tail -c" {
+		if garbled := slices.Contains([]string{"cat -n", "a diff", "grep", "coloured"}, name); name != "tail -c" {
 			assert.Equal(t, garbled, found.Garbled, name)
 			assert.False(t, garbled && strings.Contains(m.String(lines[20]), lines[20][2:]), name)
 		}
