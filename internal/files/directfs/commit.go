@@ -220,27 +220,7 @@ func (w *write) copyContent(ctx context.Context, from, to string, f file) (torn 
 			return false, err
 		}
 	}
-	// What lies past the old end goes first: until the disk has taken it, no old byte is touched.
-	var overlap int64
-	if !w.how.Append {
-		overlap = min(end, w.length)
-	}
-	if past := (filesys.Range{Offset: overlap, Length: w.length - overlap}); past.Length > 0 {
-		if !w.sys.copyWithin(w.op, from, to, past, end) {
-			err = w.readStaged(from, past, w.op.Meter(ctx, f))
-		}
-	}
-	overwrites := !w.how.Append && end > 0
-	if err == nil && overwrites {
-		_, err = f.Seek(0, io.SeekStart) // which sends what is gathered
-	}
-	if err == nil && overwrites {
-		// The length is set first, so that what a program appends from then on stays.
-		torn, err = true, f.Truncate(w.length)
-		if err == nil && overlap > 0 && !w.sys.copyWithin(w.op, from, to, filesys.Range{Length: w.length}, 0) {
-			err = w.readStaged(from, filesys.Range{Length: overlap}, w.op.Meter(ctx, f))
-		}
-	}
+	torn, err = w.growAndOverwrite(ctx, from, to, f, end)
 	if err == nil && w.mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		_ = f.Chmod(w.mode()) // a write clears them, and only the owner may set them
 	}
@@ -252,6 +232,31 @@ func (w *write) copyContent(ctx context.Context, from, to string, f file) (torn 
 	}
 	_ = w.sys.setTime(to, w.how) // only the owner may, and the content is in
 	return false, nil
+}
+
+// growAndOverwrite first writes what lies past the old file's end. Until the disk
+// has taken that, no old byte is touched.
+func (w *write) growAndOverwrite(ctx context.Context, from, to string, f file, end int64) (touched bool, err error) {
+	var overlap int64
+	if !w.how.Append {
+		overlap = min(end, w.length)
+	}
+	past := filesys.Range{Offset: overlap, Length: w.length - overlap}
+	if past.Length > 0 && !w.sys.copyWithin(w.op, from, to, past, end) {
+		err = w.readStaged(from, past, w.op.Meter(ctx, f))
+	}
+	if err != nil || w.how.Append || end == 0 {
+		return false, err
+	}
+	if _, err := f.Seek(0, io.SeekStart); err != nil { // which sends what is gathered
+		return false, err
+	}
+	// The length is set first, so that what a program appends from then on stays.
+	err = f.Truncate(w.length)
+	if err == nil && overlap > 0 && !w.sys.copyWithin(w.op, from, to, filesys.Range{Length: w.length}, 0) {
+		err = w.readStaged(from, filesys.Range{Length: overlap}, w.op.Meter(ctx, f))
+	}
+	return true, err
 }
 
 // readStaged fails if name no longer holds all of part.
