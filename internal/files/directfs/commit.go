@@ -245,7 +245,7 @@ func (w *write) growAndOverwrite(ctx context.Context, from, to string, f file, e
 	if past.Length > 0 && !w.sys.copyWithin(w.op, from, to, past, end) {
 		err = w.readStaged(from, past, w.op.Meter(ctx, f))
 	}
-	if err != nil || w.how.Append || end == 0 {
+	if err != nil || w.how.Append {
 		return false, err
 	}
 	if _, err := f.Seek(0, io.SeekStart); err != nil { // which sends what is gathered

@@ -77,7 +77,9 @@ func clearBelow(dir, prefix string) {
 	}
 	defer root.Close()
 	_ = fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if base := path.Base(name); len(base) == nameLength && strings.HasPrefix(base, prefix) {
+		// On this computer the copy that has an original's name has its rights too.
+		base := strings.TrimSuffix(path.Base(name), Original)
+		if len(base) == nameLength && strings.HasPrefix(base, prefix) {
 			_ = root.Remove(name)
 		}
 		return nil

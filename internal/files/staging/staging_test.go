@@ -20,6 +20,7 @@ func TestClearRemovesOnlyWhatNothingDependsOn(t *testing.T) {
 		name(killed) + staging.Upload + "/app/run":   false,
 		"scratch/deep/down/" + name(killed):          false,
 		"scratch/" + name(killed) + staging.Whole:    true,
+		"scratch/" + name(killed) + staging.Original: false,
 		"scratch/" + name(finished):                  true, // fetched from a server under this name
 		"elsewhere/" + name(killed):                  true,
 		name(""):                                     true, // of another program's download
