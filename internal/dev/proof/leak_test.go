@@ -83,6 +83,9 @@ func everythingLeaks(t *testing.T, a *agent) {
 	a.searchProcesses()
 	_, _ = input.Close(), child.Wait() // it fails, having read no line
 	a.call("host_stop", args{"output_id": id})
+	// A transcript hides a value that the run has found, so it is shown this one before any move prints it as a setting.
+	a.shell = a.call("host_shell_open", args{"host": "web"}).Shell
+	a.call("host_shell_send", args{"shell": a.shell, "text": "echo " + untold + "; echo ov''er\n", "wait_for": "over\n", "wait_seconds": patience.Seconds()})
 
 	for round := 0; len(missing) > 0 && round < 100; round++ {
 		before := a.made
