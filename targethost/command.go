@@ -65,8 +65,12 @@ const (
 )
 
 func (c Command) internal() remote.Command {
+	kind := remote.CallersLine
+	if c.Raw {
+		kind = remote.RawLine
+	}
 	return remote.Command{
-		Line: c.Line, Dir: c.Dir, Env: c.Env, Sudo: c.Sudo, User: c.User, Raw: c.Raw,
+		Line: c.Line, Dir: c.Dir, Env: c.Env, Sudo: c.Sudo, User: c.User, Kind: kind,
 		Supervised: c.Supervised, SuperviseOn: c.SuperviseOn, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
 		OnChildLeft: func() { c.note(NoteChildLeft) }, OnOldGroups: func() { c.note(NoteOldGroups) },
 	}

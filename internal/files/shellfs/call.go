@@ -67,7 +67,7 @@ type call struct {
 func (b backend) start(ctx context.Context, command remote.Command, takesInput bool) *call {
 	ctx, kill := context.WithCancel(ctx)
 	c := &call{kill: kill, done: make(chan struct{}), answers: make(chan string, 4), former: filesys.FormerOf(ctx)}
-	command.Plain, command.Sudo = true, b.Sudo
+	command.Kind, command.Sudo = remote.OwnScript, b.Sudo
 	complained := 0
 	command.Stderr = filesys.WriterFunc(func(p []byte) (int, error) {
 		if complained += len(p); complained > maxComplaints {
@@ -314,7 +314,7 @@ func (l *leftovers) start(ctx context.Context, runner *remote.Runner, command re
 
 // clear removes the leftovers now, if the server can be reached.
 func (l *leftovers) clear(ctx context.Context, config Config) {
-	command := remote.Command{Line: ":", Dir: "/", Plain: true, Sudo: config.Sudo, Purpose: "remove staged files"}
+	command := remote.Command{Line: ":", Dir: "/", Kind: remote.OwnScript, Sudo: config.Sudo, Purpose: "remove staged files"}
 	if process, err := l.start(ctx, config.Runner, command); err == nil {
 		_, _ = process.Wait() // the failure that left them is the one to report
 	}

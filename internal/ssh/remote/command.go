@@ -24,6 +24,20 @@ var (
 	oneProgram = regexp.MustCompile(`^[ \t]*([\w./][\w./+-]*)(?:[ \t]+(?:[\w@%+=:,./-]|'[^']*'|"[^"$\x60\\]*")+)*\s*$`)
 )
 
+// A Kind says what a command's line is.
+type Kind int
+
+// The kinds.
+const (
+	// CallersLine is any line for bash.
+	CallersLine Kind = iota
+	// OwnScript is POSIX sh of ours. It leaves no children, does not depend on the
+	// start-up files, and is never sent raw.
+	OwnScript
+	// RawLine is sent as it is, to whatever the account has for a shell.
+	RawLine
+)
+
 // A Command is a line for the server's shell. The package targethost describes
 // the fields that it shares with this one.
 type Command struct {
@@ -31,7 +45,7 @@ type Command struct {
 	Env              map[string]string
 	Sudo, Supervised bool
 	SuperviseOn      <-chan struct{}
-	Raw              bool
+	Kind             Kind
 	// Stdin goes out with the line if it has a method Len, as a [bytes.Reader] has,
 	// and is at most [MaxEarlyInput]. Any other waits for the command's start.
 	Stdin          io.Reader
@@ -40,10 +54,7 @@ type Command struct {
 	// These may be nil, and are called before the command counts as ended.
 	OnChildLeft, OnOldGroups func()
 
-	// Plain says that Line is POSIX sh of ours. That leaves no children, does not
-	// depend on the start-up files, and is never sent raw.
-	Plain bool
-	// Purpose stands for a Plain line in sudo's log, as in "write /etc/hosts".
+	// Purpose stands for an OwnScript in sudo's log, as in "write /etc/hosts".
 	Purpose string
 	// Apart asks for a connection of its own.
 	Apart bool
@@ -85,14 +96,16 @@ func (c Command) SharesWriter() bool {
 // needsShell reports whether there is more to the command than a line can carry
 // as it is. A raw one does without the workdir.
 func (c Command) needsShell() bool {
-	return c.Plain || c.Sudo || c.Supervised || len(c.Env) > 0 || c.Dir != "" || len(c.folders) > 0 && !c.Raw
+	return c.isOwn() || c.Sudo || c.Supervised || len(c.Env) > 0 || c.Dir != "" || len(c.folders) > 0 && c.Kind != RawLine
 }
+
+func (c Command) isOwn() bool { return c.Kind == OwnScript }
 
 func (c Command) hasInput() bool { return c.Stdin != nil || len(c.early) > 0 }
 
 // program returns the line's first word, if the line is one program and its arguments.
 func (c Command) program() (string, bool) {
-	if c.Plain || len(c.Line) > maxVariable {
+	if c.isOwn() || len(c.Line) > maxVariable {
 		return "", false
 	}
 	match := oneProgram.FindStringSubmatch(c.Line)

@@ -43,7 +43,7 @@ func (p *Process) follow(ctx context.Context, ifCutOff string) error {
 		return nil
 	}
 	script := p.script("watch a command", endLine(p.pid, strings.Replace(stepFollow, "GONE", ifCutOff, 1)))
-	script.Plain, script.control = true, true
+	script.Kind, script.control = OwnScript, true
 	follower, err := p.runner.start(ctx, script)
 	if err != nil {
 		return err

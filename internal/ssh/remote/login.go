@@ -108,7 +108,7 @@ func (p *Process) noShell() error {
 	}
 	r.doubted.Store(true)
 	code := fault.Failed
-	if p.command.Plain {
+	if p.command.isOwn() {
 		code = fault.Unsupported // on which a file call does with SFTP
 	}
 	return code.Errorf("no shell answered, and the line or a forced command may have run once; the server said: %s", words).
@@ -132,7 +132,7 @@ func lastLines(said string) string {
 
 // startRaw sends the line as it is.
 func (r *Runner) startRaw(ctx context.Context, command Command) (*Process, error) {
-	if command.Plain {
+	if command.isOwn() {
 		return nil, fault.Unsupported.Errorf("this account has no POSIX shell").Next("Use one that has")
 	}
 	if command.needsShell() {
@@ -190,7 +190,7 @@ func (r *Runner) POSIX(ctx context.Context) (bool, error) {
 
 // doNothing shows whether a wrapper starts.
 func (r *Runner) doNothing(ctx context.Context) error {
-	process, err := r.Start(ctx, Command{Line: ":", Dir: "/", Plain: true})
+	process, err := r.Start(ctx, Command{Line: ":", Dir: "/", Kind: OwnScript})
 	if err == nil {
 		_, err = process.Wait()
 	}

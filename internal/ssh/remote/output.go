@@ -68,7 +68,7 @@ func (o *output) mark(kind byte, value int) {
 	case kind == markEnd && !closed(o.reported):
 		o.ungate()
 		o.marked, o.status = true, value
-		if close(o.reported); p.command.Plain {
+		if close(o.reported); p.command.isOwn() {
 			o.end()
 		}
 	case kind == markDrained:

@@ -93,7 +93,7 @@ func (q *request) run(c Command, mayHold, countedInput bool) {
 		q.assign("_hl_"+strconv.Itoa(i), c.Env[name])
 	}
 	q.assign("_hl_line", c.Line)
-	if !c.Plain {
+	if !c.isOwn() {
 		q.add(`command -v cat >/dev/null || { echo there is no cat >&3; exit 1; }`)
 	}
 	q.add(stepOutlast, stepStart)
@@ -107,7 +107,7 @@ func (q *request) run(c Command, mayHold, countedInput bool) {
 	if mayHold {
 		q.add("if "+testCanHold+"; then", run, stepHold, "fi")
 	}
-	if !c.Plain {
+	if !c.isOwn() {
 		run = strings.Replace(stepRelay, "RUN", run, 1)
 	}
 	q.add(run)
@@ -124,7 +124,7 @@ func subshell(c Command, names []string) string {
 		steps[1] += " </dev/null"
 	}
 	// In a mere subshell $$ would name the wrapper.
-	ownShell := !c.Plain && len(c.Line) < maxVariable && (strings.Contains(c.Line, "$$") || strings.Contains(c.Line, "${$}"))
+	ownShell := !c.isOwn() && len(c.Line) < maxVariable && (strings.Contains(c.Line, "$$") || strings.Contains(c.Line, "${$}"))
 	if ownShell {
 		steps = append(steps, stepFindShell)
 	}

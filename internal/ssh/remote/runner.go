@@ -114,13 +114,15 @@ func (r *Runner) start(ctx context.Context, command Command) (*Process, error) {
 	default:
 		command.Sudo = true
 	}
-	command.Raw = command.Raw || r.config.Raw
+	if r.config.Raw && command.Kind == CallersLine {
+		command.Kind = RawLine
+	}
 	// Once a wrapper has not started, a line that can do without one goes as ssh sends it.
-	if command.Raw || r.inDoubt() && !command.needsShell() {
+	if r.config.Raw || command.Kind == RawLine || r.inDoubt() && !command.needsShell() {
 		return r.startRaw(ctx, command)
 	}
 	// A forced sftp-server would wait for this input, which waits for the start mark.
-	if command.Plain && command.hasInput() && !r.Proven() {
+	if command.isOwn() && command.hasInput() && !r.Proven() {
 		if err := r.doNothing(ctx); err != nil {
 			return nil, err
 		}

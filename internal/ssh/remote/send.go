@@ -13,7 +13,7 @@ func (p *Process) send(waiting bool) {
 	proven := r.Proven()
 	// Until a wrapper has started, the input is closed as soon as can be: a forced
 	// command may be reading it.
-	mayHold := proven && p.sudo == nil && !p.command.Plain && !p.command.Supervised && !p.command.hasInput() &&
+	mayHold := proven && p.sudo == nil && !p.command.isOwn() && !p.command.Supervised && !p.command.hasInput() &&
 		!closed(r.pool.Crowded())
 	key := s.key // the request may set the next
 	first := p.request(mayHold)

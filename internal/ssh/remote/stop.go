@@ -49,7 +49,7 @@ func withStopLimit(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // control runs a script of ours about another command.
 func (r *Runner) control(ctx context.Context, command Command) (status int, err error) {
-	command.Plain, command.control = true, true
+	command.Kind, command.control = OwnScript, true
 	process, err := r.start(ctx, command)
 	if err == nil {
 		status, err = process.Wait()

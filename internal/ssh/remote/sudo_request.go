@@ -152,7 +152,7 @@ func (p *Process) programRequest(q request) request {
 
 func logEntry(c Command) string {
 	entry := c.Line
-	if c.Plain {
+	if c.isOwn() {
 		entry = cmp.Or(c.Purpose, "a script of its own")
 	}
 	if len(entry) > maxLogged {

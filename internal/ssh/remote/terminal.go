@@ -87,7 +87,7 @@ func (r *report) Write(p []byte) (int, error) {
 
 // TrySudo shows whether a command can run as user, or as root if that is empty.
 func (r *Runner) TrySudo(ctx context.Context, user string) error {
-	process, err := r.Start(ctx, Command{Line: ":", Plain: true, Purpose: "open a shell", Sudo: true, User: user})
+	process, err := r.Start(ctx, Command{Line: ":", Kind: OwnScript, Purpose: "open a shell", Sudo: true, User: user})
 	if err == nil {
 		_, err = process.Wait()
 	}

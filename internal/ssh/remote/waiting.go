@@ -162,7 +162,7 @@ func (w *waitingShells) take(command Command) *shell {
 	defer w.mu.Unlock()
 	w.prune()
 	at := slices.IndexFunc(w.shells, func(s *waitingShell) bool {
-		return (s.fresh || command.Plain) && (closed(s.ready) || !far || needsInput)
+		return (s.fresh || command.isOwn()) && (closed(s.ready) || !far || needsInput)
 	})
 	var taken *shell
 	if at >= 0 {
@@ -170,7 +170,7 @@ func (w *waitingShells) take(command Command) *shell {
 		w.shells[at].release()
 		w.shells = slices.Delete(w.shells, at, at+1)
 	}
-	if far && command.Plain && len(w.shells) == 0 { // as for the write that follows an edit's read
+	if far && command.isOwn() && len(w.shells) == 0 { // as for the write that follows an edit's read
 		w.refill()
 	}
 	return taken
@@ -192,7 +192,7 @@ func (w *waitingShells) keepParent(s *shell, idle <-chan struct{}) {
 func (w *waitingShells) takeParent(ctx context.Context, command Command) *shell {
 	w.mu.Lock()
 	parent, fresh := w.parent, w.parent
-	if w.parent = nil; parent != nil && !command.Plain {
+	if w.parent = nil; parent != nil && !command.isOwn() {
 		fresh = w.refill()
 	}
 	w.mu.Unlock()
@@ -210,7 +210,7 @@ func (w *waitingShells) takeParent(ctx context.Context, command Command) *shell 
 		return closed(signal)
 	}
 	if fresh != nil && comes(parent.idle) && comes(fresh.ready) && parent.channel.Current() &&
-		(command.Plain || parent.sameEnvironment(fresh.shell)) {
+		(command.isOwn() || parent.sameEnvironment(fresh.shell)) {
 		return parent.shell
 	}
 	parent.close()
