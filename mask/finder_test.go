@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/cryptotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 
 	"github.com/hostlink-sdk/hostlink/mask"
@@ -229,7 +231,15 @@ func TestAnOptionsValueInAList(t *testing.T) {
 }
 
 func TestLinesFromTheMiddleOfAnOpenSSHKey(t *testing.T) {
-	lines := strings.Split(keyFiles(newKey("ed25519"))["OpenSSH"], "\n")
+	cryptotest.SetGlobalRandom(t, 1)
+	var lines []string
+	for range 1000 {
+		key := must(ssh.MarshalPrivateKey(newKey("ed25519"), ""))
+		lines = strings.Split(openSSH(key), "\n")
+		m, _ := finding()
+		require.NotRegexp(t, `[A-Za-z0-9+/]{9}`, m.String(strings.Join(lines[2:5], "\n")))
+	}
+	lines = strings.Split(keyFiles(newKey("ed25519"))["OpenSSH"], "\n")
 	for _, text := range []string{strings.Join(lines[2:6], "\n") + "\n", lines[4], "5:" + lines[4] + "\r\n"} {
 		m, finder := finding()
 		got := m.String(text)

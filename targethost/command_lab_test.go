@@ -344,7 +344,7 @@ func TestLabCommandThatBecameAJobEndsWithTheConnection(t *testing.T) {
 			close(now)
 			awaitOnServer(t, "pgrep -fx 'sleep 1'") // the watchdog's
 			for len(wires) > 0 {
-				require.NoError(t, (<-wires).Conn.Close())
+				require.NoError(t, (<-wires).Close())
 			}
 			awaitOnServer(t, "! pgrep -fx '"+sleep+"' && ! pgrep -fx 'sleep 1'")
 		}

@@ -362,7 +362,7 @@ func (p place) lines() {
 
 // eachWay runs check for an upload and a download. The scripts of source and dest run
 // beside the folder "tree" of each side.
-func (p place) eachWay(check func(source, dest func(string) string, copy func(string, hostfs.CopyOptions) hostfs.Copied)) {
+func (p place) eachWay(check func(source, dest func(string) string, transfer func(string, hostfs.CopyOptions) hostfs.Copied)) {
 	for _, up := range []bool{true, false} {
 		here := p.t.TempDir()
 		p.sh("rm -rf ./*")

@@ -125,11 +125,23 @@ func (s *scan) keyLines(limit int, known []Finding) {
 		at = max(at, end-openSSHLine+sampled)
 		isLine := end-start == openSSHLine && (end == len(data) || lineBreak[data[end]])
 		line := bytes.TrimRight(data[start:end], "=")
-		if isLine && !contains(line, "=") && lower.some(line) && upper.some(line) && isScrambled(line) &&
+		if isLine && !contains(line, "=") && lower.some(line) && upper.some(line) && isNoName(line) &&
 			!slices.ContainsFunc(known, func(key Finding) bool { return key.Start <= start && end <= key.End }) {
 			s.add(start, end, PrivateKey, true)
 		}
 	}
+}
+
+// isNoName tells a key's line from a long name. By chance one in some hundred is not
+// scrambled, but it still has more capitals than words have.
+func isNoName(line []byte) bool {
+	capitals := 0
+	for _, b := range line {
+		if upper[b] {
+			capitals++
+		}
+	}
+	return isScrambled(line) || capitals*4 > len(line)
 }
 
 // sampled is how many bytes in a row keyLines tries, at steps that miss no line.
