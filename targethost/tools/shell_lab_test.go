@@ -40,7 +40,7 @@ func TestLabShellWaitsInNoPager(t *testing.T) {
 	s.enter(`cd $(mktemp -d); seq 200 | sed 's/.*/.br\nline &/' >page.1; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm one`, "")
 	s.enter(`chmod -R a+rX .`, "")
 	defer s.enter(`rm -rf "$PWD"`, "")
-	for _, line := range []string{"git -c safe.directory=$PWD log -p", "man -l page.1", "systemctl --help"} {
+	for _, line := range []string{"git -c safe.directory=$PWD log -p", "man -l page.1", "/bin/systemctl --help"} {
 		for _, before := range []string{"", "sudo ", "sudo -u plain "} {
 			output, result := s.enter(before+line, "")
 			assert.Subset(t, result, object{"reason": "prompt", "last_status": 0.0}, before+line)

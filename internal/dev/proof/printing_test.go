@@ -63,7 +63,7 @@ func TestNoTypePrintsItsSecretFromAnUnexportedField(t *testing.T) {
 
 	reveals := func(printed string) bool {
 		start := []byte(value[:8])
-		return strings.Contains(printed, string(start)) || strings.Contains(printed, strings.Trim(fmt.Sprint(start), "[]"))
+		return strings.Contains(printed, string(start)) || strings.Contains(printed, strings.Trim(fmt.Sprintf("%d", start), "[]"))
 	}
 	require.True(t, reveals(printedFromAField(ed25519.NewKeyFromSeed([]byte(value)))), "a bare key does show")
 	for _, printed := range []string{
