@@ -159,7 +159,7 @@ func (s *Server) call(ctx context.Context, d tools.Definition, request *mcp.Call
 	defer s.busy.add(request.Session, -1)
 	var reporter sync.WaitGroup
 	defer reporter.Wait()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(tools.WithLimits(ctx, limits))
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 	if stream, ok := ctx.Value(streamKey{}).(context.Context); ok {
@@ -170,7 +170,6 @@ func (s *Server) call(ctx context.Context, d tools.Definition, request *mcp.Call
 		ctx = tools.WithProgress(ctx, func(p tools.Progress) { latest.Store(&p) })
 		reporter.Go(func() { reportProgress(ctx, request, &latest) })
 	}
-	ctx = tools.WithLimits(ctx, limits)
 	if s.text && d.Text != nil {
 		return d.Text(ctx, takeArguments(request))
 	}
