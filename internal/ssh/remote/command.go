@@ -13,11 +13,12 @@ const (
 	// maxVariable is well below the 128 KiB that Linux allows an argument or a variable.
 	maxVariable = 64 << 10
 	maxPath     = 4096
+	maxAccount  = 256
 )
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	accountName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@ \\$-]{0,255}$`)
+	accountName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@ \\$-]*$`)
 
 	// oneProgram matches a program and its arguments, with nothing for a shell to
 	// do but take the quotes off.
@@ -73,7 +74,7 @@ func (c Command) Check() error {
 	if len(c.Dir) > maxPath {
 		return fault.BadArguments.Errorf("the folder's path is longer than %d bytes", maxPath).Next("Change to it in the command")
 	}
-	if c.User != "" && !accountName.MatchString(c.User) {
+	if len(c.User) > maxAccount || c.User != "" && !accountName.MatchString(c.User) {
 		return fault.BadArguments.Errorf("the user to run as is not the name of an account").Next("Give a name such as postgres")
 	}
 	for name, value := range c.Env {
