@@ -80,11 +80,12 @@ func (r *testRun) answer(line string) answer {
 }
 
 // generatedLine puts sources, filters, redirections and endings together.
+// A source complains before it prints, or the complaint would race its filters' output.
 func generatedLine(random *rand.Rand) string {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	pipeline := func() string {
 		line := pick("seq 200", `printf 'a b\n\tc'`, "echo \"$USER\"", "ls /etc/passwd /nowhere", "cat", "false", "head -c 3000 /dev/zero",
-			"sh -c 'echo out; echo err >&2; exit 2'", "pgrep -x no-such-daemon", "no-such-command") + pick("", "", " 2>&1", " 2>/dev/null")
+			"sh -c 'echo err >&2; echo out; exit 2'", "pgrep -x no-such-daemon", "no-such-command") + pick("", "", " 2>&1", " 2>/dev/null")
 		for range random.IntN(3) {
 			line += " | " + pick("sort -r", "wc -c", "tail -n 2", "tr -d 1", "grep -a 7", "sed 's/^/: /'", "od -c", "tee /dev/null")
 		}
