@@ -28,10 +28,14 @@ type Request struct {
 	// Found says, for each placeholder that will be sent as its secret, where that
 	// secret was found.
 	Found string `json:"found,omitempty"`
+	// Diff is what a write or an edit will do to its file: a unified diff, masked. Where
+	// there is none to show, a line that starts with a backslash says why. The call is
+	// applied only to the file as it was then.
+	Diff string `json:"diff,omitempty"`
 }
 
-// String returns the request for a person, a field to a line. Nothing is left
-// out, and characters that could drive a terminal or reorder text are escaped.
+// String returns the request for a person, a field to a line and then the diff. Nothing
+// is left out, and characters that could drive a terminal or reorder text are escaped.
 func (r Request) String() string {
 	var out strings.Builder
 	for _, field := range [][2]string{
@@ -47,6 +51,11 @@ func (r Request) String() string {
 		if field[1] != "" {
 			out.WriteString(field[0] + visible.Line(field[1]) + "\n")
 		}
+	}
+	label := "diff:   "
+	for line := range strings.Lines(r.Diff) { // indented, so that no line of a file passes for a field
+		out.WriteString(label + visible.Line(strings.TrimSuffix(line, "\n")) + "\n")
+		label = "        "
 	}
 	return out.String()
 }

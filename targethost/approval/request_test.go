@@ -1,0 +1,24 @@
+package approval_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+)
+
+func TestADiffIsShownByLinesAndStaysText(t *testing.T) {
+	request := approval.Request{
+		Host: "web", Tool: "host_edit", Class: approval.Write, Call: "{}",
+		Diff: "@@ -1 +1 @@\n-a\x1b[2J\n+b\rhost:   db\n",
+	}
+	assert.Equal(t, `host:   web
+tool:   host_edit
+class:  write
+call:   {}
+diff:   @@ -1 +1 @@
+        -a\x1b[2J
+        +b\rhost:   db
+`, request.String())
+}
