@@ -52,13 +52,14 @@ func (r *Recorder) resume() error {
 				return err
 			}
 		}
-		if filepath.Ext(name) != ".log" || !entry.Type().IsRegular() {
+		isRecording := filepath.Ext(name) == recordingSuffix
+		if !isRecording && filepath.Ext(name) != ".log" || !entry.Type().IsRegular() {
 			continue
 		}
 		holdsRecords := name == eventsName || slices.ContainsFunc(r.receipt.logIDs(), func(id string) bool {
 			return name == logName(id)
 		})
-		log, err := resumeLog(filepath.Join(r.dir, name), holdsRecords)
+		log, err := resumeLog(filepath.Join(r.dir, name), holdsRecords || isRecording)
 		if err != nil {
 			return err
 		}

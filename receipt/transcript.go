@@ -3,6 +3,14 @@ package receipt
 import (
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	transcriptSuffix = ".log"
+	recordingSuffix  = ".cast"
 )
 
 // Transcript starts the next file for what a shell on a host was sent and
@@ -14,33 +22,72 @@ func (r *Recorder) Transcript(id string) (_ io.WriteCloser, n int, err error) {
 		for taken := true; taken; { // another host's id may look like this name
 			r.shells[id]++
 			n = r.shells[id]
-			taken = r.logs[transcriptName(id, n)] != nil
+			taken = r.logs[shellFileName(id, n, transcriptSuffix)] != nil
 		}
-		log, err = r.log(transcriptName(id, n))
+		log, err = r.log(shellFileName(id, n, transcriptSuffix))
 		return err
 	})
 	if err != nil {
 		return nil, 0, err
 	}
-	return &transcript{r, log}, n, nil
+	return &shellFile{r, log}, n, nil
 }
 
-func transcriptName(id string, n int) string { return fmt.Sprintf("host-%s-shell-%d.log", id, n) }
+// Recording starts host-ID-shell-N.cast, for the asciicast of the shell whose
+// transcript has that N. Each write must be whole lines.
+func (r *Recorder) Recording(id string, n int) (io.WriteCloser, error) {
+	file := &shellFile{recorder: r}
+	err := r.locked(id, func() (err error) {
+		file.log, err = r.log(shellFileName(id, n, recordingSuffix))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
 
-type transcript struct {
+// A Recording is a shell's asciicast file, which a player such as asciinema replays.
+type Recording struct {
+	// Shell is the name by which the calls know it, such as web-shell-1.
+	Shell string
+	Path  string
+}
+
+// Recordings lists those of the receipt in dir. That of an open shell still grows.
+func Recordings(dir string) ([]Recording, error) {
+	dir = locate(dir)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	var found []Recording
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), recordingSuffix); ok && entry.Type().IsRegular() {
+			found = append(found, Recording{strings.TrimPrefix(name, "host-"), filepath.Join(dir, entry.Name())})
+		}
+	}
+	return found, nil
+}
+
+func shellFileName(id string, n int, suffix string) string {
+	return fmt.Sprintf("host-%s-shell-%d%s", id, n, suffix)
+}
+
+type shellFile struct {
 	recorder *Recorder
 	log      *logFile
 }
 
-func (t *transcript) Write(text []byte) (int, error) {
-	if err := t.recorder.locked("", func() error { return t.log.append(text) }); err != nil {
+func (f *shellFile) Write(text []byte) (int, error) {
+	if err := f.recorder.locked("", func() error { return f.log.append(text) }); err != nil {
 		return 0, err
 	}
 	return len(text), nil
 }
 
-func (t *transcript) Close() error {
-	t.recorder.mu.Lock()
-	defer t.recorder.mu.Unlock()
-	return failed(t.log.close())
+func (f *shellFile) Close() error {
+	f.recorder.mu.Lock()
+	defer f.recorder.mu.Unlock()
+	return failed(f.log.close())
 }

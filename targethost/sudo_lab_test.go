@@ -146,10 +146,13 @@ func TestLabWaitingShellTakesNoLineFromAnotherCall(t *testing.T) {
 		run(t, link, targethost.Command{Line: "true", Sudo: true})
 	}
 	// A call writes to the input of each of the account's shells, with the one key that it can find.
-	got := run(t, link, targethost.Command{Line: `for pid in $(pgrep -U $USER -x bash); do
-		key=$(tr '\0' '\n' </proc/$pid/environ | grep -o '_hl_key=[A-Z0-9]*' | cut -d= -f2)
-		[ $pid != $PPID ] && [ -p /proc/$pid/fd/0 ] && printf '%s 19\nsudo -n touch root\n' "${key:-none}" >/proc/$pid/fd/0 && echo $pid
-	done`})
+	// The next shell starts in the background, so it looks until there is one.
+	got := run(t, link, targethost.Command{Line: `until [ "$wrote" ] || [ $SECONDS -gt 30 ]; do
+		for pid in $(pgrep -U $USER -x bash); do
+			key=$(tr '\0' '\n' </proc/$pid/environ | grep -o '_hl_key=[A-Z0-9]*' | cut -d= -f2)
+			[ $pid != $PPID ] && [ -p /proc/$pid/fd/0 ] && printf '%s 19\nsudo -n touch root\n' "${key:-none}" >/proc/$pid/fd/0 && wrote=$pid
+		done
+	done; echo $wrote`})
 	require.NotEmpty(t, got.Stdout)
 	assert.Equal(t, result{Stdout: "root\n"}, run(t, link, targethost.Command{Line: "id -un; test ! -e root", Sudo: true}))
 }

@@ -164,9 +164,3 @@ func (c *Call) askGate(ctx context.Context) error {
 	c.entry.Network = string(decision)
 	return err
 }
-
-// transcript starts the file for a shell on the call's host, and returns it with
-// its number. What is written to it must be masked already.
-func (c *Call) transcript() (io.WriteCloser, int, error) {
-	return c.set.config.Receipt.Transcript(c.host.ID)
-}

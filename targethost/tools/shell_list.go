@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 
@@ -60,13 +59,13 @@ func (l *shells) open(ctx context.Context, c *Call, args openArgs) (*shell, erro
 	if err != nil {
 		return nil, err
 	}
-	s, transcript, err := startShell(ctx, c, args)
+	s, err := startShell(ctx, c, args)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if release(); err != nil {
 		return nil, err
 	}
-	c.set.jobs.Go(func() { s.watch(c.set.life, transcript) })
+	c.set.jobs.Go(func() { s.watch(c.set.life) })
 	if len(l.list) >= maxEndedShells+maxShells*len(l.opening) {
 		oldest := slices.IndexFunc(l.list, (*shell).hasEnded)
 		l.list = slices.Delete(l.list, oldest, oldest+1)
@@ -80,19 +79,20 @@ type shellOpener interface {
 	Shell(ctx context.Context, t targethost.Terminal) (*targethost.Shell, error)
 }
 
-func startShell(ctx context.Context, c *Call, args openArgs) (*shell, io.Closer, error) {
+func startShell(ctx context.Context, c *Call, args openArgs) (*shell, error) {
 	link, err := linkAs[shellOpener](c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	transcript, number, err := c.transcript()
+	files, err := newShellFiles(c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	s := &shell{
-		id: fmt.Sprintf("%s-shell-%d", c.host.ID, number), host: c.host.ID, own: c.own,
+		id: fmt.Sprintf("%s-shell-%d", c.host.ID, files.number), host: c.host.ID, own: c.own, files: files,
 		view: shellview.New(shellview.Config{
-			Columns: shellColumns, Rows: shellRows, Transcript: transcript, ScreenOnly: c.text,
+			Columns: shellColumns, Rows: shellRows, ScreenOnly: c.text,
+			Transcript: files.transcript, Recording: files.recording,
 			Exact: c.given, ForAgent: c.masker, ForTranscript: c.receiptMasker().WithPieces(),
 		}),
 		turn: make(chan struct{}, 1), ended: make(chan struct{}),
@@ -107,10 +107,10 @@ func startShell(ctx context.Context, c *Call, args openArgs) (*shell, io.Closer,
 		})
 	}
 	if err != nil {
-		_, _ = s.view.Close(), transcript.Close() // err says more
-		return nil, nil, err
+		_, _ = s.view.Close(), files.Close() // err says more
+		return nil, err
 	}
-	return s, transcript, nil
+	return s, nil
 }
 
 // owner returns the host of a shell, or "".

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"time"
@@ -23,6 +22,7 @@ type shell struct {
 	id, host string
 	terminal *targethost.Shell
 	view     *shellview.View
+	files    shellFiles
 	own      *ownText      // what the agent has typed, which its view does not take for secrets
 	turn     chan struct{} // holds a token while a call types or waits
 
@@ -31,12 +31,12 @@ type shell struct {
 	err    error
 }
 
-// watch completes the transcript once the shell has ended, whatever ended it.
-func (s *shell) watch(life context.Context, transcript io.Closer) {
+// watch completes the files once the shell has ended, whatever ended it.
+func (s *shell) watch(life context.Context) {
 	defer close(s.ended)
 	defer context.AfterFunc(life, func() { _ = s.terminal.Close() })()
 	s.status, s.err = s.terminal.Wait()
-	if err := errors.Join(s.view.Close(), transcript.Close()); s.err == nil {
+	if err := errors.Join(s.view.Close(), s.files.Close()); s.err == nil {
 		s.err = err
 	}
 }

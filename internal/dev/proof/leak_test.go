@@ -63,6 +63,7 @@ func everythingLeaks(t *testing.T, a *agent) {
 		"a result": true, "an error": true, "joined pages": true, "the kept output": true,
 		"the server's cmdline": true, "the server's environ": true, "the runner's cmdline": true, "the runner's environ": true,
 		"a screen": true, "scratch": true, "journal": true, "host-web.log": true, "host-files.log": true, "host-web-shell-1.log": true,
+		"host-web-shell-1.cast": true,
 	}
 	for _, m := range moves() {
 		missing[m.title(false)], missing[m.title(a.web.hasSudo)] = true, true

@@ -157,7 +157,7 @@ func (s *Screen) markSecretsAround(emulator *vt.Emulator, y int) {
 }
 
 // maskedRows returns a copy of the screen, with every secret marked.
-func (s *Screen) maskedRows(emulator *vt.Emulator) []row {
+func (s *Screen) maskedRows(emulator *vt.Emulator, masker *mask.Masker) []row {
 	var rows []row
 	for _, line := range emulator.Scrollback().Lines() {
 		rows = append(rows, copyRow(len(line), line.At))
@@ -169,8 +169,8 @@ func (s *Screen) maskedRows(emulator *vt.Emulator) []row {
 	forgetRemnants(rows)
 
 	lines, wrapped := asLines(rows), asWrapped(rows, emulator.Width())
-	s.mark(lines, s.config.Masker.Find(lines.text))
-	s.mark(wrapped, slices.DeleteFunc(s.config.Masker.Find(wrapped.text), wrapped.isCutOff))
+	s.mark(lines, masker.Find(lines.text))
+	s.mark(wrapped, slices.DeleteFunc(masker.Find(wrapped.text), wrapped.isCutOff))
 	s.markExact(asParagraph(rows, ""), asParagraph(rows, " "), asTabbed(rows), wrapped)
 
 	cursor := emulator.CursorPosition()

@@ -29,7 +29,7 @@ var (
 // the cursor. Padding is left out, and a run of equal rows is counted.
 func (s *Screen) Text() string {
 	emulator := s.draw()
-	rows, cursor := s.maskedRows(emulator), emulator.CursorPosition()
+	rows, cursor := s.maskedRows(emulator, s.config.Masker), emulator.CursorPosition()
 	lines := make([]string, len(rows))
 	for y, lit := range highlights(rows) {
 		cursorAt := -1

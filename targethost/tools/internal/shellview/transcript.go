@@ -51,16 +51,21 @@ func appendVisible(out, text []byte) []byte {
 	return out
 }
 
-func (t *transcript) typed(text string, keys []string) {
-	t.endLine()
-	line := ">"
+// describeTyping returns text in quotes, and the keys in angle brackets.
+func describeTyping(text string, keys []string) string {
+	var parts []string
 	if text != "" {
-		line += ` "` + visible.Line(text) + `"`
+		parts = append(parts, `"`+visible.Line(text)+`"`)
 	}
-	if len(keys) > 0 {
-		line += " <" + strings.Join(keys, "> <") + ">"
+	for _, key := range keys {
+		parts = append(parts, "<"+key+">")
 	}
-	t.write([]byte(line + "\n"))
+	return strings.Join(parts, " ")
+}
+
+func (t *transcript) typed(what string) {
+	t.endLine()
+	t.write([]byte("> " + what + "\n"))
 }
 
 func (t *transcript) endLine() {

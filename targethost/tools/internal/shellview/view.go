@@ -3,6 +3,7 @@
 //
 //	bytes -+-> mask -+-> text -> mask -> what the agent has not read
 //	       |         +-> text -> mask -> transcript
+//	       |         +-> text -> mask -> recording
 //	       +-> screen -> mask
 //
 // The first mask sees a secret before the terminal can break it up, and the
@@ -17,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/internal/asciicast"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/internal/termtext"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/screen"
@@ -46,6 +48,8 @@ type Config struct {
 	ForAgent, ForTranscript *mask.Masker
 	// Transcript gets what is printed and typed, within about a second.
 	Transcript io.Writer
+	// Recording, unless it is nil, gets the same as an asciicast, a line to a write.
+	Recording io.Writer
 	// ScreenOnly leaves out of the agent's text what a full-screen program draws,
 	// which the screen shows better.
 	ScreenOnly bool
@@ -76,7 +80,9 @@ type View struct {
 
 	log        *rendering
 	transcript transcript
-	logTimer   *time.Timer // set while a flush of the transcript is due
+	replay     *rendering // as log, but a full-screen program is left to its pictures
+	recording  *recording
+	logTimer   *time.Timer // set while a flush of those two is due
 
 	closed bool
 }
@@ -88,19 +94,35 @@ func New(config Config) *View {
 	exact, forAgent := config.Exact, cmp.Or(config.ForAgent, config.Exact)
 	terminal := termtext.Terminal{Columns: config.Columns, Rows: config.Rows, Hide: hideWith(exact)}
 	v.log = newRendering(cmp.Or(config.ForTranscript, exact), terminal, &v.transcript)
+	terminal.SkipAltScreen = true
+	v.recording = newRecording(config.Recording, config.Columns, config.Rows)
+	v.replay = newRendering(v.log.masker, terminal, v.recording)
 	terminal.SkipAltScreen = config.ScreenOnly
 	v.agent = newRendering(forAgent, terminal, &v.unread)
 	v.screen = screen.New(screen.Config{Columns: config.Columns, Rows: config.Rows, Exact: exact, Masker: forAgent})
-	v.exact, v.raw = exact, exact.Writer(io.MultiWriter(v.agent.text, v.log.text))
+	v.exact, v.raw = exact, exact.Writer((*renderings)(v))
 	return v
 }
 
-// Write takes more of the terminal's bytes. It fails once the transcript has.
+// renderings takes a view's bytes behind the first mask.
+type renderings View
+
+func (v *renderings) Write(p []byte) (int, error) {
+	_, _ = v.agent.text.Write(p) // a rendering never fails
+	_, _ = v.log.text.Write(p)
+	if v.recording.running() {
+		_, _ = v.replay.text.Write(p)
+	}
+	return len(p), nil
+}
+
+// Write takes more of the terminal's bytes. It fails once the receipt has.
 func (v *View) Write(p []byte) (int, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.spoke = v.fresh && v.spoke || len(bytes.Trim(p, "\r\n")) > 0
 	v.lastOutput, v.fresh = time.Now(), true
+	v.recording.at(v.lastOutput)
 	end := bytes.LastIndexAny(p, "\r\n") + 1
 	if end > 0 || len(v.unfinished) == 0 {
 		v.lineBegan = v.lastOutput
@@ -112,7 +134,7 @@ func (v *View) Write(p []byte) (int, error) {
 	v.unfinished = append(v.unfinished, p[end:]...)
 	v.flushLogSoon()
 	v.wake()
-	return len(p), v.transcript.err
+	return len(p), v.err()
 }
 
 // Type puts what is about to be typed into the transcript, masked, after all
@@ -121,14 +143,17 @@ func (v *View) Type(text string, keys []string) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.settle()
-	v.log.flush()
-	v.transcript.typed(v.exact.String(text), keys)
+	v.flushLog()
+	typing := describeTyping(v.exact.String(text), keys)
+	v.transcript.typed(typing)
+	v.recording.at(time.Now())
+	v.recording.add(asciicast.Input, typing)
 	v.fresh = false
 	if v.abandoned {
 		v.unfinished, v.abandoned = append(v.unfinished, leaveFullScreen...), false
 		v.release()
 	}
-	return v.transcript.err
+	return v.err()
 }
 
 // ApplicationKeys is that of [termtext.Modes].
@@ -143,8 +168,9 @@ func (v *View) ApplicationKeys() bool {
 func (v *View) Refused() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.transcript.endLine()
-	v.transcript.write([]byte("> refused, and not typed\n"))
+	const remark = "refused, and not typed"
+	v.transcript.typed(remark)
+	v.recording.add(asciicast.Marker, remark)
 }
 
 // Take returns the text since the last Take, and the screen if it is wanted or a
@@ -165,15 +191,17 @@ func (v *View) Take(wantScreen bool) (_ Unread, screen string) {
 	return text, screen
 }
 
-// Close ends the stream, and returns the transcript's error, if it had one.
+// Close ends the stream, and returns the receipt's error, if it had one.
 func (v *View) Close() error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if !v.closed {
 		v.release()
-		_ = v.raw.Close() // only the transcript can fail, and it keeps its error
+		_ = v.raw.Close() // only the receipt can fail, and err has that
 		v.agent.close()
 		v.log.close()
+		v.replay.close()
+		v.recordScreen()
 		v.transcript.endLine()
 		v.closed = true
 		if v.logTimer != nil {
@@ -181,7 +209,23 @@ func (v *View) Close() error {
 		}
 		v.wake()
 	}
-	return v.transcript.err
+	return v.err()
+}
+
+func (v *View) err() error { return cmp.Or(v.transcript.err, v.recording.err) }
+
+func (v *View) flushLog() {
+	v.log.flush()
+	v.replay.flush()
+	v.recordScreen()
+}
+
+func (v *View) recordScreen() {
+	var picture []string
+	if v.screen.FullScreen() && v.recording.running() {
+		picture = v.screen.Picture(v.log.masker)
+	}
+	v.recording.show(picture)
 }
 
 func (v *View) release() {
@@ -214,7 +258,7 @@ func (v *View) flushLogSoon() {
 		defer v.mu.Unlock()
 		v.logTimer = nil
 		v.settle()
-		v.log.flush()
+		v.flushLog()
 		if len(v.unfinished) > 0 {
 			v.flushLogSoon()
 		}
