@@ -142,18 +142,19 @@ func TestLabSudosTimestampServesOnlyCallsWithSudo(t *testing.T) {
 func TestLabWaitingShellTakesNoLineFromAnotherCall(t *testing.T) {
 	account := sudoer(t, "NAME ALL=(ALL) ALL")
 	link := connect(t, lab.Config(t, lab.Host{Account: account}))
-	for range 3 {
-		run(t, link, targethost.Command{Line: "true", Sudo: true})
-	}
 	// A call writes to the input of each of the account's shells, with the one key that it can find.
-	// The next shell starts in the background, so it looks until there is one.
-	got := run(t, link, targethost.Command{Line: `until [ "$wrote" ] || [ $SECONDS -gt 30 ]; do
-		for pid in $(pgrep -U $USER -x bash); do
-			key=$(tr '\0' '\n' </proc/$pid/environ | grep -o '_hl_key=[A-Z0-9]*' | cut -d= -f2)
-			[ $pid != $PPID ] && [ -p /proc/$pid/fd/0 ] && printf '%s 19\nsudo -n touch root\n' "${key:-none}" >/proc/$pid/fd/0 && wrote=$pid
-		done
-	done; echo $wrote`})
-	require.NotEmpty(t, got.Stdout)
+	const intrude = `for pid in $(pgrep -U $USER -x bash); do
+		key=$(tr '\0' '\n' </proc/$pid/environ | grep -o '_hl_key=[A-Z0-9]*' | cut -d= -f2)
+		[ $pid != $PPID ] && [ -p /proc/$pid/fd/0 ] && printf '%s 19\nsudo -n touch root\n' "${key:-none}" >/proc/$pid/fd/0 && echo $pid
+	done`
+	// Shells begin to wait in the background, so the first try may find none.
+	for tries, found := 0, ""; found == ""; tries++ {
+		require.Less(t, tries, 50, "no shell waits")
+		for range 3 {
+			run(t, link, targethost.Command{Line: "true", Sudo: true})
+		}
+		found = run(t, link, targethost.Command{Line: intrude}).Stdout
+	}
 	assert.Equal(t, result{Stdout: "root\n"}, run(t, link, targethost.Command{Line: "id -un; test ! -e root", Sudo: true}))
 }
 
