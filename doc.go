@@ -45,6 +45,7 @@
 //   - [github.com/hostlink-sdk/hostlink/receipt] writes, shows and verifies what a run leaves.
 //   - [github.com/hostlink-sdk/hostlink/targethost/forward] carries a port or a socket to another, as ssh's -L and -R do.
 //   - [github.com/hostlink-sdk/hostlink/targethost/observe] has the requests, states and policy of observation.
+//   - [github.com/hostlink-sdk/hostlink/targethost/live] reaches this computer's runs, to answer or stop them.
 //
 // The person's side and the agent's side:
 //

@@ -17,6 +17,8 @@ const (
 	Unclassed Class = "unclassed"
 )
 
+func (c Class) isUnclassed() bool { return c != Read && c != Write && c != Destructive }
+
 // A Command is a command line, with all else that decides what it does.
 type Command struct {
 	// Line is in the syntax of bash.

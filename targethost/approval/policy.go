@@ -60,6 +60,11 @@ func (p Policy) ask(parent context.Context, request Request) Decision {
 	// On its own goroutine, so that the limit holds even for a stuck approver.
 	answer := make(chan Decision, 1)
 	go func() {
+		defer func() {
+			if recover() != nil { // its value may hold anything
+				answer <- Decision{Reason: "the approver broke down"}
+			}
+		}()
 		decision, err := p.Approver.Approve(ctx, request)
 		if err != nil {
 			decision = Decision{Reason: "the question could not be asked (" + err.Error() + ")"}
@@ -85,6 +90,6 @@ const (
 	ErrDenied = fault.ApprovalDenied
 	// ErrNotFound is an answer to a request that is not waiting.
 	ErrNotFound = fault.NotFound
-	// ErrBadArguments is a list of classes that cannot be read.
+	// ErrBadArguments is a list of classes that cannot be read, or an answer that does not fit.
 	ErrBadArguments = fault.BadArguments
 )

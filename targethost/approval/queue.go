@@ -10,13 +10,22 @@ import (
 	"time"
 )
 
-// A Queue is an [Approver] that keeps requests in memory until an operator
-// answers them. The zero value is ready, and it is safe for concurrent use.
+// A Queue is an [Approver] that keeps requests in memory until a person answers
+// them, from wherever that may be. The first answer wins. The zero value is ready,
+// and it is safe for concurrent use.
 type Queue struct {
-	mu      sync.Mutex
-	waiting []*waiter     // oldest first
-	asked   uint64        // requests ever added
-	arrival chan struct{} // closed at the next arrival; nil if nobody watches
+	// Heard, unless nil, reports whether anyone would hear of a request, beside those
+	// who [Queue.Listen]. One that nobody would hear of is denied at once. With nil,
+	// every request waits. Set it before the queue is used.
+	Heard func() bool
+
+	mu        sync.Mutex
+	waiting   []*waiter // oldest first, as are the next two
+	standing  []Standing
+	questions []*openQuestion
+	listeners int
+	asked     uint64        // requests ever added
+	changed   chan struct{} // closed at the next change; nil if nobody waits for that
 }
 
 // A Pending is a request that waits in a [Queue].
@@ -32,52 +41,112 @@ type Pending struct {
 
 type waiter struct {
 	Pending
-	place  uint64
-	answer chan Decision
+	identity string
+	place    uint64
+	answer   chan Decision
 }
 
-// Approve adds the request to the queue, until it is answered or ctx ends.
+const unheard = "nobody would hear of it, as it takes an MCP client with elicitation, " +
+	"hostlink approvals watch, hostlink console or a program that is told of approvals"
+
+func newID() string {
+	const length = 12
+	return strings.ToLower(rand.Text()[:length])
+}
+
+// Approve adds the request to the queue, until it is answered or ctx ends. A
+// [Standing] answer that covers it allows it at once.
 func (q *Queue) Approve(ctx context.Context, request Request) (Decision, error) {
-	const idLength = 12
 	w := &waiter{
-		Pending: Pending{ID: strings.ToLower(rand.Text()[:idLength]), Request: request, Asked: time.Now()},
-		answer:  make(chan Decision, 1),
+		Pending:  Pending{ID: newID(), Request: request, Asked: time.Now()},
+		identity: request.Identity(),
+		answer:   make(chan Decision, 1),
 	}
 	w.Expires, _ = ctx.Deadline()
-	q.add(w)
+	q.add(w, q.WouldBeHeard())
 	select {
 	case decision := <-w.answer:
 		return decision, nil
 	case <-ctx.Done():
-		q.settle(Decision{}, func(p Pending) bool { return p.ID == w.ID })
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.settle(Decision{}, func(other *waiter) bool { return other == w })
 		return Decision{}, ctx.Err()
 	}
 }
 
-func (q *Queue) add(w *waiter) {
+func (q *Queue) add(w *waiter, heard bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.dropExpired()
+	if i := slices.IndexFunc(q.standing, w.coveredBy); i >= 0 {
+		w.answer <- q.standing[i].decision()
+		return
+	}
+	if !heard {
+		w.answer <- Decision{Reason: unheard}
+		return
+	}
 	q.asked++
 	w.place = q.asked
 	q.waiting = append(q.waiting, w)
-	if q.arrival != nil {
-		close(q.arrival)
-		q.arrival = nil
+	q.announce()
+}
+
+// Listen says that someone hears of what waits, until stop is called.
+func (q *Queue) Listen() (stop func()) {
+	count := func(change int) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.listeners += change
+	}
+	count(1)
+	return sync.OnceFunc(func() { count(-1) })
+}
+
+// WouldBeHeard reports whether a request made now would wait for a person.
+func (q *Queue) WouldBeHeard() bool {
+	q.mu.Lock()
+	listened := q.listeners > 0
+	q.mu.Unlock()
+	return listened || q.Heard == nil || q.Heard()
+}
+
+// Changed returns a channel that is closed when a request, a question or a standing
+// answer next comes or goes, but for an answer that just runs out. Take it before
+// you list them, and no change is missed.
+func (q *Queue) Changed() <-chan struct{} {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.changed == nil {
+		q.changed = make(chan struct{})
+	}
+	return q.changed
+}
+
+// announce closes the channel of Changed. The caller holds q.mu.
+func (q *Queue) announce() {
+	if q.changed != nil {
+		close(q.changed)
+		q.changed = nil
 	}
 }
 
 // List returns the requests that wait, oldest first.
 func (q *Queue) List() []Pending {
-	pending, _, _ := q.since(0)
+	pending, _ := q.since(0)
 	return pending
 }
 
 // Watch yields the requests that wait, and then each new one, until ctx ends.
 // A slow reader holds nothing up, and misses only requests that no longer wait.
+// It counts as a listener.
 func (q *Queue) Watch(ctx context.Context) iter.Seq[Pending] {
 	return func(yield func(Pending) bool) {
+		defer q.Listen()()
 		for seen := uint64(0); ctx.Err() == nil; {
-			pending, last, arrival := q.since(seen)
+			changed := q.Changed()
+			pending, last := q.since(seen)
 			seen = last
 			for _, p := range pending {
 				if !yield(p) {
@@ -85,14 +154,14 @@ func (q *Queue) Watch(ctx context.Context) iter.Seq[Pending] {
 				}
 			}
 			select {
-			case <-arrival:
+			case <-changed:
 			case <-ctx.Done():
 			}
 		}
 	}
 }
 
-func (q *Queue) since(place uint64) (pending []Pending, last uint64, arrival <-chan struct{}) {
+func (q *Queue) since(place uint64) (pending []Pending, last uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, w := range q.waiting {
@@ -100,47 +169,64 @@ func (q *Queue) since(place uint64) (pending []Pending, last uint64, arrival <-c
 			pending = append(pending, w.Pending)
 		}
 	}
-	if q.arrival == nil {
-		q.arrival = make(chan struct{})
-	}
-	return pending, q.asked, q.arrival
+	return pending, q.asked
 }
 
-// Allow lets the request go ahead, on the word of by. It returns an
+// Allow lets the request go ahead once, on the word of by. It returns an
 // [ErrNotFound] if the request is not waiting.
-func (q *Queue) Allow(id, by string) error {
-	return q.answer(id, Decision{Allowed: true, By: by})
-}
+func (q *Queue) Allow(id, by string) error { return q.Answer(id, Answer{Allow: true, By: by}) }
 
 // Deny is the opposite of [Queue.Allow]. The agent is told the reason, if any.
 func (q *Queue) Deny(id, by, reason string) error {
-	return q.answer(id, Decision{By: by, Reason: reason})
+	return q.Answer(id, Answer{By: by, Reason: reason})
 }
 
-func (q *Queue) answer(id string, decision Decision) error {
-	if q.settle(decision, func(p Pending) bool { return p.ID == id }) == 0 {
+// Answer settles the request. An answer that stands also allows the other waiting
+// requests that it covers. The error is an [ErrNotFound] if the request is not
+// waiting, and an [ErrBadArguments] for an answer that does not fit it.
+func (q *Queue) Answer(id string, answer Answer) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.IndexFunc(q.waiting, func(w *waiter) bool { return w.ID == id })
+	if i < 0 {
 		return ErrNotFound.Errorf("no request %.40q is waiting; it may have been answered or have run out of time", id).
 			Next("List the approvals again")
 	}
+	asked := q.waiting[i]
+	if err := answer.check(asked.Request); err != nil {
+		return err
+	}
+	if answer.Covers != Once {
+		standing := newStanding(asked, answer)
+		q.standing = append(q.standing, standing)
+		q.settle(standing.decision(), func(w *waiter) bool { return w.coveredBy(standing) })
+	}
+	// An answer for a class leaves out a call under sudo, which this one may be.
+	q.settle(Decision{Allowed: answer.Allow, By: answer.By, Reason: answer.Reason},
+		func(w *waiter) bool { return w == asked })
 	return nil
 }
 
 // Void denies every waiting request that matches, such as those for a host whose
-// key has changed, and returns how many there were. match must not use q.
+// key has changed, and returns how many there were. It also withdraws the standing
+// answers that were given to such requests. match must not use q.
 func (q *Queue) Void(reason string, match func(Request) bool) int {
-	return q.settle(Decision{Reason: reason}, func(p Pending) bool { return match(p.Request) })
-}
-
-func (q *Queue) settle(decision Decision, match func(Pending) bool) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	before := len(q.waiting)
+	q.withdraw(func(s Standing) bool { return match(s.Request) })
+	return q.settle(Decision{Reason: reason}, func(w *waiter) bool { return match(w.Request) })
+}
+
+// settle gives the decision to the waiters that match. The caller holds q.mu.
+func (q *Queue) settle(decision Decision, match func(*waiter) bool) (settled int) {
 	q.waiting = slices.DeleteFunc(q.waiting, func(w *waiter) bool {
-		if !match(w.Pending) {
+		if !match(w) {
 			return false
 		}
 		w.answer <- decision
+		settled++
+		q.announce()
 		return true
 	})
-	return before - len(q.waiting)
+	return settled
 }

@@ -3,6 +3,10 @@ package approval
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/visible"
@@ -32,17 +36,41 @@ type Request struct {
 	// there is none to show, a line that starts with a backslash says why. The call is
 	// applied only to the file as it was then.
 	Diff string `json:"diff,omitempty"`
+	// Sudo says that the call runs under sudo or as another user.
+	Sudo bool `json:"sudo,omitempty"`
+	// Pin is the fingerprint that each of Host is pinned to, if any. A link keeps the key
+	// that it first met until it is pinned anew, so an answer ends when this changes.
+	Pin string `json:"pin,omitempty"`
+	// OnlyOnce says that no answer to it can stand, and no [Standing] one covers it.
+	OnlyOnce bool `json:"only_once,omitempty"`
+}
+
+// Identity returns a digest that two requests share if they ask for the same thing.
+// The intent is left out: it changes nothing, and a model rewords it when it repeats a call.
+func (r Request) Identity() string {
+	var arguments map[string]json.RawMessage
+	if r.Intent != "" && json.Unmarshal([]byte(r.Call), &arguments) == nil && arguments["intent"] != nil {
+		r.Call = strings.Replace(r.Call, `"intent":`+string(arguments["intent"])+",", "", 1)
+	}
+	r.Intent = ""
+	digest := sha256.New()
+	_, _ = fmt.Fprintf(digest, "%#v", r) // a hash takes all that it is given
+	return hex.EncodeToString(digest.Sum(nil))
 }
 
 // String returns the request for a person, a field to a line and then the diff. Nothing
 // is left out, and characters that could drive a terminal or reorder text are escaped.
 func (r Request) String() string {
 	var out strings.Builder
+	class := string(cmp.Or(r.Class, Unclassed))
+	if r.Sudo {
+		class += ", under sudo"
+	}
 	for _, field := range [][2]string{
 		{"run:    ", r.Run},
 		{"host:   ", r.Host},
 		{"tool:   ", r.Tool},
-		{"class:  ", string(cmp.Or(r.Class, Unclassed))},
+		{"class:  ", class},
 		{"intent: ", r.Intent},
 		{"upload: ", r.Digest},
 		{"secret: ", r.Found},
@@ -68,6 +96,8 @@ type Decision struct {
 	By string `json:"by,omitempty"`
 	// Reason says why, if that is known. The agent is told the reason for a denial.
 	Reason string `json:"reason,omitempty"`
+	// Standing is the id of the [Standing] answer that allowed the call, if one did.
+	Standing string `json:"standing,omitempty"`
 }
 
 // An Approver gets a person's decision. Approve is called concurrently, and must

@@ -27,6 +27,7 @@ var floors = map[string]int{
 	"targethost/hosttest":    3,
 	"intake":                 3,
 	"targethost":             2,
+	"targethost/live":        2,
 	"targethost/observe":     2,
 	"receipt":                2,
 	"knownhosts":             1,
