@@ -31,6 +31,10 @@ type Desk struct {
 	Keychain Keychain
 	// Prompter asks what is left open. Nil means that there is nobody to ask.
 	Prompter Prompter
+	// SignInPrompter gets what a server itself says as a link signs in: its banner,
+	// through Tell, and each [TopicChallenge]. Nil means Prompter. Setting it alone
+	// makes a desk that asks nothing else.
+	SignInPrompter Prompter
 
 	// UserSetup makes what works for "ssh box" work here: ~/.ssh/config, and
 	// the ssh-agent or the default key files when no sign-in is named.

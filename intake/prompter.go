@@ -29,13 +29,16 @@ const (
 	TopicPassword     Topic = "password"
 	TopicSudoPassword Topic = "sudo_password"
 	TopicSave         Topic = "save"
+	// TopicChallenge is a server's own question, such as for a one-time code. It
+	// comes whenever the link signs in, so also in the middle of a run.
+	TopicChallenge Topic = "challenge"
 )
 
 // A Question is one thing that a person is asked.
 type Question struct {
 	Topic   Topic
 	Host    string           // the id of the target host that it concerns
-	Text    string           // may quote a manifest, so show it as plain text
+	Text    string           // may quote a manifest or a server, so show it as plain text
 	Choices []string         // replies to offer; none means free text
 	Default string           // what an empty reply stands for, if anything
 	Hidden  bool             // the reply is a secret, and must not be shown

@@ -132,7 +132,7 @@ func noSchedule(name string) error {
 
 // scheduled returns a schedule's answers, and never asks.
 func (d Desk) scheduled(ctx context.Context, m *manifest.Manifest, flags Flags) (Answers, error) {
-	d.Prompter = nil
+	d.Prompter, d.SignInPrompter = nil, nil
 	name := flags.Schedule
 	path, err := d.scheduleFile(name)
 	if err != nil {

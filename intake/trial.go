@@ -59,6 +59,7 @@ func (t *trialLink) close() {
 // config returns the hop as a connection needs it.
 func (h *hop) config() targethost.Config {
 	config := h.link
+	config.Person = h.person()
 	if accepted := h.accepted; accepted != "" {
 		// The key is on our list by now, but the receipt should say that a person accepted it.
 		config.HostKeys.OwnFile = ""

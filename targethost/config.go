@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
@@ -32,6 +34,14 @@ type Config struct {
 
 	// SignIn gives the secrets; a [SignIn] will do. Nil means that there are none.
 	SignIn SignInSource
+
+	// Person answers what the server asks beyond the password, such as a one-time
+	// code, and sees its banner. Nil means that there is nobody.
+	Person Person
+
+	// WeakAlgorithms are offered after all the sound ones. Names that are not among
+	// [ssh.InsecureAlgorithms] change nothing.
+	WeakAlgorithms ssh.Algorithms
 
 	// Jump, if set, is the host through which this one is reached. It is given
 	// this server's checked address, never its name.
@@ -71,4 +81,10 @@ type Info struct {
 	Method  string // key, certificate, ssh-agent, password, keyboard-interactive or none; several are joined by +
 	Source  string // the sign-in's Source
 	Jump    *Info
+
+	// NeedsPerson says that the sign-in took a person: an answer, a touch of a security
+	// key, or a banner with no credentials. Such a link keeps to one connection.
+	NeedsPerson bool
+	// WeakAlgorithms lists those that any of the link's connections has used.
+	WeakAlgorithms []string
 }

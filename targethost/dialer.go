@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,11 +31,14 @@ type dialer struct {
 	address Address
 	jump    *Link
 	signIn  *credentials
+	person  *attendant
 
-	mu     sync.Mutex
-	ip     netip.Addr
-	trust  knownhosts.Trust
-	method string
+	mu          sync.Mutex
+	ip          netip.Addr
+	trust       knownhosts.Trust
+	method      string
+	needsPerson bool
+	weak        []string
 }
 
 func newDialer(ctx context.Context, config Config) (*dialer, error) {
@@ -49,7 +53,7 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 	if address.User == "" {
 		return nil, badAddress("has no user, and this computer's user has no name")
 	}
-	d := &dialer{config: config, address: address, signIn: newCredentials(config.SignIn)}
+	d := &dialer{config: config, address: address, signIn: newCredentials(config.SignIn), person: &attendant{Person: config.Person}}
 	if config.Jump == nil {
 		return d, nil
 	}
@@ -62,8 +66,8 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 	return d, err
 }
 
-// dial makes one connection.
-func (d *dialer) dial(ctx context.Context) (*handshake.Conn, error) {
+// dial makes one connection. Unless it is attended, it troubles no person.
+func (d *dialer) dial(ctx context.Context, attended bool) (*handshake.Conn, error) {
 	if err := d.resolve(ctx); err != nil {
 		return nil, err
 	}
@@ -75,7 +79,9 @@ func (d *dialer) dial(ctx context.Context) (*handshake.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Credentials = credentials
+	if request.Credentials = credentials; attended && d.config.Person != nil {
+		request.Credentials.Person = d.person
+	}
 	conn, err := d.handshake(ctx, request, nil)
 	if source := d.signIn.loaded.Load().Source; source != "" && errors.Is(err, fault.SignInFailed) {
 		err = fault.From(err).About("sign-in from " + source)
@@ -85,7 +91,8 @@ func (d *dialer) dial(ctx context.Context) (*handshake.Conn, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.method = conn.Method
+	d.method, d.needsPerson = conn.Method, conn.NeedsPerson()
+	d.weak = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.weak, conn.Weak))))
 	return conn, nil
 }
 
@@ -131,7 +138,8 @@ func (d *dialer) request(ctx context.Context) (handshake.Request, error) {
 	dial, err := d.transport(ctx)
 	return handshake.Request{
 		Dial:    dial,
-		Address: netip.AddrPortFrom(d.info().IP, d.address.Port),
+		Address: netip.AddrPortFrom(d.info().IP, d.address.Port).String(),
+		Weak:    d.config.WeakAlgorithms,
 		User:    d.address.User,
 		Limit:   cmp.Or(d.config.ConnectTimeout, defaultConnectTimeout),
 	}, err
@@ -164,6 +172,7 @@ func (d *dialer) info() Info {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	info := Info{Address: d.address, IP: d.ip, HostKey: d.trust, Method: d.method}
+	info.NeedsPerson, info.WeakAlgorithms = d.needsPerson, d.weak
 	if d.method != "" {
 		info.Source = d.signIn.loaded.Load().Source
 	}

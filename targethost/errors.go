@@ -12,6 +12,8 @@ const (
 	ErrSignInMissing = fault.SignInMissing
 	ErrSignInFailed  = fault.SignInFailed
 
+	ErrNoCommonAlgorithm = fault.NoCommonAlgorithm
+
 	ErrBadArguments     = fault.BadArguments
 	ErrLinkLost         = fault.LinkLost
 	ErrUnsupported      = fault.Unsupported // this server or account cannot do it

@@ -31,9 +31,9 @@ func (l *Link) Repin(key knownhosts.Trust) error {
 
 // dial reports a changed key as an event, since no call hears why an extra
 // connection failed.
-func (l *Link) dial(ctx context.Context) (*handshake.Conn, error) {
+func (l *Link) dial(ctx context.Context, attended bool) (*handshake.Conn, error) {
 	expected := cmp.Or(l.Info().HostKey.Fingerprint, l.config.HostKeys.Pin)
-	conn, err := l.dialer.dial(ctx)
+	conn, err := l.dialer.dial(ctx, attended)
 	if errors.Is(err, fault.HostKeyChanged) {
 		l.observe(linkevent.KeyChanged, expected)
 	}

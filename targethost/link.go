@@ -105,9 +105,10 @@ func (l *Link) Info() Info { return l.dialer.info() }
 
 // Secrets returns what must be masked in all that comes from this link, named
 // after id; a jump host's are named after id.jump. It loads the sign-in if need
-// be, and does not connect.
+// be, and does not connect. Each answer of the [Person] adds one, named id.answer.
 func (l *Link) Secrets(ctx context.Context, id string) ([]mask.Secret, error) {
 	own, err := l.dialer.signIn.secrets(ctx, id)
+	own = append(own, l.dialer.person.secrets(id)...)
 	if err != nil || l.dialer.jump == nil {
 		return own, err
 	}

@@ -99,7 +99,7 @@ func TestWaitForATurnWithThePasswordIsNotCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := serve(t, hosttest.Options{InMemory: true})
 		request := handshake.Request{
-			Address: server.Addr(), User: server.Config().Address.User,
+			Address: server.Addr().String(), User: server.Config().Address.User,
 			Limit:       12 * time.Second, // enough for one sign-in, and not for all in a row
 			CheckKey:    func(context.Context, ssh.PublicKey) error { return nil },
 			Credentials: handshake.Credentials{Password: server.SignIn().Password, Guard: handshake.NewPasswordGuard()},

@@ -9,6 +9,8 @@ const (
 	NoIPv4         Code = "no_ipv4"
 	AddressRefused Code = "address_refused"
 	Unreachable    Code = "unreachable"
+
+	NoCommonAlgorithm Code = "no_common_algorithm"
 )
 
 // Host keys.

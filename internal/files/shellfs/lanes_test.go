@@ -31,9 +31,9 @@ func far(t *testing.T, server *hosttest.Server) filesys.Driver {
 	key, err := ssh.ParsePrivateKey([]byte(server.SignIn().Keys[0].PEM.Reveal()))
 	require.NoError(t, err)
 	connections := pool.New(t.Context(), pool.Config{
-		Dial: func(ctx context.Context) (*handshake.Conn, error) {
+		Dial: func(ctx context.Context, _ bool) (*handshake.Conn, error) {
 			return handshake.Do(ctx, handshake.Request{
-				Dial: server.DialContext, Address: server.Addr(), User: server.Config().Address.User, Limit: time.Minute,
+				Dial: server.DialContext, Address: server.Addr().String(), User: server.Config().Address.User, Limit: time.Minute,
 				CheckKey:    func(context.Context, ssh.PublicKey) error { return nil },
 				Credentials: handshake.Credentials{Signers: []ssh.Signer{key}},
 			})

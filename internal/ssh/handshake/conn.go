@@ -19,8 +19,18 @@ type Conn struct {
 	// NeedsTouch is set when each sign-in asks a person to touch a security key.
 	NeedsTouch bool
 
+	// Prompted is set when a person answered a question, such as for a one-time code,
+	// or may have visited a link in the banner.
+	Prompted bool
+
+	// Weak lists the weak algorithms that are in use.
+	Weak []string
+
 	wire *wire
 }
+
+// NeedsPerson reports whether another sign-in would trouble a person.
+func (c *Conn) NeedsPerson() bool { return c.NeedsTouch || c.Prompted }
 
 // Received counts the bytes that came from the server. While it grows, the
 // server is alive.
@@ -47,7 +57,7 @@ const (
 type wire struct {
 	net.Conn
 	in                 *bufio.Reader
-	received           atomic.Int64
+	received, writes   atomic.Int64
 	broken             atomic.Bool
 	ranSession, ackDue atomic.Bool
 }
@@ -74,9 +84,14 @@ func (w *wire) Read(p []byte) (int, error) {
 }
 
 func (w *wire) Write(p []byte) (int, error) {
+	w.writes.Add(1)
 	n, err := w.Conn.Write(p)
 	return n, w.note(err)
 }
+
+// hungUpUngreeted reports whether the transport failed before the server's version
+// line. Until that comes, a client writes nothing but its own.
+func (w *wire) hungUpUngreeted() bool { return w.broken.Load() && w.writes.Load() <= 1 }
 
 func (w *wire) note(err error) error {
 	if err != nil {

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -23,13 +21,15 @@ import (
 // A Request describes one connection.
 type Request struct {
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	Address netip.AddrPort
+	Address string // host:port
 	User    string
 
-	// Limit bounds all but the time spent in CheckKey, which may ask a person, and
-	// the wait for a turn with the password, which the others' limits bound.
+	// Limit bounds all but the time spent in CheckKey, which may ask a person, the
+	// person's time for a question or a banner, and the wait for a turn with the
+	// password, which the others' limits bound.
 	Limit time.Duration
 
+	Weak          ssh.Algorithms // the weak ones to offer too
 	KeyAlgorithms []string
 	CheckKey      func(ctx context.Context, key ssh.PublicKey) error
 
@@ -45,16 +45,20 @@ func Do(ctx context.Context, request Request) (conn *Conn, err error) {
 	request.Credentials.Guard = guard
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a := &attempt{Request: request, spent: silent{}, deadline: time.Now().Add(request.Limit)}
-	a.timer = time.AfterFunc(request.Limit, func() { cancel(fmt.Errorf("no answer within %s", request.Limit)) })
-	defer a.timer.Stop()
+	clock := startClock(request.Limit, cancel)
+	a := &attempt{Request: request, clock: clock, offers: newOffers(ctx, request, clock)}
 	defer func() {
-		if errors.Is(a.spent, ErrPasswordSpent) {
+		a.offers.endWait()
+		clock.stop()
+		switch {
+		case a.offers.passwordPassed:
+			guard.release(nil)
+		case a.offers.passwordSent:
 			guard.release(err)
 		}
 	}()
 
-	transport, err := request.Dial(ctx, "tcp", request.Address.String())
+	transport, err := request.Dial(ctx, "tcp", request.Address)
 	if err != nil {
 		return nil, a.explain(ctx, cmp.Or(context.Cause(ctx), err))
 	}
@@ -73,9 +77,9 @@ func Do(ctx context.Context, request Request) (conn *Conn, err error) {
 
 type attempt struct {
 	Request
-	timer    *time.Timer
-	deadline time.Time
-	spent    error // see offers.spent
+	clock  *clock
+	offers *offers
+	wire   *wire // nil until the dial has succeeded
 
 	mu         sync.Mutex
 	key        ssh.PublicKey // the one that CheckKey accepted
@@ -83,11 +87,13 @@ type attempt struct {
 }
 
 func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error) {
-	w := newWire(transport)
-	offers := newOffers(ctx, a.Credentials, a.User, a.takePassword)
-	conn, channels, requests, err := ssh.NewClientConn(w, a.Address.String(), &ssh.ClientConfig{
+	a.wire = newWire(transport)
+	w, offers := a.wire, a.offers
+	conn, channels, requests, err := ssh.NewClientConn(w, a.Address, &ssh.ClientConfig{
 		User:              a.User,
-		HostKeyAlgorithms: a.KeyAlgorithms,
+		Config:            transportAlgorithms(offers.weak),
+		HostKeyAlgorithms: hostKeyAlgorithms(a.KeyAlgorithms, offers.weak),
+		BannerCallback:    offers.banner,
 		HostKeyCallback:   func(_ string, _ net.Addr, key ssh.PublicKey) error { return a.checkKey(ctx, key) },
 		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			if w.broken.Load() || ctx.Err() != nil {
@@ -96,7 +102,6 @@ func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error)
 			return offers.next(state)
 		},
 	})
-	a.spent = offers.spent()
 	if err != nil {
 		return nil, offers.explain(err)
 	}
@@ -105,6 +110,8 @@ func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error)
 		Client:     client,
 		Method:     strings.Join(offers.accepted(), "+"),
 		NeedsTouch: offers.needsTouch,
+		Prompted:   len(offers.answers) > 0 || offers.bannerPending,
+		Weak:       weakInUse(conn, offers.signature),
 		wire:       w,
 	}, nil
 }
@@ -118,26 +125,11 @@ func (a *attempt) checkKey(ctx context.Context, key ssh.PublicKey) error {
 		}
 		return nil
 	}
-	defer a.stopClock()()
+	defer a.clock.stop()()
 	if a.keyRefusal = a.CheckKey(ctx, key); a.keyRefusal == nil {
 		a.key = key
 	}
 	return a.keyRefusal
-}
-
-func (a *attempt) takePassword(ctx context.Context) error {
-	defer a.stopClock()()
-	return a.Credentials.Guard.acquire(ctx)
-}
-
-// stopClock keeps the time until resume is called out of the limit.
-func (a *attempt) stopClock() (resume func()) {
-	a.timer.Stop()
-	left := time.Until(a.deadline)
-	return func() {
-		a.deadline = time.Now().Add(left)
-		a.timer.Reset(left)
-	}
 }
 
 func (a *attempt) explain(ctx context.Context, err error) error {
@@ -155,6 +147,32 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return fault.From(err)
 	}
-	return fault.Unreachable.Errorf("no SSH connection to %s: %w%w", a.Address, a.Credentials.redact(a.User, err), a.spent).
-		Next("Check the address and the port, and that the server is up")
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return a.noCommonAlgorithm(mismatch)
+	}
+	return a.unreachable(err, ctx.Err() != nil)
+}
+
+// unreachable tells by how far the handshake got why it may have ended.
+func (a *attempt) unreachable(cause error, timedOut bool) error {
+	o := a.offers
+	switch {
+	case o.bannerPending && o.Person == nil && timedOut:
+		return fault.SignInMissing.Errorf("%s sent a message and then waited, perhaps for a person to visit a link, "+
+			"and there is nobody to show it to", a.Address).
+			Next("Start where a person can see it, such as at a terminal")
+	case o.bannerPending && o.Person != nil && timedOut:
+		return fault.SignInMissing.Errorf("%s sent a message, and gave no verdict within %s", a.Address, personLimit).
+			Next("Try again, and do what the message asks")
+	case len(o.answers) > 0: // not Unreachable, which is tried again unasked
+		return fault.SignInMissing.Errorf("%s ended the sign-in after its question: %w%w", a.Address, o.redact(cause), o.spent()).
+			Next("Try again, and answer sooner: most servers wait two minutes")
+	}
+	err := fault.Unreachable.Errorf("no SSH connection to %s: %w%w", a.Address, o.redact(cause), o.spent())
+	if a.wire != nil && a.wire.hungUpUngreeted() && !timedOut {
+		return err.Next("It took the connection and hung up before its greeting. OpenSSH does that for a while " +
+			"after failed or unfinished sign-ins from one address (PerSourcePenalties), and when it is busy " +
+			"(MaxStartups): wait a few minutes, or see its log. Otherwise check the port")
+	}
+	return err.Next("Check the address and the port, and that the server is up")
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,10 +15,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
-var (
-	asksForPassword = regexp.MustCompile(`(?i)passwor[dt]|mot de passe|contraseña|senha|wachtwoord|hasło|пароль|密码|密碼|パスワード|암호`)
-	asksForMore     = regexp.MustCompile(`(?i)(^|\s)(new|retype|again|one.time|otp|oath|code|token|neues|nouveau|nueva|nova|nieuw|nowe|новый)([\s:]|$)|^新`) //nolint:misspell // Polish
-)
+// ErrNothingToOffer is found in a failure where the server takes none of the credentials' kinds.
+var ErrNothingToOffer = errors.New("nothing was offered")
 
 // Credentials are what may be offered to a server, in this order.
 type Credentials struct {
@@ -28,37 +25,55 @@ type Credentials struct {
 	AgentKeys   []ssh.PublicKey // the only ones of the agent to offer, in order; empty means all
 	Password    mask.Secret
 	Guard       *PasswordGuard // of Password; nil means that no other connection uses it
+	Person      Person         // answers the other questions; nil means that there is nobody
 }
 
-func (c Credentials) masker(user string) *mask.Masker {
-	return mask.NewForSignIn([]string{user}, c.Password)
-}
-
-// redact guards against a server that repeats the password in what it says.
-func (c Credentials) redact(user string, err error) error {
-	if text := c.masker(user).String(err.Error()); text != err.Error() {
-		return errors.New(text)
+func (c Credentials) masker(user string, answers ...string) *mask.Masker {
+	secrets := []mask.Secret{c.Password}
+	for _, answer := range answers {
+		secrets = append(secrets, mask.NewSecret("answer", answer))
 	}
-	return err
+	return mask.NewForSignIn([]string{user}, secrets...)
 }
 
 // offers picks each next step of one sign-in.
 type offers struct {
 	Credentials
-	ctx          context.Context
-	user         string
-	takePassword func(context.Context) error // waits for the turn to send it
+	ctx   context.Context
+	user  string
+	clock *clock
+	weak  ssh.Algorithms
 
 	keys     []keyOffer
 	agentErr error
 
-	current      string   // the method that awaits the server's answer
-	passed       []string // the methods that the server took as a part
-	tried        []string
-	passwordSent bool
-	interacted   bool
-	needsTouch   bool
-	refusal      error // to send the password
+	current string   // the method that awaits the server's answer
+	passed  []string // the methods that the server took as a part
+	tried   []string
+	refusal error // to go on
+
+	passwordSent   bool
+	passwordPassed bool // the server took it as a part
+	needsTouch     bool
+	signature      string // the algorithm of the last RSA signature
+	withheldSHA1   bool
+
+	rounds        int // of keyboard-interactive
+	answers       []string
+	shownBytes    int
+	noneRefused   bool
+	bannerPending bool   // a banner came, and no verdict on "none" yet
+	endWait       func() // ends the time that was allowed for that
+}
+
+// secrets hides the password and the answers, which a server may repeat in what it says.
+func (o *offers) secrets() *mask.Masker { return o.masker(o.user, o.answers...) }
+
+func (o *offers) redact(err error) error {
+	if text := o.secrets().String(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
 }
 
 type keyOffer struct {
@@ -66,9 +81,12 @@ type keyOffer struct {
 	method string
 }
 
-func newOffers(ctx context.Context, credentials Credentials, user string, takePassword func(context.Context) error) *offers {
-	o := &offers{Credentials: credentials, ctx: ctx, user: user, takePassword: takePassword}
-	for _, signer := range credentials.Signers {
+func newOffers(ctx context.Context, request Request, clock *clock) *offers {
+	o := &offers{
+		Credentials: request.Credentials, ctx: ctx, user: request.User, clock: clock, weak: Weak(request.Weak),
+		endWait: func() {},
+	}
+	for _, signer := range o.Signers {
 		method := "key"
 		if _, ok := signer.PublicKey().(*ssh.Certificate); ok {
 			method = "certificate"
@@ -83,33 +101,55 @@ func (o *offers) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if o.refusal != nil {
 		return nil, o.refusal
 	}
+	if !o.noneRefused {
+		o.endWait()
+		o.noneRefused, o.bannerPending = true, false
+	}
 	if len(state.PartialSuccessMethods) > len(o.passed) {
-		o.passed = append(o.passed, o.current)
+		o.passed, o.passwordPassed, o.rounds = append(o.passed, o.current), o.passwordSent, 0
 	}
 	allows := func(method string) bool { return slices.Contains(state.AllowedMethods, method) }
 	if allows("publickey") {
 		if key, ok := o.nextKey(); ok {
 			o.needsTouch = strings.HasPrefix(key.signer.PublicKey().Type(), "sk-")
-			return o.offer(key.method, ssh.PublicKeys(key.signer)), nil
+			return o.offer(key.method, ssh.PublicKeys(o.restrict(key.signer))), nil
 		}
 	}
-	hasPassword := o.Password.Reveal() != "" && !o.passwordSent
 	switch {
-	case hasPassword && allows("password"):
+	case o.hasPassword() && allows("password"):
 		if err := o.spendPassword(); err != nil {
 			return nil, err
 		}
 		return o.offer("password", ssh.Password(o.Password.Reveal())), nil
-	// After a part has passed, hear the question even with no password, to report it.
-	case (hasPassword || len(o.passed) > 0) && allows("keyboard-interactive") && !o.interacted:
-		o.interacted = true
+	case allows("keyboard-interactive") && o.mayInteract(allows("password")):
+		o.rounds++
 		return o.offer("keyboard-interactive", ssh.KeyboardInteractive(o.answer)), nil
+	case allows("password") && len(o.passed) > 0 && !o.passwordSent && o.current != "password":
+		answer, err := o.ask("Password:")
+		return o.offer("password", ssh.Password(answer)), err
 	}
 	return nil, o.exhausted(state.AllowedMethods)
 }
 
+// mayInteract reports whether a round of keyboard-interactive could lead somewhere.
+func (o *offers) mayInteract(takesPassword bool) bool {
+	switch {
+	case o.passwordInDoubt():
+		return false
+	case o.rounds > 0: // a person may have mistyped
+		return len(o.answers) > 0 && o.rounds < maxRounds
+	}
+	// After a part has passed, hear the question even with nobody to ask, to report it.
+	return o.hasPassword() || len(o.passed) > 0 || o.Person != nil && !takesPassword
+}
+
+func (o *offers) hasPassword() bool     { return o.Password.Reveal() != "" && !o.passwordSent }
+func (o *offers) passwordInDoubt() bool { return o.passwordSent && !o.passwordPassed }
+
+// spendPassword waits for the turn to send the password.
 func (o *offers) spendPassword() error {
-	o.refusal = o.takePassword(o.ctx)
+	defer o.clock.stop()()
+	o.refusal = o.Guard.acquire(o.ctx)
 	o.passwordSent = o.refusal == nil
 	return o.refusal
 }
@@ -151,38 +191,28 @@ func (o *offers) rank(agentKey ssh.PublicKey) int {
 	return slices.IndexFunc(o.AgentKeys, func(key ssh.PublicKey) bool { return sshkey.Same(key, sshkey.Bare(agentKey)) })
 }
 
-// answer gives the password to the first hidden question that asks for it, and
-// to no other.
-func (o *offers) answer(_, _ string, questions []string, echoes []bool) ([]string, error) {
-	if len(questions) == 0 {
-		return nil, nil
-	}
-	question := strings.Join(questions, " ")
-	if len(questions) == 1 && !echoes[0] && o.Password.Reveal() != "" && !o.passwordSent &&
-		asksForPassword.MatchString(question) && !asksForMore.MatchString(question) {
-		if err := o.spendPassword(); err != nil {
-			return nil, err
-		}
-		return []string{o.Password.Reveal()}, nil
-	}
-	o.refusal = fault.SignInFailed.Errorf("the server asks %.200q, which the sign-in does not answer%w",
-		o.masker(o.user).String(strings.TrimSpace(question)), o.spent()).
-		Next("Sign in once with ssh to settle it, or use a key that needs no second step")
-	return nil, o.refusal
-}
-
 func (o *offers) exhausted(allowed []string) error {
-	wants := o.masker(o.user).String(strings.Join(allowed, ", "))
+	wants := o.secrets().String(strings.Join(allowed, ", "))
 	if o.agentErr != nil {
 		wants += fmt.Sprintf("; the ssh-agent failed: %v", o.agentErr)
 	}
 	if len(o.tried) == 0 {
-		return fault.SignInMissing.Errorf("there is no sign-in for %s that the server takes (it takes %.300s)", o.user, wants).
+		return fault.SignInMissing.
+			Errorf("there is no sign-in for %s that the server takes (it takes %.300s)%w", o.user, wants, silent{ErrNothingToOffer}).
 			Next("Give a key file or a password, whichever it takes")
 	}
+	next := "Check the user's name, and the key or the password"
+	switch {
+	case len(o.answers) > 0:
+		next = "Check what was typed: a one-time code works once, and only for a short time"
+	case o.withheldSHA1:
+		next += `; a server from before 2016 takes an RSA key only with "PubkeyAcceptedAlgorithms +ssh-rsa" in ~/.ssh/config`
+	}
+	refused := slices.DeleteFunc(slices.Clone(o.tried), func(method string) bool {
+		return method != o.current && slices.Contains(o.passed, method)
+	})
 	return fault.SignInFailed.Errorf("the server refused %s for %s (it takes %.300s)%w",
-		strings.Join(o.tried, " and "), o.user, wants, o.spent()).
-		Next("Check the user's name, and the key or the password")
+		strings.Join(refused, " and "), o.user, wants, o.spent()).Next("%s", next)
 }
 
 // explain returns the error for a handshake that ended with err.
@@ -194,13 +224,13 @@ func (o *offers) explain(err error) error {
 	case coded || len(o.tried) == 0 || errors.Is(err, io.ErrUnexpectedEOF):
 		return err
 	}
-	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w", o.current, o.user, o.redact(o.user, err), o.spent()).
+	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w", o.current, o.user, o.redact(err), o.spent()).
 		Next("Check the user's name, and name the one key or password that it takes")
 }
 
 // spent adds nothing to a message, and ErrPasswordSpent to its causes if it applies.
 func (o *offers) spent() error {
-	if o.passwordSent {
+	if o.passwordInDoubt() {
 		return silent{ErrPasswordSpent}
 	}
 	return silent{}

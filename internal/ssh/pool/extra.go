@@ -29,12 +29,12 @@ func (p *Pool) grow(unserved []*waiter) {
 
 func (p *Pool) mayGrow(urgent bool) bool {
 	switch {
-	case len(p.conns) == 0:
+	case len(p.conns) == 0 || p.conns[0].Prompted:
 		return false
 	case urgent:
 		return time.Since(p.refusedAt) >= urgentPause
 	}
-	return time.Since(p.refusedAt) >= refusalPause && len(p.conns)+p.dialing < maxConns && !p.conns[0].NeedsTouch
+	return time.Since(p.refusedAt) >= refusalPause && len(p.conns)+p.dialing < maxConns && !p.conns[0].NeedsPerson()
 }
 
 // dialExtra adds a connection, and calls done with it, or with nil, under the lock.
@@ -43,7 +43,7 @@ func (p *Pool) dialExtra(done func(*conn)) {
 	p.dials.note()
 	main := p.conns[0]
 	p.tasks.Go(func() {
-		client, err := p.config.Dial(p.ctx)
+		client, err := p.config.Dial(p.ctx, false)
 		if err == nil {
 			p.config.OnExtra()
 		}

@@ -27,8 +27,9 @@ const (
 // Config connects a Pool to its owner. No field may be nil, and none may call
 // the pool.
 type Config struct {
-	// Dial makes one connection, within a limit of its own.
-	Dial func(ctx context.Context) (*handshake.Conn, error)
+	// Dial makes one connection, within a limit of its own. It is attended, and so
+	// may ask a person, only while there is no other.
+	Dial func(ctx context.Context, attended bool) (*handshake.Conn, error)
 
 	OnConnect func(again bool)
 	OnLost    func()
@@ -190,11 +191,7 @@ func (p *Pool) lockConnected(ctx context.Context) error {
 
 func (p *Pool) connect(shared *attempt, again bool) {
 	defer close(shared.done)
-	dial := p.config.Dial
-	if again {
-		dial = p.redial
-	}
-	client, err := dial(p.ctx)
+	client, err := p.dialMain(p.ctx, again)
 	if err == nil {
 		p.telling.Lock()
 		p.config.OnConnect(again) // before any caller can use it
@@ -218,12 +215,12 @@ func (p *Pool) connect(shared *attempt, again bool) {
 	shared.err = err
 }
 
-// redial retries, with backoff, for as long as the server is merely absent.
-func (p *Pool) redial(ctx context.Context) (*handshake.Conn, error) {
+// dialMain retries a reconnect, with backoff, for as long as the server is merely absent.
+func (p *Pool) dialMain(ctx context.Context, again bool) (*handshake.Conn, error) {
 	giveUp := time.Now().Add(2 * lastBackoff)
 	for backoff := firstBackoff; ; backoff = min(2*backoff, lastBackoff) {
-		client, err := p.config.Dial(ctx)
-		if !errors.Is(err, fault.Unreachable) {
+		client, err := p.config.Dial(ctx, true)
+		if !again || !errors.Is(err, fault.Unreachable) {
 			return client, err
 		}
 		if time.Now().Add(backoff).After(giveUp) {

@@ -22,9 +22,9 @@ func newPool(t *testing.T, options hosttest.Options) (*pool.Pool, *hosttest.Serv
 	t.Helper()
 	server := hosttest.Serve(t, options)
 	p := pool.New(t.Context(), pool.Config{
-		Dial: func(ctx context.Context) (*handshake.Conn, error) {
+		Dial: func(ctx context.Context, _ bool) (*handshake.Conn, error) {
 			return handshake.Do(ctx, handshake.Request{
-				Dial: server.DialContext, Address: server.Addr(), User: server.Config().Address.User, Limit: time.Minute,
+				Dial: server.DialContext, Address: server.Addr().String(), User: server.Config().Address.User, Limit: time.Minute,
 				CheckKey:    func(context.Context, ssh.PublicKey) error { return nil },
 				Credentials: handshake.Credentials{Password: server.SignIn().Password},
 			})

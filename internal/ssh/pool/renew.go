@@ -9,10 +9,10 @@ import (
 
 // Renew signs in again, has later callers use that connection in place of the one
 // that carries stale, and lets the work under way finish. It reports false if that
-// would take a person's touch, or has failed. The connections then stay in use,
+// would take a person, or has failed. The connections then stay in use,
 // since they may be the last way in.
 func (p *Pool) Renew(ctx context.Context, stale *Channel) (bool, error) {
-	if stale.conn.NeedsTouch {
+	if stale.conn.NeedsPerson() {
 		return false, nil
 	}
 	p.mu.Lock()
@@ -38,7 +38,7 @@ func (p *Pool) Renew(ctx context.Context, stale *Channel) (bool, error) {
 
 func (p *Pool) renew(shared *attempt, main *conn) {
 	defer close(shared.done)
-	client, err := p.config.Dial(p.ctx)
+	client, err := p.config.Dial(p.ctx, false)
 	if err == nil {
 		p.telling.Lock()
 		p.config.OnConnect(true)

@@ -42,7 +42,7 @@ func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
 		w := &world{since: time.Now(), admit: func(int, int) bool { return true }}
 		var connections atomic.Int32
 		w.Pool = pool.New(t.Context(), pool.Config{
-			Dial: func(ctx context.Context) (*handshake.Conn, error) {
+			Dial: func(ctx context.Context, _ bool) (*handshake.Conn, error) {
 				return handshake.Do(ctx, handshake.Request{
 					Dial:     func(context.Context, string, string) (net.Conn, error) { return w.dial(&connections) },
 					CheckKey: func(context.Context, ssh.PublicKey) error { return nil },
