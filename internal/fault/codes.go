@@ -37,6 +37,7 @@ const (
 	ReceiptFailed  Code = "receipt_failed"
 	ApprovalDenied Code = "approval_denied"
 	SecretLeak     Code = "secret_leak"
+	LockedOut      Code = "locked_out"   // a command's revert is left to run
 	Unsupported    Code = "unsupported"  // this server or account cannot do it
 	NewerFormat    Code = "newer_format" // stored by a later release
 	Cancelled      Code = "cancelled"    // the caller's context ended

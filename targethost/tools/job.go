@@ -80,15 +80,17 @@ func newJob(ctx context.Context, c *Call, masker *mask.Masker) *job {
 	return j
 }
 
-// startCommand returns a job that starts command, and gives it timeout from then on.
-func startCommand(ctx context.Context, c *Call, command targethost.Command, timeout time.Duration) *job {
-	j, link := newJob(ctx, c, c.masker), c.host.Link
+// startCommand returns a job that has run take command to its end.
+func startCommand(
+	ctx context.Context, c *Call, command targethost.Command, run func(*job, targethost.Command) (int, error),
+) *job {
+	j := newJob(ctx, c, c.masker)
 	j.recordOutput(c)
 	command.Stdout, command.Stderr = j.meters(progress(ctx))
 	command.SuperviseOn = j.leftCall
 	command.OnNote = func(note targethost.Note) { j.note(string(note)) }
 	c.set.jobs.Go(func() {
-		status, err := j.runOn(link, command, timeout)
+		status, err := run(j, command)
 		if err == nil {
 			j.explain(command, status)
 		}
@@ -97,6 +99,7 @@ func startCommand(ctx context.Context, c *Call, command targethost.Command, time
 	return j
 }
 
+// runOn starts command, and gives it timeout from then on.
 func (j *job) runOn(link Link, command targethost.Command, timeout time.Duration) (status int, err error) {
 	defer contain(&err)
 	process, err := link.Start(j.ctx, command)

@@ -16,11 +16,7 @@ import (
 // brought up to date only while a call asks for it.
 
 func runDetached(ctx context.Context, c *Call, command targethost.Command, args runArgs) (runResult, error) {
-	user := args.User
-	if args.Sudo {
-		user = cmp.Or(user, "root")
-	}
-	id := c.group.detachedID(user)
+	id := c.group.detachedID(args.account())
 	c.entry.OutputID = id.String()
 	until, _ := args.handOverAt(c)
 	err := detach.Start(ctx, c.host.Link, id, command, cmp.Or(seconds(args.Timeout), maxTimeout))

@@ -109,6 +109,7 @@ type Set struct {
 	outputs     *outputs
 	shells      shells
 	listing     atomic.Pointer[listing]
+	revertTimes revertTimes // zero means the defaults
 
 	budget    budget.Budget
 	loading   *semaphore.Weighted // held while the secrets load

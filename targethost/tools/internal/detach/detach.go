@@ -6,6 +6,7 @@ package detach
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -34,40 +35,63 @@ func Start(ctx context.Context, on targethost.Machine, id ID, command targethost
 	if err := (remote.Command{Line: command.Line, Env: command.Env}).Check(); err != nil {
 		return err
 	}
-	var exports strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
-		fmt.Fprintf(&exports, "export %s=%s; ", name, remote.Quote(command.Env[name]))
+	_, err := start(ctx, on, id, command, timeout, "")
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return fault.Failed.Errorf("the job could not be detached, and has not run: %s", refused).
+			Next("Put that right, or run it in the background")
 	}
-	input := io.Reader(strings.NewReader(exports.String()))
+	return err
+}
+
+// A refusal is what the server said of a job that it did not start.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// start runs the script check, which may exit, and then starts the job. It returns the job's folder.
+func start(
+	ctx context.Context, on targethost.Machine, id ID, command targethost.Command, timeout time.Duration, check string,
+) (string, error) {
+	exports := exportsOf(command.Env)
+	input := io.Reader(strings.NewReader(exports))
 	if command.Stdin != nil {
 		input = io.MultiReader(input, command.Stdin)
 	}
 	supervisor := numbers{
-		"origin": origin, "segment_size": segmentSize, "seconds_left": int64(math.Ceil(timeout.Seconds())),
+		"origin": origin, "segment_size": segmentSize, "seconds_left": seconds(timeout),
 	}.assign() + sessionScript + superviseScript
-	script := numbers{
-		"exports_size": int64(exports.Len()), "too_many": statusTooMany,
+	script := check + numbers{
+		"exports_size": int64(len(exports)), "too_many": statusTooMany,
 		"max_running": maxRunning, "max_ended": maxEnded, "max_days": maxDays,
 	}.assign() + "supervisor=" + remote.Quote(supervisor) + "\n" + commonScript + startScript
 
-	var complaint boundedText
+	var folder, complaint boundedText
 	start := id.command("line="+remote.Quote(command.Line), script)
-	start.Dir, start.Stdin, start.Stderr = command.Dir, input, &complaint
+	start.Dir, start.Stdin, start.Stdout, start.Stderr = command.Dir, input, &folder, &complaint
 	switch status, err := on.Run(ctx, start); {
 	case err != nil:
-		return err
+		return "", err
 	case status == statusTooMany:
-		return fault.TooLarge.Errorf("%d detached jobs of this account are running already", maxRunning).
+		return "", fault.TooLarge.Errorf("%d detached jobs of this account are running already", maxRunning).
 			Next("End one with host_stop")
 	case status > 128: // perhaps by the job itself, as by a reboot
-		return fault.Failed.Errorf("a signal ended the job's start, so it is unknown whether it runs").
+		return "", fault.Failed.Errorf("a signal ended the job's start, so it is unknown whether it runs").
 			Next("If it has started, host_output finds it as %s", id)
 	case status != 0:
-		return fault.Failed.Errorf("the job could not be detached, and has not run: %s", complaint.lines()).
-			Next("Put that right, or run it in the background")
+		return "", refusal(complaint.lines())
 	}
-	return nil
+	return folder.lines(), nil
 }
+
+func exportsOf(env map[string]string) string {
+	var exports strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		fmt.Fprintf(&exports, "export %s=%s; ", name, remote.Quote(env[name]))
+	}
+	return exports.String()
+}
+
+func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
 
 // A Summary is what [List] knows of a job.
 type Summary struct {

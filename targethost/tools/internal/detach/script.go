@@ -21,13 +21,19 @@ var (
 	followScript string
 	//go:embed scripts/list.sh
 	listScript string
+	//go:embed scripts/guard.sh
+	guardScript string
+	//go:embed scripts/guarded.sh
+	guardedScript string
+	//go:embed scripts/disarm.sh
+	disarmScript string
 )
 
 // origin is added to the offset in a segment's name, so that the names sort as the offsets do.
 const origin = 1e15
 
 // The statuses by which the scripts refuse.
-const statusNotFound, statusTooMany = 3, 4
+const statusNotFound, statusTooMany, statusTooEarly, statusTooLate = 3, 4, 5, 6
 
 // command returns a command that runs script as the job's account, after the assignment subject. The script
 // travels in the environment, so that sudo's log shows only the job and the subject.

@@ -20,6 +20,14 @@ each_store() {
   if owned "$spare_store"; then store=$spare_store; "$1"; fi
 }
 
+# find_job sets $job to the folder of $id, or exits with $not_found.
+find_job() {
+  choose() { [ ! -d "$store/$id" ] || job=$store/$id; }
+  job=
+  each_store choose
+  [ "$job" ] || exit "$not_found"
+}
+
 newest_first() { ls -t "$store" | grep -x 'job-[a-z2-7]*'; }
 
 # A process that has taken the supervisor's id does not hold its file.

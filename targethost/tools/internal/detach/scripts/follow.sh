@@ -41,11 +41,7 @@ settle() {
   done
 }
 
-choose() { [ ! -d "$store/$id" ] || job=$store/$id; }
-job=
-each_store choose
-[ "$job" ] || exit "$not_found"
-
+find_job
 look
 stopping=
 if [ "$mode" = stop ] && [ "$alive" ]; then touch "$job/stop" && stopping=1 || exit 1; fi

@@ -1,4 +1,5 @@
-# Starts $line as the job $id. The input is $exports_size bytes of exports, and then the line's own input.
+# Starts $line as the job $id, and prints its folder.
+# The input is $exports_size bytes of exports, and then the line's own input.
 
 sweep() {
   ended=0
@@ -48,3 +49,4 @@ ready=$(
   fi
 )
 [ "$ready" = ready ] || give_up
+echo "$job"
