@@ -22,7 +22,7 @@ func runsCommand(desk intake.Desk) *cobra.Command {
 
 func runsStartCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "start", Short: "Start a run, and print its agent's token this once", Args: cobra.NoArgs,
+		Use: "start", Short: "Start a run, and print its agent's token and MCP entry this once", Args: cobra.NoArgs,
 		Example: "  hostlink runs start --allow web --ask write",
 	}
 	var settings api.RunSettings
@@ -39,7 +39,7 @@ func runsStartCommand(desk intake.Desk) *cobra.Command {
 			return err
 		}
 		settings.Space, settings.AskSeconds = *space, int(math.Ceil(timeout.Seconds()))
-		return then(orJSON(*asJSON, printStarted))(gateway.StartRun(cmd.Context(), settings))
+		return then(orJSON(*asJSON, printStarted(gateway.Address())))(gateway.StartRun(cmd.Context(), settings))
 	})
 }
 

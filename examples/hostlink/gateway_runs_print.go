@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink/examples/hostlink/internal/clients"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -22,9 +23,21 @@ func runRow(r api.Run) []string {
 	}
 }
 
-func printStarted(run api.StartedRun) error {
-	return printFields(field{"run", run.ID}, field{"hosts", commaList(run.Hosts)}, field{"folder", run.Dir},
-		field{"token", run.Token.Reveal()})
+// printStarted takes the address by which the operator reached the gateway. Over a
+// network, that is the one known to work.
+func printStarted(reached string) func(api.StartedRun) error {
+	return func(run api.StartedRun) error {
+		address := strings.TrimSuffix(reached, "/")
+		if strings.HasPrefix(address, "unix:") && len(run.Addresses) > 0 {
+			address = run.Addresses[0]
+		}
+		if !strings.HasPrefix(address, "unix:") {
+			address += api.MCPPath
+		}
+		return printFields(field{"run", run.ID}, field{"hosts", commaList(run.Hosts)}, field{"folder", run.Dir},
+			field{"token", run.Token.Reveal()}, field{"mcp", address},
+			field{"entry", clients.RemoteEntry(address, run.Token.Reveal())})
+	}
 }
 
 func printRemoved(run api.Run) error {

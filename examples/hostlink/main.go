@@ -49,7 +49,8 @@ func rootCommand(desk intake.Desk) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addGroup(root, "The agent's view, masked and recorded:",
-		demoCommand(), setupCommand(desk), mcpCommand(desk), callCommand(desk), runCommand(desk), handoffCommand(desk))
+		demoCommand(), setupCommand(desk), mcpCommand(desk), callCommand(desk), runCommand(desk), handoffCommand(desk),
+		scratchCommand(desk))
 	addGroup(root, "Your own use of a link, with exact bytes:",
 		execCommand(desk), putCommand(desk), getCommand(desk), forwardCommand(desk))
 	addGroup(root, "Before and after a run:",

@@ -37,6 +37,7 @@ is completed, at the end of the input or at a signal.`,
 			return run, nameFlag(err)
 		})
 	}
+	addBridge(cmd)
 	return cmd
 }
 

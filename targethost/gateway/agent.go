@@ -27,9 +27,9 @@ type agentServer struct {
 	posts    *semaphore.Weighted // held by the requests that an answer is owed to
 }
 
-func newAgentServer(definitions []tools.Definition) *agentServer {
+func newAgentServer(definitions []tools.Definition, instructions string) *agentServer {
 	return &agentServer{
-		mcp:      mcpserver.New(definitions, mcpserver.Options{}),
+		mcp:      mcpserver.New(definitions, mcpserver.Options{Instructions: instructions}),
 		requests: newBudget(maxRequests), posts: semaphore.NewWeighted(maxRequests),
 	}
 }

@@ -60,6 +60,7 @@ type Gateway struct {
 	approvals approval.Queue
 	broker    *broker.Broker
 	observers observers
+	addresses addresses
 
 	changing sync.Mutex // held for a change, and to read hosts and runs
 	hosts    map[string]*host
@@ -110,6 +111,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.handler.
 // Serve answers on the listeners until ctx ends, the gateway is closed or one
 // of them fails. It then cancels their requests, and closes them.
 func (g *Gateway) Serve(ctx context.Context, listeners ...*Listener) error {
+	defer g.addresses.add(listeners)()
 	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(g.life, cancel)()

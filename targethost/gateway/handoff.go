@@ -69,7 +69,7 @@ func ServeHandoff(ctx context.Context, config Handoff) (err error) {
 	if err != nil {
 		return err
 	}
-	agent := newAgentServer(started.Tools().Definitions())
+	agent := newAgentServer(started.Tools().Definitions(), "")
 	defer agent.close()
 	defer func() { err = errors.Join(err, started.Close()) }()
 	mux := http.NewServeMux()

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,6 +31,7 @@ type ListenOptions struct {
 type Listener struct {
 	listener net.Listener
 	address  string
+	public   string // the address to give a client
 }
 
 // Address returns where it listens, in the form that package api takes.
@@ -47,7 +49,8 @@ func Listen(address string, options ListenOptions) (*Listener, error) {
 			return nil, ErrListen.Errorf("the socket %s cannot be made: %w", path, err).
 				Next("Give a free path of 100 bytes at most, in a folder that you can write to")
 		}
-		return &Listener{listener, address}, nil
+		absolute, _ := filepath.Abs(path) // it has just been opened
+		return &Listener{listener, address, "unix:" + absolute}, nil
 	}
 	local, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
@@ -61,10 +64,13 @@ func Listen(address string, options ListenOptions) (*Listener, error) {
 	if err != nil {
 		return nil, ErrListen.Errorf("%w", err).Next("Choose another address")
 	}
+	local = listener.Addr().(*net.TCPAddr)
 	if options.TLS == nil {
-		return &Listener{listener, "http://" + listener.Addr().String()}, nil
+		return &Listener{listener, "http://" + local.String(), "http://" + local.String()}, nil
 	}
-	return &Listener{tls.NewListener(listener, options.TLS), "https://" + listener.Addr().String()}, nil
+	return &Listener{
+		tls.NewListener(listener, options.TLS), "https://" + local.String(), "https://" + certifiedHost(local, options.TLS),
+	}, nil
 }
 
 func listenUnix(path string, group *int) (net.Listener, error) {

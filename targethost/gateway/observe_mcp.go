@@ -39,7 +39,7 @@ func (o *observers) of(h *holder, definitions func() []tools.Definition) *agentS
 		o.servers = map[*holder]*agentServer{}
 	}
 	if o.servers[h] == nil {
-		o.servers[h] = newAgentServer(definitions())
+		o.servers[h] = newAgentServer(definitions(), "")
 		context.AfterFunc(h.life, o.closeEnded)
 	}
 	return o.servers[h]

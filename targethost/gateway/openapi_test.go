@@ -28,7 +28,7 @@ var update = flag.Bool("update", false, "write openapi.json anew")
 
 type object = map[string]any
 
-var wildcard = regexp.MustCompile(`\{(\w+)\}`)
+var wildcard = regexp.MustCompile(`\{(\w+)(?:\.{3})?\}`)
 
 // A description gathers the OpenAPI document of some routes.
 type description struct {
@@ -67,7 +67,7 @@ func (d *description) content(of reflect.Type, media string) object {
 }
 
 func (d *description) add(r route) {
-	method, path, _ := strings.Cut(r.pattern, " ")
+	method, path, _ := strings.Cut(strings.ReplaceAll(r.pattern, "...", ""), " ")
 	responses := object{"default": object{"$ref": "#/components/responses/failure"}}
 	operation := object{"summary": r.summary, "responses": responses, "security": []object{}}
 	if r.role != anyone {

@@ -54,7 +54,7 @@ func (g *Gateway) startRun(request *request, settings api.RunSettings) (api.Star
 	// The masker is built now, to spare the first call, and under no lock, as locked
 	// keys make that slow. If it fails, each call tries again and is refused.
 	_, _ = r.runner.Tools().Masker(request.Context())
-	return api.StartedRun{Run: r.describe(), Token: mask.NewSecret("token", token)}, nil
+	return api.StartedRun{Run: r.describe(), Token: mask.NewSecret("token", token), Addresses: g.publicAddresses()}, nil
 }
 
 func (g *Gateway) addRun(ctx context.Context, settings api.RunSettings) (_ *run, token string, _ error) {
@@ -75,7 +75,7 @@ func (g *Gateway) addRun(ctx context.Context, settings api.RunSettings) (_ *run,
 	if r.runner, err = runner.Start(ctx, config); err != nil {
 		return nil, "", errors.Join(err, remove(g.db, runRecords, id))
 	}
-	r.agent = newAgentServer(r.runner.Tools().Definitions())
+	r.agent = newAgentServer(r.runner.Tools().Definitions(), scratchNote)
 	token, hash := newToken(agentRole)
 	r.stop = sync.OnceValue(func() error {
 		g.keyring.revoke(hash)

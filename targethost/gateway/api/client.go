@@ -111,6 +111,11 @@ func (c *Client) open(ctx context.Context, method, path string, in any) (io.Read
 		return nil, ErrBadArguments.Errorf("the request cannot be made: %w", err)
 	}
 	request.Header.Set("Content-Type", "application/json")
+	return c.send(request)
+}
+
+// send returns the body of a success, or the failure that the gateway names.
+func (c *Client) send(request *http.Request) (io.ReadCloser, error) {
 	response, err := c.RoundTrip(request)
 	if err != nil {
 		return nil, c.unanswered(err)
@@ -138,6 +143,9 @@ func (c *Client) unanswered(err error) error {
 	return ErrNoGateway.Errorf("the gateway at %s does not answer: %w", c.endpoint.Address, err).
 		Next("Check that hostlinkd runs there")
 }
+
+// Address returns that of the client's [Endpoint].
+func (c *Client) Address() string { return c.endpoint.Address }
 
 // URL returns the URL under which [Client.RoundTrip] reaches path.
 func (c *Client) URL(path string) string { return c.base.String() + path }

@@ -40,19 +40,9 @@ type Endpoint struct {
 // user can take a port on loopback while the gateway is down. Nor does it take the
 // place of a token that is set and empty.
 func Locate(home string) (Endpoint, error) {
-	endpoint := Endpoint{
-		Address: strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY")),
-		Token:   mask.NewSecret("token", strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY_TOKEN"))),
-	}
-	if path := os.Getenv("HOSTLINK_GATEWAY_CA"); path != "" {
-		text, err := localfile.ReadText(path, 1<<20)
-		if endpoint.Roots = x509.NewCertPool(); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
-			return Endpoint{}, ErrBadArguments.Errorf("no certificate can be read from %s", path).
-				Next("Set HOSTLINK_GATEWAY_CA to a PEM file")
-		}
-	}
-	if endpoint.Address != "" {
-		return endpoint, nil
+	endpoint, err := At(os.Getenv("HOSTLINK_GATEWAY"))
+	if err != nil || endpoint.Address != "" {
+		return endpoint, err
 	}
 	dir := filepath.Join(home, LocalDir)
 	endpoint.Address = "unix:" + filepath.Join(dir, SocketFile)
@@ -70,4 +60,25 @@ func Locate(home string) (Endpoint, error) {
 	}
 	endpoint.Token = mask.NewSecret("token", strings.TrimSpace(string(text)))
 	return endpoint, nil
+}
+
+// At is [Locate] for an address that is known. It never reads a token file.
+func At(address string) (Endpoint, error) {
+	endpoint := Endpoint{
+		Address: strings.TrimSpace(address),
+		Token:   mask.NewSecret("token", strings.TrimSpace(os.Getenv("HOSTLINK_GATEWAY_TOKEN"))),
+	}
+	if path := os.Getenv("HOSTLINK_GATEWAY_CA"); path != "" {
+		text, err := localfile.ReadText(path, 1<<20)
+		if endpoint.Roots = x509.NewCertPool(); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
+			return Endpoint{}, ErrBadArguments.Errorf("no certificate can be read from %s", path).
+				Next("Set HOSTLINK_GATEWAY_CA to a PEM file")
+		}
+	}
+	return endpoint, nil
+}
+
+// Health is the answer of a gateway that works.
+type Health struct {
+	Status string `json:"status"` // "ok"
 }

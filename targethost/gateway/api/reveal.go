@@ -23,9 +23,9 @@ func Reveal(message any) any {
 		}{m, m.Value.Reveal()}
 	case StartedRun:
 		return struct {
-			Run
+			StartedRun
 			Token string `json:"token"`
-		}{m.Run, m.Token.Reveal()}
+		}{m, m.Token.Reveal()}
 	case IssuedToken:
 		return struct {
 			Token

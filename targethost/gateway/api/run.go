@@ -65,6 +65,8 @@ type Run struct {
 type StartedRun struct {
 	Run
 	Token mask.Secret `json:"token"`
+	// Addresses are those at which the gateway listens, the likeliest for an agent first.
+	Addresses []string `json:"addresses,omitempty"`
 }
 
 // A Call is a line of a run's call logs, and where that call was bound.
