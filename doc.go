@@ -57,6 +57,7 @@
 //
 //   - [github.com/hostlink-sdk/hostlink/targethost/runner] turns answers into tools and a receipt.
 //   - [github.com/hostlink-sdk/hostlink/targethost/mcpserver] serves tools over the Model Context Protocol.
+//   - [github.com/hostlink-sdk/hostlink/targethost/console] has a person's pages: approvals, runs and shells.
 //   - [github.com/hostlink-sdk/hostlink/targethost/broker] lets an agent observe a host with no shell at all.
 //   - [github.com/hostlink-sdk/hostlink/targethost/connector] carries its grants into a private network.
 //   - [github.com/hostlink-sdk/hostlink/intake/tty] asks a person at a terminal.

@@ -100,12 +100,15 @@ func survey(dir string) (Receipt, journal, error) {
 		host.Calls, host.Reconnects, host.ExtraConnections = 0, 0, 0
 	}
 	for _, id := range receipt.logIDs() {
-		for call, err := range Calls(dir, id) {
-			if err != nil {
-				return Receipt{}, journal{}, err
-			}
-			begun.done(call.Seq)
-			receipt.countCall(call)
+		log, err := os.Open(filepath.Join(dir, logName(id)))
+		if err == nil {
+			err = errors.Join(scanCalls(log, func(seq, _ int64, _ []byte) {
+				begun.done(seq)
+				receipt.countCall(Call{Host: id})
+			}), log.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Receipt{}, journal{}, unreadable(err)
 		}
 	}
 	for event, err := range Events(dir) {

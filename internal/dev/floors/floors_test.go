@@ -18,6 +18,7 @@ var floors = map[string]int{
 	"targethost/gateway":     5,
 	"targethost/runner":      4,
 	"targethost/mcpserver":   4,
+	"targethost/console":     4,
 	"targethost/broker":      4,
 	"targethost/connector":   4,
 	"intake/tty":             4,
