@@ -11,8 +11,6 @@ package files
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -130,7 +128,7 @@ func (s store) Write(ctx context.Context, name string, r io.Reader, options host
 		}
 		defer done()
 	}
-	return s.write(ctx, name, r, filesys.Change{Mode: options.Mode, Append: options.Append})
+	return s.write(ctx, name, r, filesys.Change{Mode: options.Mode, Append: options.Append, IfSum: options.IfSum})
 }
 
 type readerFunc func([]byte) (int, error)
@@ -183,12 +181,12 @@ func (s store) Edit(ctx context.Context, name string, change func([]byte) ([]byt
 		return fault.TooLarge.Errorf("%s is larger than the %d MiB that can be edited", name, filesys.MaxEdit>>20).
 			Next("Change it with a command such as sed")
 	}
-	sum := sha256.Sum256(old)
+	sum := hostfs.Sum(old)
 	edited, err := change(old)
 	if err != nil {
 		return err
 	}
-	_, err = s.write(ctx, name, bytes.NewReader(edited), filesys.Change{IfSum: hex.EncodeToString(sum[:])})
+	_, err = s.write(ctx, name, bytes.NewReader(edited), filesys.Change{IfSum: sum})
 	return err
 }
 

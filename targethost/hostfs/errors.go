@@ -12,7 +12,7 @@ const (
 	ErrPermissionDenied = fault.PermissionDenied // [io/fs.ErrPermission] is found too
 	ErrNoSpace          = fault.NoSpace
 	ErrTooLarge         = fault.TooLarge
-	ErrChanged          = fault.FileChanged    // the file changed during Edit
+	ErrChanged          = fault.FileChanged    // the file changed during Edit, or lacks WriteOptions.IfSum
 	ErrOutsideScratch   = fault.OutsideScratch // a name leads out of CopyOptions.Root, or out of a copied folder
 )
 

@@ -2,6 +2,8 @@ package hostfs
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -110,7 +112,16 @@ type WriteOptions struct {
 	Mode fs.FileMode
 	// Append adds to the end instead.
 	Append bool
+	// IfSum, unless empty, is the [Sum] of the content that the file must have, or
+	// [NoFile]. Otherwise the write fails with [ErrChanged]. It serves up to 16 MiB.
+	IfSum string
 }
+
+// NoFile is the [WriteOptions.IfSum] of a file that must be new.
+const NoFile = "none"
+
+// Sum returns the SHA-256 of content, in hex.
+func Sum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 // CopyOptions shape a [Files.Put] or [Files.Get]. The zero value copies exact
 // bytes from or to any local path.

@@ -42,8 +42,12 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 	if err != nil {
 		return err
 	}
+	diff, err := t.previewDiff(ctx, c, args.Own)
+	if err != nil {
+		return err
+	}
 	decision, err := c.decide(ctx, approval.Request{
-		Run: c.set.config.Name, Host: c.host.ID, Tool: t.Name, Class: class,
+		Run: c.set.config.Name, Host: c.host.ID, Tool: t.Name, Class: class, Diff: diff,
 		Intent: c.entry.Intent, Call: string(shown), Digest: c.approvedDigest, Found: strings.Join(c.foundIn, "; "),
 	})
 	c.entry.Approval = &receipt.Approval{

@@ -3,9 +3,11 @@ package tools
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/textedit"
 )
 
@@ -41,6 +43,41 @@ func (args editArgs) about(index int, err error) error {
 		return err
 	}
 	return fault.From(err).About(fmt.Sprintf("nothing was changed, since edit %d failed", index+1))
+}
+
+// An editedFile is what the edits of a call make of a file.
+type editedFile struct {
+	from, to *textedit.File
+	content  []byte
+	count    int // of replacements
+}
+
+func (args editArgs) apply(masker *mask.Masker, content []byte) (editedFile, error) {
+	e := editedFile{from: textedit.Open(masker, args.Path, content)}
+	e.to = e.from
+	for i, edit := range args.list() {
+		content, count, err := e.to.Replace(edit.Old, *edit.New, edit.All)
+		if err != nil {
+			return editedFile{}, args.about(i, err)
+		}
+		e.to, e.content, e.count = textedit.Open(masker, args.Path, content), content, e.count+count
+	}
+	return e, nil
+}
+
+func (args editArgs) outcome(c *Call, old []byte, unread error) ([]byte, error) {
+	if unread != nil {
+		return nil, unread
+	}
+	args.Edits = slices.Clone(args.Edits)
+	for i, edit := range args.Edits {
+		args.Edits[i].New = new(c.inject(*edit.New))
+	}
+	if args.New != nil {
+		args.New = new(c.inject(*args.New))
+	}
+	edited, err := args.apply(c.knownMasker(), old)
+	return edited.content, err
 }
 
 func checkEdit(_ *Call, args editArgs) error {
@@ -82,17 +119,15 @@ func editTool() Tool {
 		var old, now version
 		err = c.files().Edit(ctx, args.Path, func(content []byte) ([]byte, error) {
 			c.entry.BytesOut, old = int64(len(content)), versionOf(content)
-			original := textedit.Open(c.fileMasker(), args.Path, content)
-			file := original
-			for i, edit := range args.list() {
-				edited, count, err := file.Replace(edit.Old, *edit.New, edit.All)
-				if err != nil {
-					return nil, args.about(i, err)
-				}
-				content, file = edited, textedit.Open(c.fileMasker(), args.Path, edited)
-				result.Replaced += count
+			edited, err := args.apply(c.fileMasker(), content)
+			if err == nil {
+				err = c.shown.covers(args.Path, content, edited.content)
 			}
-			c.entry.BytesIn, result.Diff = int64(len(content)), c.diff(original, file)
+			if err != nil {
+				return nil, err
+			}
+			content, result.Replaced = edited.content, edited.count
+			c.entry.BytesIn, result.Diff = int64(len(content)), c.diff(edited.from, edited.to)
 			now = versionOf(content)
 			return content, nil
 		})

@@ -2,7 +2,9 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +30,17 @@ func (args writeArgs) mode() (fs.FileMode, error) {
 	return filesys.FromUnix(uint32(bits)), nil
 }
 
+// outcome lets a person approve, unseen, a write to a file that is too large to read or is write-only.
+func (args writeArgs) outcome(c *Call, old []byte, unread error) ([]byte, error) {
+	if unread != nil && !errors.Is(unread, hostfs.ErrNotFound) && !cannotBeShown(unread) {
+		return nil, unread
+	}
+	if !args.Append {
+		old = nil
+	}
+	return slices.Concat(old, []byte(c.inject(args.Content))), nil
+}
+
 type writeResult struct {
 	Bytes int64 `json:"bytes"`
 }
@@ -50,7 +63,10 @@ func writeTool() Tool {
 		},
 	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
 		mode, _ := args.mode() // checked above
-		options := hostfs.WriteOptions{Mode: mode, Append: args.Append}
+		if c.shown.failure != nil {
+			return writeResult{}, c.shown.failure
+		}
+		options := hostfs.WriteOptions{Mode: mode, Append: args.Append, IfSum: c.shown.oldSum}
 		ctx, old := c.withFormer(ctx)
 		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), options)
 		if err != nil {

@@ -69,20 +69,24 @@ func (c *Call) recordChange(change receipt.Change, old, now version) {
 	change.Name = c.maskContent(change.Name)
 	change.OldSize, change.NewSize = old.Size, now.Size
 	if diffable(old) && diffable(now) {
-		change.Diff = c.maskedDiff(old.Content, now.Content)
+		change.Diff = unifiedHunks(c.maskBoth(c.maskContent, old.Content, now.Content))
 	}
 	c.entry.Changes = append(c.entry.Changes, change)
 }
 
-// maskedDiff returns the hunks between two whole texts, or none if they are too long for the log.
-func (c *Call) maskedDiff(old, now string) string {
+// maskBoth passes the two sides of a diff through hide.
+func (c *Call) maskBoth(hide func(string) string, old, now string) (_, _ string) {
 	// A secret that either side gives away by its name is then known wherever it stands bare.
-	c.maskContent(old)
-	c.maskContent(now)
+	hide(old)
+	hide(now)
 	// One that is too common for that may stand bare too, if this call put it in.
 	sent := mask.New(slices.Collect(maps.Values(c.values))...)
-	diff := udiff.Unified("", "", sent.String(c.maskContent(old)), sent.String(c.maskContent(now)))
-	_, hunks, _ := strings.Cut(diff, "+++ \n")
+	return sent.String(hide(old)), sent.String(hide(now))
+}
+
+// unifiedHunks returns the hunks between two whole texts, or none if they are too long for the log.
+func unifiedHunks(old, now string) string {
+	_, hunks, _ := strings.Cut(udiff.Unified("", "", old, now), "+++ \n")
 	return word(len(hunks) <= maxLogged, hunks)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
+	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 
 // commit puts the staged content in the file's place: by a rename, by a refill if
@@ -94,6 +95,11 @@ func (w *write) copyMetadata(ctx context.Context) (canReplace bool, _ error) {
 func (w *write) unchanged() error {
 	if w.how.IfSum == "" {
 		return nil
+	}
+	if w.how.IfSum == hostfs.NoFile {
+		if _, err := w.sys.Lstat(w.name); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
 	}
 	if w.old == nil {
 		return filesys.ErrChanged

@@ -88,7 +88,7 @@ type Change struct {
 	NewMode  fs.FileMode // for a new file if Mode is zero; zero follows the umask
 	ModTime  time.Time   // zero is now
 	Append   bool
-	IfSum    string // if set, the hex SHA-256 that the old content must have
+	IfSum    string // as in [hostfs.WriteOptions]
 	SizeHint int64  // as in a [Range]
 }
 

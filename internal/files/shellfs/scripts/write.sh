@@ -17,6 +17,7 @@ receive() {
 }
 
 set -f
+[ "$sum" != none ] || unchanged() { [ ! -e "$p" ]; }
 if [ -n "$offered" ]; then
 	[ ! -d "$p" ] || p=$p/$base
 	if [ -f "$p" ] && [ "$(facts %s %z -L "$p")" = "$length" ] && find_digest && has_sum "$offered" 2>/dev/null; then
