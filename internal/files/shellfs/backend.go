@@ -93,15 +93,22 @@ func (b backend) Read(ctx context.Context, name string, part filesys.Range, w io
 	case part.Offset == 0 && part.Length == 0 && b.wantsLanes(part.SizeHint):
 		return b.readInLanes(ctx, name, part.SizeHint, w)
 	case part.Offset == 0 && part.Length == 0:
-		script = `cat "$p"`
+		script = `cat "$p" || unreadable`
 	case part.Length == 0:
-		script = fmt.Sprintf(`tail -c +%d "$p"`, part.Offset+1)
+		script = fmt.Sprintf(`tail -c +%d "$p" || unreadable`, part.Offset+1)
 	default:
 		script = fmt.Sprintf("part %d %d", part.Offset, part.Length)
 	}
 	command := b.command("read", name, "", "regular", script)
-	command.Stdout = w
-	return b.run(ctx, command)
+	var got int64
+	command.Stdout = filesys.WriterFunc(func(p []byte) (int, error) {
+		got += int64(len(p))
+		return w.Write(p)
+	})
+	if err := b.run(ctx, command); !isWhole(err, got, part.Length) {
+		return err
+	}
+	return nil
 }
 
 // Rename implements [filesys.Backend].
@@ -111,31 +118,41 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 	line := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName()) + program(formerFunction(ctx), `
 		[ ! -d "$p" ] || exit 91
 		former
-		here=$(facts %d %d "$from") && there=$(facts %d %d "${p%/*}/") || exit
-		[ "$here" != "$there" ] || exec mv -f "$from" "$p"
-		[ -w "${from%/*}/" ] || fail 'Permission denied'
+		source=$(facts %d %d "$from") || { p=$from; unreadable; }
+		target=$(facts %d %d "${p%/*}/") || { p=${p%/*}/; unreadable; }
+		[ ! -d "$from" ] || [ -L "$from" ] || [ ! -e "$p" ] || exit 93
+		may_write "${from%/*}/"
+		unmoved() {
+			status=$?
+			may_unlink "${from%/*}/" "$from"
+			[ ! -d "$from" ] || [ -L "$from" ] || may_write "$from"
+			(exit $status) || unwritable "${p%/*}/" "$p"
+		}
+		[ "$source" != "$target" ] || { mv -f "$from" "$p" || unmoved; exit; }
 		work=${p%/*}/$temp
 		case $work in /*) note T "$work" ;; *) note T "$PWD/$work" ;; esac
-		mkdir -m 700 "$work" || exit
+		mkdir -m 700 "$work" || unmoved
 		trap 'rm -rf "$work"' EXIT
 		trap 'exit 1' HUP INT PIPE TERM
-		cp -pPR "$from" "$work/copy" && mv -f "$work/copy" "$p" && rm -rf "$from"`)
+		cp -pPR "$from" "$work/copy" || { [ -r "$from" ] || exit 99; false || unfilled "$work"; }
+		mv -f "$work/copy" "$p" && rm -rf "$from" || unmoved`)
 	return b.run(ctx, remote.Command{Line: line, Dir: dir, Purpose: "move " + from + " to " + to})
 }
 
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
-	return b.run(ctx, b.command("delete", name, assign("all", flag(all)), formerFunction(ctx), `
-		facts %s %z "$p" >/dev/null || exit
+	return b.run(ctx, b.command("delete", name, assign("all", flag(all)), formerFunction(ctx), removeScript, `
+		facts %s %z "$p" >/dev/null || unreadable
 		[ -z "$all" ] && [ -d "$p" ] || former
-		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi`))
+		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi ||
+			unremoved "$p"`))
 }
 
 // Mkdir implements [filesys.Backend].
 func (b backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
 	return b.run(ctx, b.command("make", withoutSlash(dir), assign("mode", octal(perm)), followScript, `[ ! -d "$p" ] || p=$p/
 		follow
-		[ -e "$p" ] || mkdir -p -m "$mode" "$p" || exit
+		[ -e "$p" ] || mkdir -p -m "$mode" "$p" || unwritable .
 		folder`))
 }
 
@@ -143,7 +160,7 @@ func withoutSlash(dir string) string { return cmp.Or(strings.TrimRight(dir, "/")
 
 // Readlink implements [filesys.Backend].
 func (b backend) Readlink(ctx context.Context, name string) (string, error) {
-	command := b.command("read", name, "", `link=$(readlink "$p" && echo .) && say "${link%?.}"`)
+	command := b.command("read", name, "", `link=$(readlink "$p" && echo .) || unreadable; say "${link%?.}"`)
 	c := b.start(ctx, command, false)
 	if err := c.wait(); err != nil || len(c.answers) == 0 {
 		return "", c.whyEnded()
@@ -156,5 +173,5 @@ func (b backend) Symlink(ctx context.Context, target, name string) error {
 	return b.run(ctx, b.command("link", name, assign("target", target), followScript, `name=./${p##*/} p=${p%/*}/
 		follow
 		[ -L "$name" ] || [ ! -d "$name" ] || exit 91
-		ln -sfn -- "$target" "$name"`))
+		ln -sfn -- "$target" "$name" || unwritable . "$name"`))
 }

@@ -4,30 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
-)
-
-// The exit statuses of the scripts.
-const (
-	exitUnsupported = 90
-	exitFolder      = 91
-	exitSpecial     = 92
-	exitNotFolder   = 93
-	exitPlanted     = 94
-	exitChanged     = 95
-	exitStaged      = 96
-	exitCutShort    = 97
-	exitSignal      = 128 // and the signal's number
 )
 
 // The kinds of record that a script prints.
@@ -94,10 +78,10 @@ func (b backend) start(ctx context.Context, command remote.Command, takesInput b
 		}
 		status, err := process.Wait()
 		if c.err = err; err == nil && status != 0 {
-			c.err = c.failure(status)
+			c.err = failure(status, c.complaints.String())
 		}
 		killed := errors.Is(c.err, filesys.ErrKilled)
-		if c.inPlace.Staged != "" && (err != nil || killed || status == exitStaged) {
+		if c.inPlace.Staged != "" && (err != nil || killed || status == exitStaged || status == exitStagedFull) {
 			c.inPlace.Cause, c.err = c.err, &c.inPlace
 		}
 		if killed || err != nil && !c.committed.Load() {
@@ -196,53 +180,6 @@ func (c *call) wait() error {
 	c.closeInput()
 	<-c.done
 	return c.err
-}
-
-func (c *call) failure(status int) error {
-	last, cause := c.complaint()
-	switch {
-	case status == exitUnsupported:
-		return fault.Unsupported.Errorf("the server has no stat program")
-	case status == exitFolder:
-		return filesys.ErrFolder
-	case status == exitSpecial:
-		return filesys.ErrSpecial
-	case status == exitNotFolder:
-		return filesys.ErrNotFolder
-	case status == exitPlanted:
-		return filesys.ErrPlanted
-	case status == exitChanged && cause == nil:
-		return filesys.ErrChanged
-	case cause != nil:
-		return cause
-	case status > exitSignal:
-		return filesys.ErrKilled
-	case status == exitCutShort:
-		return errors.New("the content did not arrive whole")
-	}
-	return fmt.Errorf("the server says %s (status %d)", last, status)
-}
-
-// complaint returns the last of the script's complaints, and the first known
-// cause among them. A line that was cut off is left out: masking would not know a
-// part of a secret.
-func (c *call) complaint() (last string, cause error) {
-	last = "nothing"
-	for line := range strings.Lines(c.complaints.String()) {
-		line, whole := strings.CutSuffix(line, "\n")
-		if !whole || line == "" {
-			continue
-		}
-		last = line
-		if cause == nil {
-			cause = filesys.Cause(line)
-		}
-		// Some shells shorten this one.
-		if cause == nil && strings.HasSuffix(strings.ToLower(line), "no such file") {
-			cause = fs.ErrNotExist
-		}
-	}
-	return last, cause
 }
 
 // An input lends the runner's writer to the call, so that content reaches the

@@ -22,20 +22,18 @@ import (
 // Two slashes end it, as a path can hold all else.
 const (
 	descriptionEnd = "//\n"
-	// listScript describes the entries of the folders in its arguments. One that goes
-	// away meanwhile is no failure.
-	listScript = `if [ $flag = -c ]; then format='%f %s %Y %n//'; else format='%Xp %z %m %N//'; fi
-		{ why=$(find "$@" ! -name . -prune -exec stat $flag "$format" {} + 2>&1 >&4); } 4>&1 ||
-			printf '%s\n' "$why" | while IFS= read -r one; do
-				case $one in *'No such file or directory' | *'(os error 2)') ;; *) fail "$one" ;; esac
-			done || exit`
+	// listScript describes the entries of the folders in its arguments.
+	listScript = `export flag describe
+		find "$@" ! -name . -prune -exec sh -c "$describe" sh {} + || exit`
 	enterScript = `folder
-		[ -r "$p" ] && cd "$p" 2>/dev/null || fail 'Permission denied'`
+		[ -r "$p" ] && cd "$p" 2>/dev/null || exit 99`
+	// listTries allows for find, which fails if an entry goes away in the moment that it looks.
+	listTries = 4
 )
 
 // Stat implements [filesys.Backend].
 func (b backend) Stat(ctx context.Context, name string) (filesys.Info, error) {
-	command := b.command("stat", name, "", `facts '%f %s %Y ./-//' '%Xp %z %m ./-//' -L "$p"`)
+	command := b.command("stat", name, "", `facts '%f %s %Y ./-//' '%Xp %z %m ./-//' -L "$p" || unreadable`)
 	_, output, stop := b.stream(ctx, command, false)
 	defer stop()
 	infos, err := readInfos(output)
@@ -46,21 +44,30 @@ func (b backend) Stat(ctx context.Context, name string) (filesys.Info, error) {
 }
 
 // List implements [filesys.Backend].
-func (b backend) List(ctx context.Context, dir string) ([]filesys.Info, error) {
-	_, output, stop := b.stream(ctx, b.command("list", dir, "", enterScript, "set -- .", listScript), false)
-	defer stop()
-	return readInfos(output)
+func (b backend) List(ctx context.Context, dir string) (infos []filesys.Info, err error) {
+	command := b.command("list", dir, describeVariable(), enterScript, "set -- .", listScript)
+	for range listTries {
+		_, output, stop := b.stream(ctx, command, false)
+		infos, err = readInfos(output)
+		stop()
+		if _, unexplained := errors.AsType[complaint](err); !unexplained {
+			break
+		}
+	}
+	return infos, err
 }
+
+func describeVariable() string { return assign("describe", compact(describeScript)) }
 
 // ListAll implements [filesys.Batcher].
 func (b backend) ListAll(ctx context.Context, dir string, folders []string, visit func(filesys.Entry) error) error {
 	// The links are described once more, by a mode of zero, and followed by their targets.
-	each := program(`for one; do shift; [ ! -d "$one" ] || set -- "$@" "$one/."; done
+	each := compact(`for one; do shift; [ ! -d "$one" ] || set -- "$@" "$one/."; done
 		[ $# != 0 ] || exit 0`, listScript, `find "$@" ! -name . -prune -type l -exec sh -c 'for link; do
 			target=$(readlink "$link" && echo .) && printf "0 0 0 %s//\n%s\000" "$link" "${target%?.}"
 		done; :' sh {} + 2>/dev/null || :`)
-	command := b.command("list", dir, assign("each", each), `[ -d "$p" ] || exit 0`, enterScript,
-		`xargs -0 -n 200 sh -c "$each" sh`)
+	command := b.command("list", dir, assign("each", each)+describeVariable(), `[ -d "$p" ] || exit 0`, enterScript,
+		`export flag describe; xargs -0 -n 200 sh -c "$each" sh`)
 	command.Stdin = nameList(folders, "\x00")
 	_, output, stop := b.stream(ctx, command, false)
 	defer stop()
@@ -124,7 +131,8 @@ func (b backend) Excerpt(ctx context.Context, name string, w hostfs.Window) (fil
 	}
 	var data bytes.Buffer
 	before := int(min(e.Offset, int64(w.Before)))
-	if _, err := io.CopyN(b.op.Meter(ctx, &data), r, int64(before+w.Length)+1); !errors.Is(err, io.EOF) {
+	length := int64(before + w.Length)
+	if n, err := io.CopyN(b.op.Meter(ctx, &data), r, length+1); !errors.Is(err, io.EOF) && !isWhole(err, n, length) {
 		return info, e, cmp.Or(err, errGarbled)
 	}
 	e.Data, e.Start = data.Bytes(), min(before, data.Len())

@@ -13,6 +13,12 @@ import (
 var (
 	//go:embed scripts/common.sh
 	commonScript string
+	//go:embed scripts/causes.sh
+	causesScript string
+	//go:embed scripts/describe.sh
+	describeScript string
+	//go:embed scripts/remove.sh
+	removeScript string
 	//go:embed scripts/follow.sh
 	followScript string
 	//go:embed scripts/store.sh
@@ -27,10 +33,15 @@ var (
 	unpackScript string
 )
 
-// program joins scripts to the common one, without comments and indentation.
+// program joins scripts to the common ones.
 func program(scripts ...string) string {
+	return compact(commonScript, causesScript) + compact(scripts...)
+}
+
+// compact joins scripts, without comments and indentation.
+func compact(scripts ...string) string {
 	var text strings.Builder
-	for _, script := range append([]string{commonScript}, scripts...) {
+	for _, script := range scripts {
 		for line := range strings.Lines(script) {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 				text.WriteString(line + "\n")

@@ -71,8 +71,8 @@ func (b backend) RemoveAll(ctx context.Context, dir string, names []string) erro
 		}
 		calls.WriteString(" " + remote.Quote("./"+base))
 	}
-	command := b.command("delete in", dir, "", followScript, `top=$p
-		remove() { (p=$top/$1 && shift && follow && rm -rf "$@") || exit; }`)
+	command := b.command("delete in", dir, "", followScript, removeScript, `top=$p all=1
+		remove() { (p=$top/$1 && shift && follow && rm -rf "$@" || unremoved "$@") || exit; }`)
 	command.Line += calls.String()
 	return b.run(ctx, command)
 }

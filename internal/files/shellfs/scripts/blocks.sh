@@ -33,8 +33,7 @@ take_blocks() {
 # give_blocks first says which file $p is, so that all lanes read the same.
 give_blocks() {
 	regular
-	which=$(identity "$p") || exit
-	exec 3<"$p"
+	which=$(identity "$p") && command exec 3<"$p" || unreadable
 	[ "$which" = "$(identity "$p")" ] || exit 95
 	say "$which"
 	while read -r what gap; do

@@ -1,5 +1,5 @@
 # What every script starts with. Paths start with / or ./, so none passes for an
-# option. call.go gives the exit statuses from 90 up their meaning.
+# option. status.go gives the exit statuses from 90 up their meaning.
 LC_ALL=C TZ=UTC0
 export LC_ALL TZ
 unset TAR_OPTIONS POSIXLY_CORRECT
@@ -25,16 +25,16 @@ folder() {
 	[ ! -d "$p" ] || return 0
 	[ ! -e "$p" ] || exit 93
 	facts %s %z -L "$p" >/dev/null
-	exit 1
+	unreadable
 }
 
-# part OFFSET LENGTH prints a part of $p. A pipeline hides the failure of tail, but
-# not its complaint. That it is cut off by head is none.
+# part OFFSET LENGTH prints a part of $p. tail may fail just because head has had enough,
+# which the caller can tell by the length.
 part() {
-	[ "$1" != 0 ] || exec head -c "$2" "$p"
-	{ why=$({ tail -c +$(($1 + 1)) "$p" | head -c "$2" >&4; } 2>&1); } 4>&1 || exit
-	case $why in '' | *'Broken pipe'*) exit 0 ;; esac
-	fail "$why"
+	[ "$1" != 0 ] || { head -c "$2" "$p" || unreadable; exit; }
+	{ ending=$({ { tail -c +$(($1 + 1)) "$p"; echo $? >&5; } | head -c "$2" >&4; } 5>&1); } 4>&1 || exit
+	case $ending in 0 | 141) exit 0 ;; 1) (exit 103) || unreadable ;; esac
+	exit "${ending:-1}"
 }
 
 # pin sets $staged to a name for the file $t that is open on descriptor 3. Where

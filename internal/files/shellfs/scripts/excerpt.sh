@@ -2,10 +2,10 @@
 # offset and a line's number or 0, and the bytes: $before before there, and $length on.
 #   line    where the window starts, from the end if negative; or 0, and
 #   offset  says where
-found=$(facts '%f %s %Y ./-/' '%Xp %z %m ./-/' -L "$p") || exit
+found=$(facts '%f %s %Y ./-/' '%Xp %z %m ./-/' -L "$p") || unreadable
 printf '%s/\n' "$found"
 [ -f "$p" ] || exit 0
-[ -r "$p" ] || fail 'Permission denied'
+[ -r "$p" ] || exit 99
 set -- $found
 size=$2
 

@@ -13,7 +13,7 @@ follow() {
 			read_link
 			turn_to "$link$ahead"
 		elif [ -n "$ahead" ]; then
-			[ -e "$p" ] || { vet; mkdir -p "$p"; } || exit
+			[ -e "$p" ] || { vet; mkdir -p "$p"; } || unwritable .
 			enter "${p#./}"
 		else
 			vet
@@ -31,7 +31,7 @@ turn_to() {
 enter() {
 	[ -d "./$1" ] || exit 93
 	above=${PWD%/}
-	cd -P "./$1" 2>/dev/null || fail 'Permission denied'
+	cd -P "./$1" 2>/dev/null || exit 99
 	case $1 in . | ..) ;; *) [ ! -O / ] || [ "$PWD" = "$above/$1" ] || exit 95 ;; esac
 }
 
@@ -39,8 +39,11 @@ enter() {
 read_link() {
 	[ $((hops += 1)) -le 40 ] || fail 'Too many levels of symbolic links'
 	if [ ! -e "$p" ]; then
-		why=$(facts %s %z -L "$p" 2>&1)
-		case $why in *'No such file or directory') ;; *) fail "$why" ;; esac
+		(reach "$p" && exit 1)
+		cause=$?
+		[ $cause = 98 ] || exit $cause
+		# The system follows no stranger's link in a folder such as /tmp.
+		[ ! -k . ] || case $(facts %u %u "$p") in "$(id -u)" | "$(facts %u %u .)") ;; *) exit 99 ;; esac
 	fi
 	if [ -O / ]; then
 		owner=$(facts %u %u "$p") || exit

@@ -14,8 +14,7 @@ store() {
 	follow
 	stage
 	pin
-	$1 || exit
-	[ ! -e "$p" ] || [ -n "$append" ] || flush "$staged" || exit
+	$1 && { [ ! -e "$p" ] || [ -n "$append" ] || flush "$staged"; } || unfilled "${t%/*}"
 	lock
 	[ ! -L "$p" ] || exit 95
 	regular
@@ -39,7 +38,7 @@ store() {
 stage() {
 	regular
 	if [ -e "$p" ]; then
-		[ -w "$p" ] || fail 'Permission denied'
+		may_write "$p"
 		umask 077
 	else
 		[ -z "$mode$fresh" ] || umask 077
@@ -48,13 +47,12 @@ stage() {
 	t=./$temp full=${PWD%/}/$temp apart=
 	note T "$full"
 	if ! { command exec 3>"$t"; } 2>/dev/null; then
-		why=$({ true >"$t"; } 2>&1)
-		case $why in *space* | *quota*) fail "$why" ;; esac
-		[ -e "$p" ] || fail "$why"
+		[ -e "$p" ] || { (true >"$t") && false || unwritable .; }
+		[ ! -w . ] || has_room . || exit 100
 		t=${TMPDIR:-/tmp}/$temp apart=1
 		full=$t
 		note T "$full"
-		exec 3>"$t"
+		command exec 3>"$t" || unwritable "${t%/*}"
 	fi
 	set +C
 }
@@ -67,7 +65,13 @@ rename() {
 }
 
 # flush puts files on the disk, so that a power cut does not take old and new at once.
-flush() { ! command -v sync >/dev/null || sync "$@"; }
+# Without -d, the sync of uutils flushes every disk; an old one of GNU can do nothing else.
+flush() {
+	! command -v sync >/dev/null || sync -d "$@" && return
+	failure=$?
+	case $(sync --help 2>&1) in *' -d'* | *'[-d'*) return $failure ;; esac
+	sync
+}
 
 # lock keeps other writers from $p until the script ends; a new file's folder stands for
 # it. Some programs hold a lock for life, so after ten seconds the check for changes must do.
@@ -167,7 +171,7 @@ refill() {
 	[ "$p" -ef "$staged" ] || give_up 95 # a program has replaced the stand-in
 	rename "$original" "$p" || [ ! -e "$original" ] || keep
 	note K ''
-	[ $room = 0 ] || exit 1
+	[ $room = 0 ] || exit $room
 	# What a program has added to the stand-in.
 	while IFS= read -r line; do printf '%s\n' "$line"; done <&8 >&5
 	printf %s "$line" >&5
@@ -184,10 +188,10 @@ copy_in() {
 	note K ''
 	open_old
 	unchanged || exit 95
-	[ -z "$mode" ] || [ $((0$old_mode)) = $((0$mode)) ] || chmod "$mode" "$old" || exit
+	[ -z "$mode" ] || [ $((0$old_mode)) = $((0$mode)) ] || chmod "$mode" "$old" || { [ -O "$old" ] || exit 99; exit 1; }
 	note F "${PWD%/}/${p#./}"
 	note K "$full"
-	make_room || { note K '' && exit 1; }
+	make_room || { room=$? && note K '' && exit $room; }
 	overwrite
 	note K ''
 }
@@ -201,8 +205,10 @@ make_room() {
 		[ "$new_size" -gt "$old_size" ] || return 0
 		tail -c +$((old_size + 1)) "$staged" >&5 && return
 	fi
+	cause=1
+	! is_full . && has_room "$p" || cause=100
 	cut_to "$old_size" "$old" || keep
-	return 1
+	return $cause
 }
 
 # overwrite replaces the old bytes where they lie. It sets the length first, so that
@@ -221,6 +227,7 @@ pour() { why=$(dd bs=1048576 of="$old" conv=notrunc <&8 2>&1) || { printf '%s\n'
 
 keep() {
 	t=
+	! is_full . || exit 104
 	exit 96
 }
 

@@ -8,9 +8,9 @@ top=$p work=${PWD%/}/$temp.d
 note T "$work"
 trap 'cd / && rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-mkdir -m 700 "./$temp.d" || exit
+mkdir -m 700 "./$temp.d" || unwritable .
 enter "$temp.d"
-[ -O . ] && tar -xopf - || exit
+[ -O . ] && tar -xopf - || unfilled .
 [ -f whole ] || exit 97
 
 # To keep a file's inode takes store some twenty programs, which is too slow for a large upload.
