@@ -229,7 +229,7 @@ func TestLabCommandThatLeavesItsOutputFullAndNonBlockingEnds(t *testing.T) {
 	defer cancel()
 	// The server's process reads nothing from before the pipe is filled until the line has ended.
 	status, err := link.Run(ctx, targethost.Command{Line: `line=$BASHPID; kill -STOP $PPID
-		dd if=/dev/zero bs=4096 oflag=nonblock 2>/dev/null
+		perl -MFcntl -e 'fcntl STDOUT, F_SETFL, O_NONBLOCK; 1 while syswrite STDOUT, 0 x 4096'
 		{ while kill -0 $line; do sleep .01; done; sleep .2; kill -CONT $PPID; } >/dev/null 2>&1 &
 		exit 7`})
 	require.NoError(t, err)

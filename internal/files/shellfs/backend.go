@@ -115,7 +115,8 @@ func (b backend) Read(ctx context.Context, name string, part filesys.Range, w io
 func (b backend) Rename(ctx context.Context, from, to string) error {
 	paths, dir := b.locate(from, to)
 	// Between file systems mv copies, so it goes by way of a private folder.
-	line := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName()) + program(formerFunction(ctx), `
+	variables := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName())
+	line := variables + program(formerFunction(ctx), unwritableScript, `
 		[ ! -d "$p" ] || exit 91
 		former
 		source=$(facts %d %d "$from") || { p=$from; unreadable; }
@@ -141,7 +142,8 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
-	return b.run(ctx, b.command("delete", name, assign("all", flag(all)), formerFunction(ctx), removeScript, `
+	variables := assign("all", flag(all))
+	return b.run(ctx, b.command("delete", name, variables, formerFunction(ctx), unwritableScript, removeScript, `
 		facts %s %z "$p" >/dev/null || unreadable
 		[ -z "$all" ] && [ -d "$p" ] || former
 		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi ||
@@ -150,7 +152,9 @@ func (b backend) Remove(ctx context.Context, name string, all bool) error {
 
 // Mkdir implements [filesys.Backend].
 func (b backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
-	return b.run(ctx, b.command("make", withoutSlash(dir), assign("mode", octal(perm)), followScript, `[ ! -d "$p" ] || p=$p/
+	variables := assign("mode", octal(perm))
+	return b.run(ctx, b.command("make", withoutSlash(dir), variables, unwritableScript, followScript, `
+		[ ! -d "$p" ] || p=$p/
 		follow
 		[ -e "$p" ] || mkdir -p -m "$mode" "$p" || unwritable .
 		folder`))
@@ -170,7 +174,8 @@ func (b backend) Readlink(ctx context.Context, name string) (string, error) {
 
 // Symlink implements [filesys.Backend].
 func (b backend) Symlink(ctx context.Context, target, name string) error {
-	return b.run(ctx, b.command("link", name, assign("target", target), followScript, `name=./${p##*/} p=${p%/*}/
+	return b.run(ctx, b.command("link", name, assign("target", target), unwritableScript, followScript, `
+		name=./${p##*/} p=${p%/*}/
 		follow
 		[ -L "$name" ] || [ ! -d "$name" ] || exit 91
 		ln -sfn -- "$target" "$name" || unwritable . "$name"`))

@@ -30,7 +30,7 @@ func (b backend) writeInLanes(ctx context.Context, c *call, command remote.Comma
 	main, work, free := &lane{call: c}, make(chan *block), newBuffers(extraLanes+3)
 
 	group.Go(func() error { return main.carry(work, free) })
-	command.Line = assign("t", temp, "temp", path.Base(temp), "which", identity) + sizeVariable() + program(blocksScript,
+	command.Line = assign("t", temp, "temp", path.Base(temp), "which", identity) + sizeVariable() + program(unwritableScript, blocksScript,
 		`umask 077; [ -f "$t" ] && exec 3<>"$t" && pin || exit
 		[ "$(identity "$staged")" = "$which" ] && say ready || exit
 		take_blocks || unfilled "${t%/*}"`)

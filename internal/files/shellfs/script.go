@@ -13,8 +13,10 @@ import (
 var (
 	//go:embed scripts/common.sh
 	commonScript string
-	//go:embed scripts/causes.sh
-	causesScript string
+	//go:embed scripts/unreadable.sh
+	unreadableScript string
+	//go:embed scripts/unwritable.sh
+	unwritableScript string
 	//go:embed scripts/describe.sh
 	describeScript string
 	//go:embed scripts/remove.sh
@@ -35,7 +37,7 @@ var (
 
 // program joins scripts to the common ones.
 func program(scripts ...string) string {
-	return compact(commonScript, causesScript) + compact(scripts...)
+	return compact(commonScript, unreadableScript) + compact(scripts...)
 }
 
 // compact joins scripts, without comments and indentation.

@@ -71,7 +71,7 @@ func (b backend) RemoveAll(ctx context.Context, dir string, names []string) erro
 		}
 		calls.WriteString(" " + remote.Quote("./"+base))
 	}
-	command := b.command("delete in", dir, "", followScript, removeScript, `top=$p all=1
+	command := b.command("delete in", dir, "", unwritableScript, followScript, removeScript, `top=$p all=1
 		remove() { (p=$top/$1 && shift && follow && rm -rf "$@" || unremoved "$@") || exit; }`)
 	command.Line += calls.String()
 	return b.run(ctx, command)
@@ -127,7 +127,8 @@ func (b backend) Unpack(
 	ctx context.Context, dir string, perm fs.FileMode, fill func(func(filesys.Entry, []byte) error) error,
 ) error {
 	variables := storeVariables(b.op.StagedName(), filesys.Change{})
-	command := b.command("upload to", withoutSlash(dir), variables, followScript, storeScript, unpackScript)
+	command := b.command("upload to", withoutSlash(dir), variables,
+		unwritableScript, followScript, storeScript, unpackScript)
 	u := &upload{backend: b, ctx: ctx, command: command}
 
 	buffered := bufio.NewWriterSize(u, 128<<10)

@@ -36,7 +36,7 @@ func (b backend) write(
 	temp, lanes := b.op.StagedName(), b.wantsLanes(how.SizeHint)
 	variables = assign("offered", "", "lanes", flag(lanes)) + sizeVariable() + storeVariables(temp, how) + variables
 	command := b.command("write", name, variables,
-		formerFunction(ctx), followScript, storeScript, blocksScript, writeScript)
+		formerFunction(ctx), unwritableScript, followScript, storeScript, blocksScript, writeScript)
 	u := &upload{backend: b, ctx: ctx, command: command}
 
 	var content *filesys.Meter

@@ -115,7 +115,16 @@ func (c *Channel) SendRequest(name string, wantReply bool, payload []byte) (bool
 }
 
 // OpenSSH reports whether the server says that it is OpenSSH.
-func (c *Channel) OpenSSH() bool { return bytes.Contains(c.conn.ServerVersion(), []byte("OpenSSH")) }
+func (c *Channel) OpenSSH() bool { return c.conn.isOpenSSH() }
+
+// OpenSSH reports whether the pool is connected to a server that calls itself OpenSSH.
+func (p *Pool) OpenSSH() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.conns) > 0 && p.conns[0].isOpenSSH()
+}
+
+func (c *conn) isOpenSSH() bool { return bytes.Contains(c.ServerVersion(), []byte("OpenSSH")) }
 
 // Close gives the channel up without waiting for the server. It does not end
 // the program. It may be called more than once.

@@ -121,8 +121,9 @@ func (r *Runner) start(ctx context.Context, command Command) (*Process, error) {
 	if r.config.Raw || command.Kind == RawLine || r.inDoubt() && !command.needsShell() {
 		return r.startRaw(ctx, command)
 	}
-	// A forced sftp-server would wait for this input, which waits for the start mark.
-	if command.isOwn() && command.hasInput() && !r.Proven() {
+	// A forced sftp-server would wait for this input, which waits for the start mark. A
+	// script that is too long for the exec line is input too.
+	if command.isOwn() && !r.Proven() && (command.hasInput() || len(command.Line) > maxExecScript && !r.pool.OpenSSH()) {
 		if err := r.doNothing(ctx); err != nil {
 			return nil, err
 		}

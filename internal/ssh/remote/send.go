@@ -68,7 +68,7 @@ func (p *Process) request(mayHold bool) (q request) {
 	if p.sudo != nil {
 		return p.sudoRequest()
 	}
-	if p.channel.OpenSSH() && !p.command.control { // Dropbear looks the groups up for each command
+	if !p.command.control {
 		then := stepExit
 		if p.runner.keepsGroups.Load() {
 			then = ":"

@@ -20,6 +20,7 @@ import (
 const (
 	maxExecLine        = 8000
 	maxExecLineOpenSSH = 64 << 10
+	maxExecScript      = 1000 // fits any exec line, escaped and with its wrapper
 )
 
 // A shell is a channel and what its exec request has started: a shell of ours, or
