@@ -41,7 +41,8 @@ func hashPrefix(prefix uint64) uint32 {
 // pattern. It knows each way in which a pattern's first bytes can be written,
 // line breaks and escaped characters included.
 type filter struct {
-	grams gramTable
+	// Pieces have most of the grams, so a search for whole needles has a table without them.
+	allGrams, wholeGrams gramTable
 	// starts holds the prefixes of the patterns, and sequels those of what is left
 	// of them when a line ends after one symbol or two.
 	starts, sequels prefixTable
@@ -53,24 +54,29 @@ func newFilter(needles int) *filter {
 }
 
 func (f *filter) add(a *alphabet, p *pattern) {
-	f.complete(a, f.starts, p.body, p.layout, 0, 0)
+	f.complete(a, f.starts, p.piece, p.body, p.layout, 0, 0)
 	for taken := 1; taken <= 2; taken++ {
 		switch p.layout {
 		case wrapped:
-			f.complete(a, f.sequels, p.body[taken:], unbroken, 0, 0)
+			f.complete(a, f.sequels, p.piece, p.body[taken:], unbroken, 0, 0)
 		case hexRows, charRows:
-			f.complete(a, f.sequels, p.body[taken:], p.layout, 0, 0)
+			f.complete(a, f.sequels, p.piece, p.body[taken:], p.layout, 0, 0)
 		}
 	}
 }
 
 // complete adds prefix, which holds size bytes with the first lowest, to table
 // in every way in which symbols can go on from it.
-func (f *filter) complete(a *alphabet, table prefixTable, symbols []symbol, l layout, prefix uint64, size int) {
+func (f *filter) complete(
+	a *alphabet, table prefixTable, piece Piece, symbols []symbol, l layout, prefix uint64, size int,
+) {
 	if size >= prefixSize {
 		table.add(hashPrefix(prefix))
 		for offset := range stride {
-			f.grams.add(hashGram(uint32(prefix >> (8 * offset))))
+			gram := hashGram(uint32(prefix >> (8 * offset)))
+			if f.allGrams.add(gram); piece == Whole {
+				f.wholeGrams.add(gram)
+			}
 		}
 		return
 	}
@@ -86,7 +92,7 @@ func (f *filter) complete(a *alphabet, table prefixTable, symbols []symbol, l la
 		for _, gap := range gaps {
 			longer, end := extend(prefix, size, gap)
 			longer, end = extend(longer, end, spelling)
-			f.complete(a, table, symbols[1:], l, longer, end)
+			f.complete(a, table, piece, symbols[1:], l, longer, end)
 		}
 	}
 }
@@ -98,11 +104,10 @@ func extend(prefix uint64, size int, text string) (uint64, int) {
 	return prefix, size + len(text)
 }
 
-// nextGram returns the first of at, at+stride and so on that may hold a known
+// next returns the first of at, at+stride and so on that may hold a known
 // gram, or len(data). Nearly all of a search's time is spent here.
-func (f *filter) nextGram(data []byte, at int) int {
-	grams := &f.grams
-	known := func(b []byte) bool { return grams.has(hashGram(binary.LittleEndian.Uint32(b))) }
+func (t *gramTable) next(data []byte, at int) int {
+	known := func(b []byte) bool { return t.has(hashGram(binary.LittleEndian.Uint32(b))) }
 	for ; at+8*stride+gramSize <= len(data); at += 8 * stride {
 		block := (*[8*stride + gramSize]byte)(data[at:])
 		switch {

@@ -97,10 +97,7 @@ func (s *Set) Find(found []Match, data []byte, limit int) []Match {
 }
 
 func (s *Set) find(found []Match, data []byte, limit int, pieces bool) []Match {
-	s.candidates(data, min(len(data), limit+maxLead), func(p *pattern, body int) {
-		if p.piece != Whole && !pieces {
-			return
-		}
+	s.candidates(data, min(len(data), limit+maxLead), pieces, func(p *pattern, body int) {
 		end := s.alphabet.match(p.body, p.layout, data[:min(len(data), body+p.span)], body)
 		if end == noMatch {
 			return
@@ -125,7 +122,7 @@ func Sort(matches []Match) {
 // follows those characters is judged by its white space alone.
 func (s *Set) Open(data []byte) int {
 	first := len(data)
-	s.candidates(data, len(data), func(p *pattern, body int) {
+	s.candidates(data, len(data), false, func(p *pattern, body int) {
 		if p.head == nil || body+p.span <= len(data) {
 			return
 		}
@@ -142,21 +139,27 @@ func (s *Set) Open(data []byte) int {
 
 // candidates visits each pattern whose body may start before data[limit], with
 // that place. It may visit one twice, and some that start a little later.
-func (s *Set) candidates(data []byte, limit int, visit func(p *pattern, body int)) {
+func (s *Set) candidates(data []byte, limit int, pieces bool, visit func(p *pattern, body int)) {
+	grams := &s.filter.wholeGrams
+	if pieces {
+		grams = &s.filter.allGrams
+	}
 	try := func(body int) {
 		for _, p := range s.byFirst[data[body]] {
-			visit(p, body)
+			if pieces || p.piece == Whole {
+				visit(p, body)
+			}
 		}
 	}
 	// maxLead also bounds the way from a match's first symbols to its second line.
 	prefixes, tried := data[:min(len(data), limit+maxLead+prefixSize)], 0
-	for at := s.filter.nextGram(prefixes, stride-1); at < len(prefixes); at = s.filter.nextGram(prefixes, at+stride) {
+	for at := grams.next(prefixes, stride-1); at < len(prefixes); at = grams.next(prefixes, at+stride) {
 		for body := at - stride + 1; body <= at && body+prefixSize <= len(prefixes); body++ {
 			prefix := prefixAt(prefixes, body)
 			if s.filter.starts.has(prefix) {
 				try(body)
 			}
-			if body > 0 && data[body-1] == ' ' && s.filter.sequels.has(prefix) {
+			if s.filter.sequels.has(prefix) && body > 0 && data[body-1] == ' ' {
 				for tried = max(tried, body-maxLead); tried < body; tried++ {
 					try(tried)
 				}
