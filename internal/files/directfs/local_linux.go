@@ -27,3 +27,10 @@ func reserve(f file, offset, length int64) bool {
 	_ = unix.Fallocate(int(local.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, length) // a write finds out whether it fits
 	return true
 }
+
+// startWriteback sends what f has been given on its way to the disk, and does not wait.
+func startWriteback(f file) {
+	if local, ok := f.(*os.File); ok {
+		_ = unix.SyncFileRange(int(local.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // Sync reports a failure
+	}
+}

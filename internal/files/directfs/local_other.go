@@ -6,3 +6,5 @@ package directfs
 func (local) hasACL(string) bool { return false }
 
 func reserve(file, int64, int64) bool { return false }
+
+func startWriteback(file) {}

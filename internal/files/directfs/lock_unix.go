@@ -26,7 +26,7 @@ func (l local) lock(ctx context.Context, name string) (unlock func()) {
 		}
 		// The writer before may have made the file, or put another in its place.
 		if err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil && l.leadsTo(l.toLock(name), f) {
-			return func() { _ = f.Close() }
+			return func() { release(f) }
 		}
 		_ = f.Close() // it was only read
 		if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
@@ -38,6 +38,17 @@ func (l local) lock(ctx context.Context, name string) (unlock func()) {
 		}
 	}
 	return func() {}
+}
+
+// release unlocks and closes f. To close a file that has been replaced frees its
+// blocks, at up to a millisecond for each MiB, and the caller does not wait for that.
+func release(f *os.File) {
+	const slowFrom = 16 << 20
+	if info, err := f.Stat(); err == nil && info.Size() >= slowFrom && unix.Flock(int(f.Fd()), unix.LOCK_UN) == nil {
+		go f.Close()
+		return
+	}
+	_ = f.Close() // it was only read
 }
 
 // toLock returns name or, for a new file, its folder.

@@ -206,6 +206,9 @@ const (
 	believeAfter = 64 << 20
 	// reserveStep is how much of the disk a large file takes at a time.
 	reserveStep = 16 << 20
+	// Content that replaces a file is synced. Sent to the disk in steps of this size as
+	// it arrives, little of it is left to wait for.
+	writebackStep = 4 << 20
 )
 
 // fill writes the staged content.
@@ -221,6 +224,9 @@ func (w *write) fill(ctx context.Context, fill func(io.Writer) error) error {
 		}
 		if w.length > reserved && w.how.SizeHint-reserved >= reserveStep && reserve(w.temp, reserved, reserveStep) {
 			reserved += reserveStep
+		}
+		if w.old != nil && w.length/writebackStep > before/writebackStep {
+			startWriteback(w.temp)
 		}
 		return w.temp.Write(p)
 	})), int(min(w.how.SizeHint, writeBlock)))
