@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/remote"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
@@ -280,4 +281,43 @@ func TestLabAContainerSeesItsEditedConfig(t *testing.T) {
 		require.NoError(p.t, p.Edit(p.t.Context(), "config", func([]byte) ([]byte, error) { return []byte("newer"), nil }))
 		assert.Equal(p.t, "newer", p.sh("cat inside"))
 	})
+}
+
+func TestLabAFailuresCodeNeedsNoProgramsWords(t *testing.T) {
+	account := sudoer(t, "")
+	lab.Root(t, strings.ReplaceAll(`mkdir ~NAME/bin; echo 'PATH=~/bin:$PATH' >~NAME/.bashrc
+		for p in cat cp find head ln mkdir mv readlink rm rmdir stat tail; do
+			printf '#!/bin/sh\n/usr/bin/%s "$@" 2>/dev/null || { s=$?; echo Is a directory >&2; exit $s; }\n' $p >~NAME/bin/$p
+		done; chmod +x ~NAME/bin/*`, "NAME", account))
+	p := openLabPlace(t, lab.Host{Account: account}, false)
+	p.sh("mkdir -p full/in shut; touch file secret shut/file; chmod 0 secret; chmod 555 shut; ln -s nowhere dangling; ln -s loop loop")
+	p.root(`mkdir -m 700 closed; mkdir -m 1777 shared; touch shared/theirs; ln -s ../planted shared/link; chown -h mail shared/link
+		mkdir frozen; mount -t tmpfs -o ro,mode=777 none frozen; mkdir -p tree/theirs; touch tree/theirs/file; chown ` + account + " tree")
+	defer p.root("umount frozen")
+	ctx := t.Context()
+	calls := map[string]func(name string) error{
+		"read":       func(name string) error { return p.Read(ctx, name, io.Discard) },
+		"range":      func(name string) error { return testkit.ErrorOf(p.ReadRange(ctx, name, 1, 1)) },
+		"list":       func(name string) error { return testkit.ErrorOf(p.List(ctx, name)) },
+		"move":       func(name string) error { return p.Move(ctx, name, "moved") },
+		"move-to":    func(name string) error { return p.Move(ctx, "file", name) },
+		"delete":     func(name string) error { return p.Delete(ctx, name) },
+		"delete-all": func(name string) error { return p.DeleteAll(ctx, name) },
+		"write": func(name string) error {
+			return testkit.ErrorOf(p.Write(ctx, name, strings.NewReader("x"), hostfs.WriteOptions{}))
+		},
+	}
+	for want, cases := range map[string]string{
+		"^not_found":                    "read no, read no/no, read dangling, range no, list no, move no, delete no",
+		"^permission_denied.*its owner": "read secret, range secret, read closed/no, list closed, write shut/new, write shared/link, move shut/file, move shared/theirs, move-to shut/new, delete shut/file, delete shared/theirs, delete-all tree",
+		"^permission_denied.*read-only": "write frozen/new, write frozen/a/b, move-to frozen/new",
+		"^bad_arguments.*a file stands": "read file/x, list file, write file/x",
+		"^bad_arguments.*not empty":     "delete full",
+		"^failed.*symbolic links":       "read loop, write loop",
+	} {
+		for one := range strings.SplitSeq(cases, ", ") {
+			verb, name, _ := strings.Cut(one, " ")
+			assert.Regexp(t, want, calls[verb](name), one)
+		}
+	}
 }
