@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -230,6 +231,7 @@ func (s store) Get(ctx context.Context, remote, local string, options hostfs.Cop
 }
 
 func (s store) copy(ctx context.Context, job transfer.Job) (copied hostfs.Copied, err error) {
+	job.LocalOS = runtime.GOOS
 	local := directfs.Local("")
 	if job.Root != nil {
 		local = directfs.Confined(job.Root)

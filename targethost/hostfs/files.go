@@ -171,6 +171,6 @@ type Copied struct {
 	Deleted []string // a folder's name ends with a slash, and stands for all that it held
 	// Skipped names the devices, pipes and sockets in a folder, what is protected, what
 	// Delete spared since the copy went there through a link and, for Get, the symbolic
-	// links that could lead out of the folder.
+	// links that could lead out of the folder and what this computer cannot store.
 	Skipped []string
 }

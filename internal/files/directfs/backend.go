@@ -4,6 +4,7 @@
 package directfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -144,7 +145,7 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 
 // Mkdir implements [filesys.Backend].
 func (b *Backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
-	return b.at(ctx, dir, func(sys system, dir string) error { return mkdirAll(sys, dir, perm) })
+	return b.at(ctx, dir, func(sys system, dir string) error { return mkdirAll(sys, dir, cmp.Or(perm, fs.ModePerm)) })
 }
 
 func mkdirAll(sys system, dir string, perm fs.FileMode) error {

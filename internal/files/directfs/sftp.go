@@ -175,7 +175,7 @@ func (s *session) clarify(name string, err error) error {
 		return err
 	}
 	message, _, _ := strings.Cut(status.Error(), `" (SSH_FX_`)
-	if cause := filesys.Cause(message); cause != nil {
+	if cause := quotedCause(message); cause != nil {
 		return cause
 	}
 	switch disk, unknown := s.StatVFS(parent(name)); {
@@ -186,6 +186,27 @@ func (s *session) clarify(name string, err error) error {
 		return filesys.ErrNoSpace
 	}
 	return err
+}
+
+// quotedCause returns the cause that the text of an SFTP status ends with, or nil.
+func quotedCause(text string) error {
+	text = strings.ToLower(text)
+	for ending, cause := range map[string]error{
+		"no such file or directory": fs.ErrNotExist,
+		"permission denied":         fs.ErrPermission,
+		"operation not permitted":   fs.ErrPermission,
+		"read-only file system":     syscall.EROFS,
+		"no space left on device":   filesys.ErrNoSpace,
+		"quota exceeded":            filesys.ErrNoSpace,
+		"not a directory":           filesys.ErrNotFolder,
+		"is a directory":            filesys.ErrFolder,
+		"directory not empty":       filesys.ErrNotEmpty,
+	} {
+		if strings.HasSuffix(text, ending) {
+			return cause
+		}
+	}
+	return nil
 }
 
 // Protocol 3 has no locks.

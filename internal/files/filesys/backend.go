@@ -38,7 +38,7 @@ type Backend interface {
 	Rename(ctx context.Context, from, to string) error
 	// Remove deletes a file, a link or an empty folder, or with all a full one.
 	Remove(ctx context.Context, name string, all bool) error
-	// Mkdir makes a folder, and those above it, unless it is there.
+	// Mkdir makes a folder, and those above it, unless it is there. A perm of zero follows the umask.
 	Mkdir(ctx context.Context, dir string, perm fs.FileMode) error
 	// Readlink returns a symbolic link's target.
 	Readlink(ctx context.Context, name string) (string, error)
@@ -65,7 +65,8 @@ type Batcher interface {
 	// dir, each folder first. The content is nil for a file that must be read by itself.
 	Pack(ctx context.Context, dir string, names []string, visit func(entry Entry, content io.Reader) error) error
 	// Unpack stages the entries that fill adds, and if fill returns nil puts
-	// each below dir as Write, Mkdir or Symlink would.
+	// each below dir as Write, Mkdir or Symlink would. If perm is zero, the umask
+	// decides the modes of all.
 	Unpack(ctx context.Context, dir string, perm fs.FileMode, fill func(add func(Entry, []byte) error) error) error
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 	"syscall"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -75,27 +74,6 @@ func MostSerious(failures []error) error {
 	return cmp.Or(worst, cmp.Or(failures...))
 }
 
-// Cause returns the cause that a system's error text ends with, or nil.
-func Cause(text string) error {
-	text = strings.ToLower(text)
-	for ending, cause := range map[string]error{
-		"no such file or directory": fs.ErrNotExist,
-		"permission denied":         fs.ErrPermission,
-		"operation not permitted":   fs.ErrPermission,
-		"read-only file system":     syscall.EROFS,
-		"no space left on device":   ErrNoSpace,
-		"quota exceeded":            ErrNoSpace,
-		"not a directory":           ErrNotFolder,
-		"is a directory":            ErrFolder,
-		"directory not empty":       ErrNotEmpty,
-	} {
-		if strings.HasSuffix(text, ending) {
-			return cause
-		}
-	}
-	return nil
-}
-
 // Explain words a backend's failure to verb the file name. A failure that has a
 // code already, and nil, pass as they are.
 func Explain(verb, name string, err error) error {
@@ -159,8 +137,8 @@ func classify(err error) (code fault.Code, next string, cause error) {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err // its path may be that of a temporary file
 	}
-	if known := Cause(err.Error()); known != nil {
-		err = known
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = cmp.Or[error](errnoCauses[errno], errno)
 	}
 	for _, kind := range []struct {
 		cause error

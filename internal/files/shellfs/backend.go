@@ -156,7 +156,7 @@ func (b backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error 
 	return b.run(ctx, b.command("make", withoutSlash(dir), variables, unwritableScript, followScript, `
 		[ ! -d "$p" ] || p=$p/
 		follow
-		[ -e "$p" ] || mkdir -p -m "$mode" "$p" || unwritable .
+		[ -e "$p" ] || mkdir -p ${mode:+-m "$mode"} "$p" || unwritable .
 		folder`))
 }
 

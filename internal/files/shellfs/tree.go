@@ -126,7 +126,7 @@ func (b backend) Pack(
 func (b backend) Unpack(
 	ctx context.Context, dir string, perm fs.FileMode, fill func(func(filesys.Entry, []byte) error) error,
 ) error {
-	variables := storeVariables(b.op.StagedName(), filesys.Change{})
+	variables := storeVariables(b.op.StagedName(), filesys.Change{}) + assign("modeless", flag(perm == 0))
 	command := b.command("upload to", withoutSlash(dir), variables,
 		unwritableScript, followScript, storeScript, unpackScript)
 	u := &upload{backend: b, ctx: ctx, command: command}
@@ -138,7 +138,7 @@ func (b backend) Unpack(
 	add := func(name string, entry filesys.Entry, content []byte) error {
 		header := &tar.Header{
 			Format: tar.FormatGNU, Name: name, Linkname: entry.Target, Size: int64(len(content)),
-			Mode: int64(entry.Mode.Perm()), ModTime: entry.ModTime.Truncate(time.Second),
+			Mode: int64(cmp.Or(entry.Mode.Perm(), 0o700)), ModTime: entry.ModTime.Truncate(time.Second),
 			Typeflag: types[entry.Mode.Type()],
 		}
 		if err := cmp.Or(ctx.Err(), archive.WriteHeader(header)); err != nil {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +39,8 @@ type Job struct {
 	// Download says that the source is a server, which is not trusted: links that
 	// could lead out of the folder are left out, and its tree may not go on for ever.
 	Download bool
+	// LocalOS is the [runtime.GOOS] of the side that is not the server.
+	LocalOS string
 }
 
 // A copier is a job under way.
@@ -46,6 +49,8 @@ type copier struct {
 	op       *filesys.Operation
 	excluded exclusions
 	total    int64 // zero if unknown
+	// exactNames says whether the destination tells README from readme; nil until that matters.
+	exactNames *bool
 
 	mu      sync.Mutex
 	result  hostfs.Copied
@@ -82,6 +87,9 @@ func (j Job) Run(ctx context.Context, op *filesys.Operation) (_ hostfs.Copied, e
 	if into && !slices.Contains([]string{"/", "~", ".", ".."}, top.Name) {
 		c.To = filesys.Join(j.To, top.Name)
 	}
+	if err := c.checkName(path.Base(c.To[len(filepath.VolumeName(c.To)):])); err != nil {
+		return c.result, err
+	}
 	if top.Mode.IsDir() {
 		err = c.copyFolder(ctx, top)
 	} else {
@@ -109,6 +117,9 @@ func (c *copier) copyFile(ctx context.Context, info filesys.Info, aimed bool, st
 	}
 	old, err := c.Dest.Stat(ctx, f.to)
 	if err == nil && old.Mode.IsDir() && !aimed {
+		if err := c.checkName(f.Name); err != nil {
+			return err
+		}
 		f.to = filesys.Join(f.to, f.Name)
 		old, err = c.Dest.Stat(ctx, f.to)
 	}
@@ -136,7 +147,7 @@ func (c *copier) offer(ctx context.Context, dest filesys.Batcher, f file, aimed 
 	if aimed {
 		base = ""
 	}
-	written, err := dest.Offer(ctx, f.to, base, change(f.Info), content.Bytes())
+	written, err := dest.Offer(ctx, f.to, base, c.change(f.Info), content.Bytes())
 	if written {
 		c.countFile(f.Name, c.result.Bytes)
 	} else if err == nil {
@@ -172,16 +183,20 @@ func (c *copier) admit(name string) error {
 }
 
 // perm is the mode of a copy. It never carries setuid or setgid to another
-// machine, and is never zero, which would stand for the umask's choice.
-func perm(info filesys.Info) fs.FileMode {
-	if info.Mode.IsDir() {
+// machine. Zero stands for the umask's choice, which is for files from Windows:
+// there every file seems open to all.
+func (c *copier) perm(info filesys.Info) fs.FileMode {
+	switch {
+	case !c.Download && c.LocalOS == "windows":
+		return 0
+	case info.Mode.IsDir():
 		return info.Mode.Perm() | 0o700
 	}
 	return cmp.Or(info.Mode.Perm(), 0o400)
 }
 
-func change(source filesys.Info) filesys.Change {
-	return filesys.Change{NewMode: perm(source), ModTime: source.ModTime, SizeHint: source.Size}
+func (c *copier) change(source filesys.Info) filesys.Change {
+	return filesys.Change{NewMode: c.perm(source), ModTime: source.ModTime, SizeHint: source.Size}
 }
 
 func (c *copier) writeFile(ctx context.Context, f file) error {
@@ -205,7 +220,7 @@ func (c *copier) writeFile(ctx context.Context, f file) error {
 func (c *copier) writeOnce(ctx context.Context, f file) error {
 	var reading error // a failure on the source's side
 	var read int64
-	err := c.Dest.Write(ctx, f.to, change(f.Info), func(w io.Writer) (writing error) {
+	err := c.Dest.Write(ctx, f.to, c.change(f.Info), func(w io.Writer) (writing error) {
 		dst := filesys.WriterFunc(func(p []byte) (n int, err error) {
 			if n, err = w.Write(p); err != nil {
 				writing = err

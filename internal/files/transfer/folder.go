@@ -39,7 +39,7 @@ func (c *copier) copyFolder(ctx context.Context, top filesys.Info) error {
 		}
 		packs, c.result.Skipped, c.result.Bytes = false, nil, c.written
 	}
-	plan, err := c.plan(ctx)
+	plan, err := c.plan(ctx, map[string]string{})
 	if err == nil {
 		err = c.remove(ctx, plan.inTheWay)
 	}
@@ -74,17 +74,17 @@ func (c *copier) wantsAll(ctx context.Context) bool {
 
 // receiveAll writes the whole tree as it arrives.
 func (c *copier) receiveAll(ctx context.Context, source filesys.Batcher, top filesys.Info) error {
-	if err := c.Dest.Mkdir(ctx, c.To, perm(top)); err != nil {
+	if err := c.Dest.Mkdir(ctx, c.To, c.perm(top)); err != nil {
 		return filesys.Explain("make", c.To, err)
 	}
 	var later []filesys.Entry
 	var tally filesys.Tally
-	folders := map[string]bool{".": true}
+	names := newNamespace(nil)
 	err := source.Pack(ctx, c.From, nil, func(entry filesys.Entry, content io.Reader) error {
 		if err := tally.Add(1, len(entry.Name)+len(entry.Target)); err != nil {
 			return filesys.Explain("copy", c.From, err)
 		}
-		if wanted, err := c.vet(entry, folders); !wanted {
+		if wanted, err := c.vet(ctx, entry, names); !wanted {
 			return err
 		}
 		if entry.Mode.IsDir() || entry.Mode.IsRegular() && content != nil {
@@ -143,7 +143,7 @@ func (c *copier) send(ctx context.Context, dest filesys.Batcher, top filesys.Inf
 			packed = append(packed, entry)
 		}
 	}
-	err := dest.Unpack(ctx, c.To, perm(top), func(add func(filesys.Entry, []byte) error) error {
+	err := dest.Unpack(ctx, c.To, c.perm(top), func(add func(filesys.Entry, []byte) error) error {
 		var content bytes.Buffer
 		for _, entry := range packed {
 			c.op.Advance(0)
@@ -152,7 +152,7 @@ func (c *copier) send(ctx context.Context, dest filesys.Batcher, top filesys.Inf
 					return err
 				}
 			}
-			entry.Mode = entry.Mode.Type() | perm(entry.Info)
+			entry.Mode = entry.Mode.Type() | c.perm(entry.Info)
 			if err := add(entry, content.Bytes()); err != nil {
 				return err
 			}
@@ -181,7 +181,7 @@ func ofType(entries []filesys.Entry, kind fs.FileMode) []filesys.Entry {
 }
 
 func (c *copier) placeTree(ctx context.Context, top filesys.Info, entries []filesys.Entry) error {
-	if err := c.Dest.Mkdir(ctx, c.To, perm(top)); err != nil {
+	if err := c.Dest.Mkdir(ctx, c.To, c.perm(top)); err != nil {
 		return filesys.Explain("make", c.To, err)
 	}
 	return c.placeAll(ctx, entries)
@@ -241,7 +241,7 @@ func (c *copier) place(ctx context.Context, entry filesys.Entry, content io.Read
 		return c.writeFile(ctx, f)
 	case c.DryRun:
 	case entry.Mode.IsDir():
-		err = filesys.Explain("make", f.to, c.Dest.Mkdir(ctx, f.to, perm(entry.Info)))
+		err = filesys.Explain("make", f.to, c.Dest.Mkdir(ctx, f.to, c.perm(entry.Info)))
 	default:
 		err = filesys.Explain("link", f.to, c.Dest.Symlink(ctx, entry.Target, f.to))
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,17 +19,18 @@ type plan struct {
 	topExists bool
 }
 
-// plan lists both sides, and compares the files that both have.
-func (c *copier) plan(ctx context.Context) (p plan, err error) {
+// plan lists both sides, and compares the files that both have. owners says which
+// of several names that the destination takes for one is to be copied.
+func (c *copier) plan(ctx context.Context, owners map[string]string) (p plan, err error) {
 	var wanted []filesys.Entry
-	source, folders := map[string]fs.FileMode{}, map[string]bool{".": true}
+	source, names := map[string]fs.FileMode{}, newNamespace(owners)
 	from := &lister{op: c.op, backend: c.Source, top: c.From, untrusted: c.Download}
 	err = from.walk(ctx, []string{"."}, func(entry filesys.Entry) (descend bool, err error) {
 		source[entry.Name] = entry.Mode.Type()
 		if c.excludes(entry.Name, entry.Mode.IsDir()) {
 			return false, nil
 		}
-		if descend, err = c.vet(entry, folders); descend {
+		if descend, err = c.vet(ctx, entry, names); descend {
 			wanted = append(wanted, entry)
 		}
 		return descend, err
@@ -42,6 +42,10 @@ func (c *copier) plan(ctx context.Context) (p plan, err error) {
 	listed, err := to.list(ctx, append([]string{"."}, namesOf(ofType(wanted, fs.ModeDir))...))
 	if err != nil {
 		return p, err
+	}
+	if names.prefer(listed, owners) {
+		c.result.Skipped = nil
+		return c.plan(ctx, owners)
 	}
 	there := make(map[string]filesys.Entry, len(listed))
 	for _, entry := range listed {
@@ -133,12 +137,12 @@ func (c *copier) unwanted(
 	}
 	taken := map[string]bool{} // on a file system that ignores case too
 	for name := range source {
-		taken[strings.ToLower(name)] = true
+		taken[fold(name)] = true
 	}
 	for _, entry := range doomed {
 		switch {
 		case stays[entry.Name] || !stays[path.Dir(entry.Name)]:
-		case taken[strings.ToLower(entry.Name)]:
+		case taken[fold(entry.Name)]:
 			inTheWay = append(inTheWay, entry)
 		default:
 			extra = append(extra, entry)
@@ -171,14 +175,20 @@ func linkedNames(listed []filesys.Entry, source map[string]fs.FileMode) map[stri
 	return names
 }
 
-// vet reports whether an entry of the source is fit to be copied. folders holds the
-// folders that have been.
-func (c *copier) vet(entry filesys.Entry, folders map[string]bool) (fit bool, _ error) {
+// vet reports whether an entry of the source is fit to be copied.
+func (c *copier) vet(ctx context.Context, entry filesys.Entry, names *namespace) (fit bool, _ error) {
 	c.op.Advance(0)
 	name, kind := entry.Name, entry.Mode.Type()
 	// An entry lies in a real folder of this tree: never in a link.
-	if !isPlain(name) || !folders[path.Dir(name)] || folders[name] {
+	inWanted, inFolder := names.folders[path.Dir(name)]
+	if _, isFolder := names.folders[name]; !isPlain(name) || !inFolder || isFolder {
 		return false, filesys.Hostile(name)
+	}
+	if kind == fs.ModeDir {
+		defer func() { names.folders[name] = fit }()
+	}
+	if !inWanted {
+		return false, nil
 	}
 	for _, text := range []string{name, entry.Target} {
 		if err := c.admit(text); err != nil {
@@ -186,19 +196,17 @@ func (c *copier) vet(entry filesys.Entry, folders map[string]bool) (fit bool, _ 
 		}
 	}
 	fit = kind == 0 || kind == fs.ModeDir || kind == fs.ModeSymlink && (!c.Download || staysInside(name, entry.Target))
-	if !fit || c.protects(filesys.Join(c.To, name), kind) {
+	fit = fit && c.canStore(path.Base(name), kind) && !c.protects(filesys.Join(c.To, name), kind) &&
+		c.claim(ctx, names, name)
+	if !fit {
 		c.note(&c.result.Skipped, name)
-		return false, nil
 	}
-	if kind == fs.ModeDir {
-		folders[name] = true
-	}
-	return true, nil
+	return fit, nil
 }
 
 // isPlain reports whether name leads straight down from a folder.
 func isPlain(name string) bool {
-	return filepath.IsLocal(name) && name == path.Clean(name) && name == filepath.ToSlash(name)
+	return name == path.Clean(name) && !path.IsAbs(name) && !strings.HasPrefix(name+"/", "../")
 }
 
 // staysInside reports whether a link leads into its own tree, wherever the
@@ -209,8 +217,7 @@ func staysInside(name, target string) bool {
 	for strings.HasPrefix(rest, "../") {
 		rest = rest[len("../"):]
 	}
-	return !strings.Contains("/"+rest, "/../") && !path.IsAbs(target) && target == filepath.ToSlash(target) &&
-		filepath.VolumeName(target) == "" && filepath.IsLocal(path.Join(path.Dir(name), target))
+	return !strings.Contains("/"+rest, "/../") && !path.IsAbs(target) && isPlain(path.Join(path.Dir(name), target))
 }
 
 func namesOf(entries []filesys.Entry) []string {

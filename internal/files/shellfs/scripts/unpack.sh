@@ -1,5 +1,6 @@
 # Takes a tar stream of the folder "tree" and then the file "whole" into a
 # private folder, and only then moves the tree to $p.
+#   modeless  not empty if the umask is to decide the modes
 command -v tar >/dev/null || exit 1
 [ -d "$p" ] || [ ! -e "$p" ] || exit 93
 [ ! -d "$p" ] || p=$p/
@@ -12,6 +13,10 @@ mkdir -m 700 "./$temp.d" || unwritable .
 enter "$temp.d"
 [ -O . ] && tar -xopf - || unfilled .
 [ -f whole ] || exit 97
+if [ -n "$modeless" ]; then
+	find tree -type d -exec chmod "$(printf %o $((0777 & ~0$(umask))))" {} + || exit
+	find tree -type f -exec chmod "$(printf %o $((0666 & ~0$(umask))))" {} + || exit
+fi
 
 # To keep a file's inode takes store some twenty programs, which is too slow for a large upload.
 few=
