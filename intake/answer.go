@@ -8,6 +8,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 )
 
 // An Answer is all that a run needs to reach one target host. It prints with
@@ -24,6 +25,9 @@ type Answer struct {
 	Files []string
 	// Notes say what was done on the server while answering, for the receipt.
 	Notes []string
+	// Ask holds the classes of call that must wait for a person on this host, whatever
+	// the runner asks for. It is how a handoff carries them.
+	Ask approval.Classes
 	Options
 
 	last *hop // after [Flags.Reuse]

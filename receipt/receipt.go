@@ -156,6 +156,9 @@ type Approval struct {
 	Allowed bool   `json:"allowed"`
 	By      string `json:"by,omitempty"` // empty if nobody answered
 	Reason  string `json:"reason,omitempty"`
+	// Standing is the id of the answer that allowed it, if that was one for many calls.
+	// Reason then says what it covers, and until when.
+	Standing string `json:"standing,omitempty"`
 	// Digest identifies the upload that was asked about, if the call is one.
 	Digest string `json:"digest,omitempty"`
 }

@@ -177,6 +177,9 @@ func outcome(call Call) string {
 		if asked.By != "" {
 			text += " by " + asked.By
 		}
+		if asked.Standing != "" {
+			text += " under the answer " + asked.Standing
+		}
 	}
 	if call.Network != "" {
 		text += ", " + strings.Join(append([]string{"network", call.Network}, call.StandIns...), " ")

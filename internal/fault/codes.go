@@ -30,18 +30,19 @@ const (
 
 // Any call.
 const (
-	BadArguments   Code = "bad_arguments"
-	UnknownHost    Code = "unknown_host"
-	TooLarge       Code = "too_large"
-	LinkLost       Code = "link_lost"
-	ReceiptFailed  Code = "receipt_failed"
-	ApprovalDenied Code = "approval_denied"
-	SecretLeak     Code = "secret_leak"
-	LockedOut      Code = "locked_out"   // a command's revert is left to run
-	Unsupported    Code = "unsupported"  // this server or account cannot do it
-	NewerFormat    Code = "newer_format" // stored by a later release
-	Cancelled      Code = "cancelled"    // the caller's context ended
-	Failed         Code = "failed"       // no other code fits
+	BadArguments    Code = "bad_arguments"
+	UnknownHost     Code = "unknown_host"
+	TooLarge        Code = "too_large"
+	LinkLost        Code = "link_lost"
+	ReceiptFailed   Code = "receipt_failed"
+	ApprovalDenied  Code = "approval_denied"
+	ApprovalPending Code = "approval_pending" // nothing was sent; repeat the call
+	SecretLeak      Code = "secret_leak"
+	LockedOut       Code = "locked_out"   // a command's revert is left to run
+	Unsupported     Code = "unsupported"  // this server or account cannot do it
+	NewerFormat     Code = "newer_format" // stored by a later release
+	Cancelled       Code = "cancelled"    // the caller's context ended
+	Failed          Code = "failed"       // no other code fits
 )
 
 // Sudo.

@@ -1,6 +1,11 @@
 package approval
 
-import "github.com/hostlink-sdk/hostlink/targethost/approval/internal/cmdclass"
+import (
+	"regexp"
+	"strings"
+
+	"github.com/hostlink-sdk/hostlink/targethost/approval/internal/cmdclass"
+)
 
 // A Class says how much a call can change. Any value but the first three below,
 // the zero value too, is treated as [Unclassed].
@@ -35,6 +40,14 @@ type Command struct {
 
 // Calls reports whether one of the line's own commands is program, by any path.
 func (c Command) Calls(program string) bool { return cmdclass.Parse(c.Line).Calls(program) }
+
+var changesUser = regexp.MustCompile(`\b(sudo|sudoedit|su|doas|runuser|pkexec|run0)\b`)
+
+// MayUseSudo reports whether the command runs under sudo, or its line names that or a
+// program like it anywhere. A script that it starts can still hide one.
+func (c Command) MayUseSudo() bool {
+	return c.Sudo || changesUser.MatchString(strings.NewReplacer(`\`, "", `'`, "", `"`, "").Replace(c.Line))
+}
 
 // Class returns the command's class. Nothing is run or looked up.
 func (c Command) Class() Class {

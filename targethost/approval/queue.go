@@ -44,6 +44,8 @@ type waiter struct {
 	identity string
 	place    uint64
 	answer   chan Decision
+	// followers end the contexts of [Queue.WhileWaiting].
+	followers []context.CancelCauseFunc
 }
 
 const unheard = "nobody would hear of it, as it takes an MCP client with elicitation, " +
@@ -224,6 +226,9 @@ func (q *Queue) settle(decision Decision, match func(*waiter) bool) (settled int
 			return false
 		}
 		w.answer <- decision
+		for _, end := range w.followers {
+			end(ErrNotFound)
+		}
 		settled++
 		q.announce()
 		return true

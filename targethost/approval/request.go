@@ -36,7 +36,7 @@ type Request struct {
 	// there is none to show, a line that starts with a backslash says why. The call is
 	// applied only to the file as it was then.
 	Diff string `json:"diff,omitempty"`
-	// Sudo says that the call runs under sudo or as another user.
+	// Sudo says that the call runs under sudo or as another user, or may.
 	Sudo bool `json:"sudo,omitempty"`
 	// Pin is the fingerprint that each of Host is pinned to, if any. A link keeps the key
 	// that it first met until it is pinned anew, so an answer ends when this changes.
@@ -64,7 +64,7 @@ func (r Request) String() string {
 	var out strings.Builder
 	class := string(cmp.Or(r.Class, Unclassed))
 	if r.Sudo {
-		class += ", under sudo"
+		class += ", with sudo"
 	}
 	for _, field := range [][2]string{
 		{"run:    ", r.Run},

@@ -10,6 +10,9 @@ import (
 // MaxStanding is the longest that an answer can stand.
 const MaxStanding = 24 * time.Hour
 
+// AWhile is how long an answer stands that is picked from a list of choices.
+const AWhile = 15 * time.Minute
+
 // A Scope says which later calls an answer covers. They are always calls of the
 // same run, to the same hosts under the same keys.
 type Scope string
@@ -40,6 +43,32 @@ type Answer struct {
 	// Sudo makes [SameClass] cover calls under sudo or as another user. Set it only if
 	// the person was told so. [Unclassed] needs it, as sudo can be typed into a shell.
 	Sudo bool
+}
+
+// Scopes returns those for which an answer to r can stand.
+func (r Request) Scopes() []Scope {
+	if r.OnlyOnce {
+		return nil
+	}
+	return []Scope{SameCall, SameClass}
+}
+
+// AllowFor returns the answer that allows calls like r for a time. For a class it takes in
+// sudo if r may use that, so show the person what [Answer.Describe] says of it.
+func (r Request) AllowFor(scope Scope, d time.Duration) Answer {
+	return Answer{Allow: true, Covers: scope, For: d, Sudo: scope == SameClass && (r.Sudo || r.Class.isUnclassed())}
+}
+
+// Describe says which calls the answer covers if it is given to asked, such as "write
+// calls on web, without sudo".
+func (a Answer) Describe(asked Request) string {
+	switch {
+	case a.Covers != SameClass:
+		return fmt.Sprintf("this exact %s call on %s", asked.Tool, asked.Host)
+	case a.Sudo:
+		return fmt.Sprintf("%s calls on %s, also under sudo or as another user", asked.Class, asked.Host)
+	}
+	return fmt.Sprintf("%s calls on %s, without sudo", asked.Class, asked.Host)
 }
 
 func (a Answer) check(asked Request) error {
@@ -82,15 +111,9 @@ func newStanding(asked *waiter, answer Answer) Standing {
 	}
 }
 
-// String says what the answer covers, such as "write calls on web, without sudo".
+// String is [Answer.Describe] for the answer that stands.
 func (s Standing) String() string {
-	switch {
-	case s.Covers == SameCall:
-		return fmt.Sprintf("the same %s call on %s", s.Tool, s.Host)
-	case s.WithSudo:
-		return fmt.Sprintf("%s calls on %s, also under sudo or as another user", s.Class, s.Host)
-	}
-	return fmt.Sprintf("%s calls on %s, without sudo", s.Class, s.Host)
+	return Answer{Covers: s.Covers, Sudo: s.WithSudo}.Describe(s.Request)
 }
 
 func (s Standing) decision() Decision {

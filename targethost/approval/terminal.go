@@ -48,21 +48,35 @@ func NewTerminal(in io.Reader, out io.Writer) *Terminal {
 	return &Terminal{in: in, lines: bufio.NewReader(in), out: out, turn: semaphore.NewWeighted(1)}
 }
 
-// Approve waits for its turn, shows the request, and waits for an answer.
+// Approve waits for its turn, shows the request, and waits for a yes or a no.
 func (t *Terminal) Approve(ctx context.Context, request Request) (Decision, error) {
+	request.OnlyOnce = true // only a queue keeps answers
+	answer, err := t.Choose(ctx, request, "")
+	return Decision{Allowed: answer.Allow, By: answer.By}, err
+}
+
+// Choose is [Terminal.Approve] for a request in a [Queue]: it also offers the answers
+// that stand for [AWhile]. where, unless empty, is shown as the request's server. End
+// ctx with the cause [ErrNotFound] if the request waits no more.
+func (t *Terminal) Choose(ctx context.Context, request Request, where string) (Answer, error) {
 	if err := t.turn.Acquire(ctx, 1); err != nil {
-		return Decision{}, err
+		return Answer{}, err
 	}
 	defer t.turn.Release(1)
 	if err := t.dropTypedAhead(ctx); err != nil {
-		return Decision{}, err
+		return Answer{}, err
 	}
 	t.number++
-	decision, err := t.converse(ctx, request)
-	if t.lapsed = err != nil; t.lapsed {
-		_, _ = fmt.Fprintf(t.out, "\nRequest %d got no answer and is denied.\n", t.number)
+	answer, err := t.converse(ctx, request, where)
+	switch t.lapsed = err != nil; {
+	case !t.lapsed:
+		answer.By = "terminal"
+	case errors.Is(context.Cause(ctx), ErrNotFound):
+		_, _ = fmt.Fprintf(t.out, "\nRequest %d waits no more.\n", t.number)
+	default:
+		_, _ = fmt.Fprintf(t.out, "\nRequest %d got no answer.\n", t.number)
 	}
-	return decision, err
+	return answer, err
 }
 
 func (t *Terminal) dropTypedAhead(ctx context.Context) error {
@@ -90,7 +104,18 @@ func (t *Terminal) dropUnfinishedLine() {
 	}
 }
 
-func (t *Terminal) converse(ctx context.Context, request Request) (Decision, error) {
+func (t *Terminal) converse(ctx context.Context, request Request, where string) (Answer, error) {
+	shown := fmt.Sprintf("\nRequest %d\n%s", t.number, request)
+	if where != "" {
+		shown += "server: " + visible.Line(where) + "\n"
+	}
+	answers := map[string]Answer{"y": {Allow: true}, "yes": {Allow: true}, "": {}, "n": {}, "no": {}}
+	for _, scope := range request.Scopes() {
+		answer := request.AllowFor(scope, AWhile)
+		answers[string(scope)] = answer
+		shown += fmt.Sprintf("Type %q to allow for %.0f minutes: %s\n", scope, AWhile.Minutes(),
+			visible.Line(answer.Describe(request)))
+	}
 	choices := "[y/N]"
 	if t.lapsed {
 		choices = fmt.Sprintf("Type \"y %d\" or \"n %[1]d\":", t.number)
@@ -98,26 +123,23 @@ func (t *Terminal) converse(ctx context.Context, request Request) (Decision, err
 	// A long call can push its own start off the screen, so its size is given.
 	prompt := fmt.Sprintf("Allow this call of %d bytes on %s? %s ", len(request.Call), visible.Line(request.Host),
 		choices)
-	for text := fmt.Sprintf("\nRequest %d\n%s%s", t.number, request, prompt); ; text = prompt {
+	for text := shown + prompt; ; text = prompt {
 		if _, err := io.WriteString(t.out, text); err != nil {
-			return Decision{}, err
+			return Answer{}, err
 		}
 		line, err := t.readLine(ctx)
 		if errors.Is(err, io.EOF) { // Ctrl-D, after which a terminal goes on
-			return Decision{By: "terminal"}, nil
+			return Answer{}, nil
 		}
 		if err != nil {
-			return Decision{}, err
+			return Answer{}, err
 		}
 		word, number, _ := strings.Cut(strings.ToLower(strings.TrimSpace(line)), " ")
 		if (t.lapsed || number != "") && strings.TrimSpace(number) != strconv.Itoa(t.number) {
 			continue
 		}
-		switch word {
-		case "y", "yes":
-			return Decision{Allowed: true, By: "terminal"}, nil
-		case "", "n", "no":
-			return Decision{By: "terminal"}, nil
+		if answer, offered := answers[word]; offered {
+			return answer, nil
 		}
 	}
 }

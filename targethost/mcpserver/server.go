@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hostlink-sdk/hostlink/internal/visible"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
@@ -39,6 +40,10 @@ type Options struct {
 	// Text gives results as plain text for a model, with no structured content.
 	// A tool that has no such form gives its JSON as the text.
 	Text bool
+	// Approvals, unless nil, is the queue in which the tools' calls wait. A client of
+	// [Server.Serve] that offers elicitation is then asked about them. Leave it nil if
+	// that client is the agent's own program, which could answer for itself.
+	Approvals *approval.Queue
 }
 
 // A Server offers a fixed list of tools to any number of clients, who all have
@@ -49,6 +54,7 @@ type Server struct {
 	busy                busySessions
 	text                bool
 	uploads             *semaphore.Weighted
+	elicitor            elicitor
 
 	life  context.Context // ends at Close
 	close context.CancelFunc
@@ -63,6 +69,7 @@ func New(definitions []tools.Definition, options Options) *Server {
 			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		},
 	)}
+	s.elicitor.queue = options.Approvals
 	s.uploads = semaphore.NewWeighted(maxUploads)
 	s.busy.calls = map[*mcp.ServerSession]int{}
 	s.life, s.close = context.WithCancel(context.Background())
@@ -112,6 +119,7 @@ func (s *Server) Close() error {
 	for session := range s.mcp.Sessions() {
 		_ = session.Close() // it fails only if the client has already gone
 	}
+	s.elicitor.dialogs.Wait()
 	return nil
 }
 
@@ -128,7 +136,10 @@ func (s *Server) describe(d tools.Definition) *mcp.Tool {
 
 func (s *Server) handler(d tools.Definition) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		result, err := s.call(ctx, d, request)
+		result, toAsk, err := s.callAndElicit(ctx, d, request)
+		if toAsk != nil {
+			return &mcp.CallToolResult{InputRequests: toAsk}, nil
+		}
 		failed := err != nil
 		if s.text {
 			if failed {

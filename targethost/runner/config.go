@@ -67,6 +67,9 @@ type Config struct {
 	Approval approval.Policy
 	// AskByHost takes the place of Approval.Ask for the hosts in it.
 	AskByHost map[string]approval.Classes
+	// AskHostKeys puts an unknown host key to Approval's approver, at the first call
+	// that needs it. It takes Background, since otherwise Start meets the key.
+	AskHostKeys bool
 	// Name tells runs apart where they share an approver. It may be empty.
 	Name string
 	// StandIns are the secrets that the agent may use and not see. Unless it is
@@ -90,6 +93,18 @@ type Config struct {
 
 // Format names the run's folder, and so never its signing key.
 func (c Config) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "run in "+c.Dir) }
+
+// askByHost returns AskByHost with the classes that the answers add.
+func (c Config) askByHost() map[string]approval.Classes {
+	byHost := map[string]approval.Classes{}
+	maps.Copy(byHost, c.AskByHost)
+	for _, answer := range c.Answers {
+		if answer.Ask != 0 {
+			byHost[answer.ID] = c.Approval.For(answer.ID, c.AskByHost).Ask | answer.Ask
+		}
+	}
+	return byHost
+}
 
 // allAnswers returns the answers, and a bare one for each of the links.
 func (c Config) allAnswers() intake.Answers {

@@ -23,6 +23,9 @@ type host struct {
 
 	refusal   refusalNote
 	heldUntil time.Time // no call goes to it before then
+
+	keys     *unknownKeys           // nil unless a person is asked about them
+	repinned atomic.Pointer[string] // the fingerprint of the latest Repin
 }
 
 // unreached returns the host's entry in a new receipt.
@@ -72,7 +75,11 @@ func (h *host) forTools() tools.Host {
 	if h.supplied != nil {
 		return tools.Host{ID: h.answer.ID, Link: h.supplied}
 	}
-	return tools.Host{ID: h.answer.ID, Link: h.link.Load()}
+	host := tools.Host{ID: h.answer.ID, Link: h.link.Load(), Pin: h.pin}
+	if h.keys != nil {
+		host.Vouch = h.vouch
+	}
+	return host
 }
 
 func (h *host) reached(recorder *receipt.Recorder, link *targethost.Link) error {

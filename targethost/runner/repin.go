@@ -17,6 +17,15 @@ func (r *Run) Repin(id string, key knownhosts.Trust) error {
 	if err := link.Repin(key); err != nil {
 		return err
 	}
+	r.host(id).repinned.Store(&key.Fingerprint)
 	return r.recorder.Note(id, fmt.Sprintf("From %s on, the link was held to the newly pinned %s host key %s.",
 		time.Now().UTC().Format(time.RFC3339), key.Type, key.Fingerprint))
+}
+
+// pin returns the fingerprint that the host's link is pinned to, if any.
+func (h *host) pin() string {
+	if repinned := h.repinned.Load(); repinned != nil {
+		return *repinned
+	}
+	return h.answer.Link.HostKeys.Pin
 }

@@ -53,6 +53,10 @@ func Start(ctx context.Context, config Config) (*Run, error) {
 			h.answer.Link.Lazy, background = true, append(background, h)
 			h.refusal = refusalNoteFor(ctx, config.RefusalsDir, answer)
 			h.heldUntil = h.refusal.until()
+			if config.AskHostKeys {
+				h.keys = newUnknownKeys()
+				h.answer.Link = h.keys.watch(h.answer.Link)
+			}
 		}
 		r.hosts, listed = append(r.hosts, h), append(listed, h.unreached())
 	}
@@ -77,6 +81,9 @@ func (r *Run) connectLater(ctx context.Context, hosts []*host, warn func(string)
 	ctx, r.stopConnecting = context.WithCancel(ctx)
 	for _, h := range hosts {
 		r.connecting.Go(func() {
+			if h.keys != nil {
+				defer close(h.keys.tried)
+			}
 			masker, err := r.tools.Masker(ctx)
 			if err != nil { // each call fails with it
 				return
@@ -114,7 +121,7 @@ func (r *Run) open(ctx context.Context, config Config) (err error) {
 	}
 	r.tools, err = tools.NewSet(tools.Config{
 		Hosts: hosts, Receipt: r.recorder, Dir: config.Dir, Tools: config.allowedTools(), Middleware: config.Middleware,
-		Approval: config.Approval, AskByHost: config.AskByHost, Scratch: config.Scratch, Private: config.private(),
+		Approval: config.Approval, AskByHost: config.askByHost(), Scratch: config.Scratch, Private: config.private(),
 		StandIns: config.StandIns, Name: config.Name, Gate: config.Gate,
 		MaskFound: config.MaskFound || config.Answers.Options().MaskFound,
 		Record:    config.Record.Max(config.Answers.Options().Record),

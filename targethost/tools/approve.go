@@ -11,25 +11,53 @@ import (
 
 // approve waits for a person, if the call's host asks for its class.
 func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) error {
-	policy := c.set.policy(c.host.ID)
-	if policy.Ask == 0 { // spares the parse of a command
+	if err := c.vouch(ctx); err != nil {
+		return err
+	}
+	ask := c.set.asks(c.host.ID)
+	if ask == 0 && c.group == nil { // spares the parse of a command
 		return nil
 	}
-	class := t.Effect.class(c.request)
-	readsGoAhead := !policy.Ask.Asks(approval.Read) && policy.Ask.Asks(approval.Write)
-	if class == approval.Read && len(c.request.Commands) > 0 && readsGoAhead {
-		// Another kind of shell may take what is quoted here for a second command.
-		posix, err := c.host.Link.HasPOSIXShell(ctx)
+	class, err := t.classOn(ctx, c, ask)
+	if err != nil || !ask.Asks(class) && !c.waitsWithGroup(class) {
+		return err
+	}
+	request, err := t.show(ctx, c, args, class)
+	if err != nil {
+		return err
+	}
+	decision, err := c.decide(ctx, request)
+	if isPending(err) {
+		return err
+	}
+	if ask.Asks(class) {
+		c.entry.Approval = &receipt.Approval{
+			Class: string(class), Allowed: err == nil, Digest: c.approvedDigest, Standing: decision.Standing,
+			By: c.given.String(decision.By), Reason: c.given.String(decision.Reason),
+		}
 		if err != nil {
 			return err
 		}
-		if !posix {
-			class = approval.Write
+	}
+	return c.askGate(ctx)
+}
+
+// classOn returns the call's class on its host, where the classes in ask wait.
+func (t tool[A, R]) classOn(ctx context.Context, c *Call, ask approval.Classes) (approval.Class, error) {
+	class := t.Effect.class(c.request)
+	readsGoAhead := !ask.Asks(approval.Read) && ask.Asks(approval.Write)
+	if class == approval.Read && len(c.request.Commands) > 0 && readsGoAhead {
+		// Another kind of shell may take what is quoted here for a second command.
+		if posix, err := c.host.Link.HasPOSIXShell(ctx); !posix || err != nil {
+			return approval.Write, err
 		}
 	}
-	if !policy.Ask.Asks(class) {
-		return nil
-	}
+	return class, nil
+}
+
+// show returns the call as a person is to see it.
+func (t tool[A, R]) show(ctx context.Context, c *Call, args arguments[A], class approval.Class,
+) (approval.Request, error) {
 	// The person sees the arguments as they were understood, not as they were
 	// spelt, so that no repeated key or escape can show one call and run another.
 	shown, err := encode(c.given, args)
@@ -40,28 +68,14 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 		}
 	}
 	if err != nil {
-		return err
+		return approval.Request{}, err
 	}
 	diff, err := t.previewDiff(ctx, c, args.Own)
-	if err != nil {
-		return err
-	}
-	decision, err := c.decide(ctx, approval.Request{
-		Run: c.set.config.Name, Host: c.host.ID, Tool: t.Name, Class: class, Diff: diff,
-		Intent: c.entry.Intent, Call: string(shown), Digest: c.approvedDigest, Found: strings.Join(c.foundIn, "; "),
-	})
-	c.entry.Approval = &receipt.Approval{
-		Class: string(class), Allowed: err == nil, Digest: c.approvedDigest,
-		By: c.given.String(decision.By), Reason: c.given.String(decision.Reason),
-	}
-	if err != nil {
-		return err
-	}
-	return c.askGate(ctx)
-}
-
-func (s *Set) policy(host string) approval.Policy {
-	return s.config.Approval.For(host, s.config.AskByHost)
+	return approval.Request{
+		Tool: t.Name, Class: class, Intent: c.entry.Intent, Call: string(shown), Diff: diff,
+		Digest: c.approvedDigest, Found: strings.Join(c.foundIn, "; "),
+		Sudo: c.request.Sudo || slices.ContainsFunc(c.request.Commands, approval.Command.MayUseSudo),
+	}, err
 }
 
 // class returns the highest class that the effect and the request call for.

@@ -8,7 +8,7 @@ import (
 // Limits are what a client bears of one call. The zero value has none.
 type Limits struct {
 	// Wait is how long it waits for an answer. By then a command that still runs
-	// is returned as a job.
+	// is returned as a job, and a call that waits for a person fails with [ErrApprovalPending].
 	Wait time.Duration
 	// Size is the most bytes of a result, as JSON writes them, that it passes on uncut.
 	Size int

@@ -129,6 +129,9 @@ const (
 	ErrNotFound       = fault.NotFound
 	ErrCancelled      = fault.Cancelled
 	ErrFailed         = fault.Failed
+	// ErrApprovalPending means that nothing was sent, as the call waits for a person
+	// longer than its [Limits] allow. The same call, repeated, gets the decision.
+	ErrApprovalPending = fault.ApprovalPending
 	// ErrBusy means that too many calls were under way, so this one was not sent.
 	ErrBusy = fault.Busy
 )

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/tree"
 )
@@ -40,7 +41,11 @@ func (t tool[A, R]) acceptMany(c *Call, args arguments[A], size int) (Handler, e
 	}
 	c.fansOut = true
 	return func(ctx context.Context, c *Call) (Result, error) {
-		return fold(c, t.onEach(ctx, c, ids, args)), nil
+		outcomes := t.onEach(ctx, c, ids, args)
+		if err := pendingOnAll(outcomes); err != nil {
+			return Result{}, err
+		}
+		return fold(c, outcomes), nil
 	}, nil
 }
 
@@ -50,6 +55,7 @@ type outcome[R any] struct {
 	value  R // zero after a failure
 	result Result
 	err    error
+	sent   bool
 }
 
 // onEach calls the tool on all the hosts at once. Each call takes the whole path
@@ -63,9 +69,11 @@ func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args
 		c.limits.Size = max(parent.maxSize()/len(ids), min(minShare, parent.maxSize()))
 		calls.Go(func() {
 			var kept atomic.Pointer[R] // the work may go on as a job
+			var sent atomic.Bool
 			result, err := c.passInTime(ctx, func(ctx context.Context, c *Call) (Result, error) {
 				value, err := t.work(ctx, c, args)
 				if err != nil {
+					sent.Store(c.entry.Seq != 0)
 					return Result{}, err
 				}
 				kept.Store(&value)
@@ -74,6 +82,7 @@ func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args
 			if outcomes[i] = (outcome[R]{host: id, result: result, err: err}); err == nil && kept.Load() != nil {
 				outcomes[i].value = *kept.Load()
 			}
+			outcomes[i].sent = err == nil || sent.Load()
 		})
 	}
 	calls.Wait()
@@ -98,16 +107,17 @@ type jointQuestion struct {
 // decide asks a person. The first call of a group asks for all whose hosts wait for
 // its class. The others go ahead whatever the answer, so they are not named.
 func (c *Call) decide(ctx context.Context, request approval.Request) (approval.Decision, error) {
-	g, policy := c.group, c.set.policy(c.host.ID)
-	if g == nil {
-		return policy.Decide(ctx, request)
+	hosts := []string{c.host.ID}
+	if c.group != nil {
+		hosts = c.group.asking(c.set, request.Class)
 	}
-	request.Host = strings.Join(slices.DeleteFunc(slices.Clone(g.hosts), func(id string) bool {
-		return !c.set.policy(id).Ask.Asks(request.Class)
-	}), ",")
-	q, first := g.question(request)
+	request = c.set.addressed(request, hosts...)
+	if c.group == nil {
+		return c.ask(ctx, request)
+	}
+	q, first := c.group.question(request)
 	if first {
-		q.decision, q.err = policy.Decide(ctx, request)
+		q.decision, q.err = c.ask(ctx, request)
 		close(q.answered)
 	}
 	select {
@@ -117,6 +127,35 @@ func (c *Call) decide(ctx context.Context, request approval.Request) (approval.D
 		return approval.Decision{}, ErrApprovalDenied.Errorf("the call was withdrawn before an answer came").
 			Next("Call again")
 	}
+}
+
+// asking returns the hosts that wait for a person on calls of the class.
+func (g *group) asking(s *Set, class approval.Class) []string {
+	return slices.DeleteFunc(slices.Clone(g.hosts), func(id string) bool { return !s.asks(id).Asks(class) })
+}
+
+// waitsWithGroup reports whether the call must wait for the answer to other hosts. If it
+// went ahead while theirs is pending, it would run again when the agent repeats the whole.
+func (c *Call) waitsWithGroup(class approval.Class) bool {
+	return c.group != nil && c.limits.Wait > 0 && len(c.group.asking(c.set, class)) > 0
+}
+
+// pendingOnAll returns the error of a call that waits for approval and reached no host.
+// If it did reach some, the agent is told to leave those out.
+func pendingOnAll[R any](outcomes []outcome[R]) error {
+	i := slices.IndexFunc(outcomes, func(o outcome[R]) bool { return isPending(o.err) })
+	if i < 0 {
+		return nil
+	}
+	if !slices.ContainsFunc(outcomes, func(o outcome[R]) bool { return o.sent }) {
+		return outcomes[i].err
+	}
+	for i, o := range outcomes {
+		if isPending(o.err) {
+			outcomes[i].err = fault.From(o.err).Next("Repeat the call for this host, and not for those that it reached")
+		}
+	}
+	return nil
 }
 
 func (g *group) question(request approval.Request) (_ *jointQuestion, first bool) {

@@ -71,6 +71,12 @@ type Config struct {
 type Host struct {
 	ID   string
 	Link Link
+	// Pin, unless nil, returns the fingerprint that the link is pinned to, if any. An
+	// approval holds only while that stays the same.
+	Pin func() string
+	// Vouch, unless nil, is called before each call. With ask it can have a person allow
+	// what the link needs first, such as an unknown host key. Its error fails the call.
+	Vouch func(ctx context.Context, ask func(approval.Request) (allowed bool, _ error)) error
 }
 
 // A Link is what the tools need of a host. A [*targethost.Link] is one, and so is
@@ -109,6 +115,8 @@ type Set struct {
 	outputs     *outputs
 	shells      shells
 	listing     atomic.Pointer[listing]
+	asking      atomic.Pointer[asking]
+	questions   leftQuestions
 	revertTimes revertTimes // zero means the defaults
 
 	budget    budget.Budget
@@ -138,6 +146,7 @@ func NewSet(config Config) (*Set, error) {
 	if s.logFinder = s.finder; config.MaskFound {
 		s.logFinder = mask.NewFinder()
 	}
+	s.SetAsk(config.Approval.Ask, config.AskByHost)
 	s.budget = budget.New(maxCalls, minCost, MaxArguments)
 	if err := cmp.Or(checkTools(config.Tools), s.checkStandIns(), config.Record.Check()); err != nil {
 		return nil, err

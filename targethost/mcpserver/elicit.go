@@ -1,0 +1,171 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/hostlink-sdk/hostlink/internal/visible"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+)
+
+// An elicitor puts the requests of a queue to the person at a client.
+type elicitor struct {
+	queue *approval.Queue
+	// shown holds the ids of the waiting requests that a client has had. A person
+	// who closed the dialog is not shown it again.
+	shown   sync.Map
+	dialogs sync.WaitGroup
+}
+
+// canElicit holds on a stream alone. Over HTTP the client may be the agent itself.
+func (s *Server) canElicit(ctx context.Context, request *mcp.CallToolRequest) bool {
+	if s.elicitor.queue == nil || ctx.Value(streamKey{}) == nil {
+		return false
+	}
+	client := request.ClientCapabilities()
+	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
+}
+
+// callAndElicit makes the call with the client as a listener, if it can be one. A client of the
+// stateless protocol cannot be asked during a call: it is to get the returned requests in
+// place of the result, and repeats the call with the answers.
+func (s *Server) callAndElicit(ctx context.Context, d tools.Definition, request *mcp.CallToolRequest,
+) (result string, toAsk mcp.InputRequestMap, err error) {
+	if !s.canElicit(ctx, request) {
+		result, err = s.call(ctx, d, request)
+		return result, nil, err
+	}
+	e := &s.elicitor
+	for id, response := range request.Params.InputResponses {
+		if reply, ok := response.(*mcp.ElicitResult); ok {
+			e.take(id, reply)
+		}
+	}
+	defer e.queue.Listen()()
+	stream := ctx.Value(streamKey{}).(context.Context)
+	var found sync.Map // a call to many hosts can wait for several
+	result, err = s.call(tools.WithAsker(ctx, func(waiting context.Context, asked approval.Request) {
+		pending, isNew := e.find(waiting, asked)
+		switch {
+		case isNew && request.ProtocolVersion() >= firstStateless:
+			found.Store(pending.ID, pending)
+			return
+		case isNew:
+			e.showOnce(stream, pending.ID, func(open context.Context) {
+				reply, err := request.Session.Elicit(open, dialog(pending))
+				if err != nil {
+					reply = &mcp.ElicitResult{Action: "cancel"}
+				}
+				e.take(pending.ID, reply)
+			})
+		}
+		<-waiting.Done()
+	}), d, request)
+	if err == nil || tools.FailureOf(err).Code != string(tools.ErrApprovalPending) {
+		return result, nil, err
+	}
+	for _, value := range found.Range {
+		if toAsk == nil {
+			toAsk = mcp.InputRequestMap{}
+		}
+		pending := value.(approval.Pending)
+		toAsk[pending.ID] = dialog(pending)
+		e.showOnce(stream, pending.ID, func(context.Context) {})
+	}
+	return result, toAsk, err
+}
+
+// find waits until the queue holds the request, and no client has been shown it.
+func (e *elicitor) find(ctx context.Context, asked approval.Request) (approval.Pending, bool) {
+	for pending := range e.queue.Watch(ctx) {
+		if _, shown := e.shown.Load(pending.ID); !shown && pending.Request == asked {
+			return pending, true
+		}
+	}
+	return approval.Pending{}, false
+}
+
+// showOnce calls show with a context that ends when the request waits no more, so
+// that an answer from elsewhere closes the dialog.
+func (e *elicitor) showOnce(stream context.Context, id string, show func(open context.Context)) {
+	if _, shown := e.shown.LoadOrStore(id, true); shown {
+		return
+	}
+	e.dialogs.Go(func() {
+		defer e.shown.Delete(id)
+		open, end := e.queue.WhileWaiting(stream, id)
+		defer end()
+		show(open)
+		<-open.Done()
+	})
+}
+
+func (e *elicitor) waiting(id string) (approval.Pending, bool) {
+	all := e.queue.List()
+	if i := slices.IndexFunc(all, func(p approval.Pending) bool { return p.ID == id }); i >= 0 {
+		return all[i], true
+	}
+	return approval.Pending{}, false
+}
+
+// take passes a client's reply on to the queue. It allows only what was chosen in so
+// many words, since a client may accept a form that nobody saw.
+func (e *elicitor) take(id string, reply *mcp.ElicitResult) {
+	pending, waits := e.waiting(id)
+	if !waits {
+		return
+	}
+	answer := approval.Answer{Reason: "the question was declined in the MCP client"}
+	offered := choices(pending.Request)
+	chosen := slices.IndexFunc(offered, func(c choice) bool { return reply.Content["answer"] == c.label })
+	switch {
+	case reply.Action == "accept" && chosen >= 0:
+		answer = offered[chosen].answer
+	case reply.Action == "decline":
+	case e.queue.Heard == nil || e.queue.Heard(): // nothing was chosen, and it can be elsewhere
+		return
+	default:
+		answer.Reason = "the MCP client closed the question unanswered; " +
+			"hostlink approvals watch or hostlink console can take the answer instead"
+	}
+	answer.By = "MCP client"
+	_ = e.queue.Answer(id, answer) // it fails if another answer came first
+}
+
+type choice struct {
+	label  string
+	answer approval.Answer
+}
+
+func choices(asked approval.Request) []choice {
+	offered := []choice{{"Allow once", approval.Answer{Allow: true}}}
+	if asked.OnlyOnce { // which a host key is, though it is then trusted for good
+		offered[0].label = "Allow"
+	}
+	for _, scope := range asked.Scopes() {
+		answer := asked.AllowFor(scope, approval.AWhile)
+		label := fmt.Sprintf("Allow for %.0f minutes: %s", answer.For.Minutes(), answer.Describe(asked))
+		offered = append(offered, choice{visible.Line(label), answer})
+	}
+	return append(offered, choice{label: "Deny"})
+}
+
+func dialog(pending approval.Pending) *mcp.ElicitParams {
+	var labels []string
+	for _, c := range choices(pending.Request) {
+		labels = append(labels, c.label)
+	}
+	enum, _ := json.Marshal(labels) // strings cannot fail
+	return &mcp.ElicitParams{
+		Mode:    "form",
+		Message: "hostlink asks for your approval.\n" + pending.String(),
+		RequestedSchema: json.RawMessage(`{"type":"object","required":["answer"],` +
+			`"properties":{"answer":{"type":"string","title":"Your answer","enum":` + string(enum) + `}}}`),
+	}
+}
