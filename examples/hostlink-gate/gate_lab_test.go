@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -36,23 +37,58 @@ import (
 func TestLabObservation(t *testing.T) {
 	s := newSite(t)
 	s.Shell(s.Next() + manual.Keep("OWNER", "AGENT"))
-	invitation := strings.Fields(s.Shell(s.Next() + manual.Keep("SIGNING_KEY")))[0]
-	s.Shell("echo " + invitation + " >keyboard")
-	s.Shell(s.Next())
-	s.root(s.Next() + manual.Keep("HOST_KEY"))
-	require.Contains(t, s.Shell(s.Next()), "the gate answers, but the target's state is pending")
-	s.as("OWNER", s.Next())
-	require.Contains(t, s.root(s.Next()), "Authority 1 is in force")
-	s.Background(s.Next())
-	s.awaitConnector()
-	require.Contains(t, s.as("OWNER", s.Next()), "Mem:")
+	s.enrolAsThePageSays()
+	require.Contains(t, s.Shell(s.Next()), "Mem:")
+	assert.LessOrEqual(t, strings.Count(strings.Join(manual.Read(t, "docs/observation.md").Steps(), ""), "\n"), 12)
 
+	s.installChangesNothingTwiceOrInVain()
 	s.approvedOverMCP()
 	s.fullDisksAndAKilledGateway()
 	s.everyCommand()
 	s.accountRunsNothingElse()
 	s.fiftySessionsRunOnce()
 	assert.NotContains(t, s.Shell("cat gateway.log"), "Code ")
+}
+
+func (s *site) enrolAsThePageSays() {
+	owner := s.converse(s.Command(s.t.Context(), s.Next()))
+	invitation, printed := owner.expect(`hlc_\w+`), owner.expect(`\./hostlink-gate install.*`)
+	s.Shell("SIGNING_KEY=" + printed[strings.Index(printed, "SHA256"):] + "\n" + manual.Keep("SIGNING_KEY"))
+
+	joining := s.Command(s.t.Context(), "exec "+s.Next())
+	joining.Stdin = nil
+	connector := s.converse(joining)
+	connector.paste(invitation)
+	key := connector.expect(`ssh-ed25519 \S+`)
+
+	step := strings.Replace(strings.TrimSpace(s.Next()), "SHA256:...", printed[strings.Index(printed, "SHA256"):], 1)
+	require.Equal(s.t, printed, step)
+	server := s.converse(exec.CommandContext(s.t.Context(), "../../internal/dev/lab/lab", "root", "sh", "-ec", s.Fitted(step)))
+	server.paste(key)
+	hostKey := server.expect(`SHA256:\S+`)
+	require.Equal(s.t, lab.Env(s.t, "LAB_FINGERPRINT"), hostKey)
+	s.Shell("HOST_KEY=" + hostKey + "; echo " + key + " >gate_key.pub\n" + manual.Keep("HOST_KEY"))
+
+	connector.paste(hostKey)
+	connector.expect("The gate answers")
+	s.Shell("echo " + hostKey + " >keyboard")
+	owner.expect("this authority")
+	server.paste(owner.expect(`.+`))
+	server.expect("Authority 1 is in force")
+	s.awaitConnector()
+}
+
+func (s *site) installChangesNothingTwiceOrInVain() {
+	const install = `./hostlink-gate install --project shop --connector dc1 --target web --fingerprint "$SIGNING_KEY" --key gate_key.pub`
+	const config = private + "/sshd_config"
+	before := s.root("cat " + config)
+	authority := s.as("OWNER", "hostlink observe targets authority web 2>/dev/null")
+	assert.Contains(s.t, s.root("echo "+strings.TrimSpace(authority)+" | (\n"+install+")"), "Authority 1 is in force")
+	assert.Contains(s.t, s.root("! ("+install+" --account admin) 2>&1"), "has another use")
+	s.root("printf 'Match all\\nPermitTTY yes\\n' | cat " + private + "/first - >" + private + "/shadowed")
+	assert.Contains(s.t, s.root("! ("+install+" --sshd-config "+private+"/shadowed) 2>&1"), "would override PermitTTY")
+	assert.Equal(s.t, before, s.root("cat "+config))
+	assert.Contains(s.t, s.as("OWNER", "hostlink observe fingerprint"), strings.TrimSpace(s.Shell("echo $SIGNING_KEY")))
 }
 
 func (s *site) approvedOverMCP() {
@@ -144,6 +180,7 @@ func (s *site) everyCommand() {
 	assert.Contains(t, s.Shell("! hostlink connector doctor --dir connector"), "authority_needed")
 	assert.Contains(t, s.as("AGENT", "! hostlink observe request web host.load --wait"), "authority_needed")
 	s.as("OWNER", "hostlink observe connectors revoke dc1")
+	s.as("OWNER", "hostlink observe connectors invite dc2 | hostlink connector enrol --dir second")
 	assert.Regexp(t, `web +revoked .* 3\n`, s.as("AGENT", "hostlink observe targets list"))
 	s.Shell("hostlink observe disable shop")
 	assert.Contains(t, s.as("AGENT", "! hostlink observe targets list"), "observation_off")

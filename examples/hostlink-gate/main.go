@@ -18,6 +18,7 @@ import (
 
 const usage = `usage: hostlink-gate COMMAND [FLAGS]
 
+  install as root: all of setup and apply, with the account and sshd's reload
   setup   as root: trust a signing key for an hour, and print sshd's configuration
   apply   as root: install the signed authority that is on standard input
   serve   answer one grant; sshd runs this
@@ -40,6 +41,8 @@ func run(args []string) int {
 	flags.StringVar(&gate.UsedDir, "used", "/var/lib/hostlink-gate", "the `folder` where used grants are noted")
 	var command func(grant.Gate) error
 	switch args[0] {
+	case "install":
+		command = installCommand(flags)
 	case "setup":
 		command = setupCommand(flags)
 	case "apply":
@@ -70,6 +73,10 @@ func apply(gate grant.Gate) error {
 	if err != nil {
 		return err
 	}
+	return applyDocument(gate, document)
+}
+
+func applyDocument(gate grant.Gate, document []byte) error {
 	authority, err := gate.Apply(document)
 	if err != nil {
 		return err
@@ -78,35 +85,58 @@ func apply(gate grant.Gate) error {
 	return nil
 }
 
-func setupCommand(flags *flag.FlagSet) func(grant.Gate) error {
-	var route grant.Route
-	flags.StringVar(&route.Project, "project", "", "the project's `name`")
-	flags.StringVar(&route.Connector, "connector", "", "the connector's `name`")
-	flags.StringVar(&route.Target, "target", "", "this server's `name` in the project")
-	fingerprint := flags.String("fingerprint", "", "the `fingerprint` of the project's signing key")
-	account := flags.String("account", "hostlink-gate", "the `account` that the connector signs in to")
-	keyFile := flags.String("key", "", "the `file` with the connector's SSH public key")
+// setupFlags are those that setup and install share.
+type setupFlags struct {
+	route                         grant.Route
+	fingerprint, account, keyFile string
+}
 
+func addSetupFlags(flags *flag.FlagSet) *setupFlags {
+	f := new(setupFlags)
+	flags.StringVar(&f.route.Project, "project", "", "the project's `name`")
+	flags.StringVar(&f.route.Connector, "connector", "", "the connector's `name`")
+	flags.StringVar(&f.route.Target, "target", "", "this server's `name` in the project")
+	flags.StringVar(&f.fingerprint, "fingerprint", "", "the `fingerprint` of the project's signing key")
+	flags.StringVar(&f.account, "account", "hostlink-gate", "the `account` that the connector signs in to")
+	flags.StringVar(&f.keyFile, "key", "", "the `file` with the connector's SSH public key")
+	return f
+}
+
+func (f *setupFlags) readKey() ([]byte, error) {
+	key, err := os.ReadFile(f.keyFile)
+	if err != nil {
+		return nil, grant.ErrBadArguments.Errorf("cannot read the connector's key: %w", err).
+			Next("Give its .pub file with --key")
+	}
+	return key, nil
+}
+
+func (f *setupFlags) setup(gate grant.Gate, program string, key []byte) grant.Setup {
+	return grant.Setup{
+		Account:   f.account,
+		Command:   []string{program, "serve", "--authority=" + gate.TrustFile, "--used=" + gate.UsedDir},
+		PublicKey: key,
+		KeysFile:  filepath.Join(filepath.Dir(gate.TrustFile), "authorized_keys"),
+	}
+}
+
+func setupCommand(flags *flag.FlagSet) func(grant.Gate) error {
+	given := addSetupFlags(flags)
 	return func(gate grant.Gate) error {
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		key, err := os.ReadFile(*keyFile)
+		key, err := given.readKey()
 		if err != nil {
-			return grant.ErrBadArguments.Errorf("cannot read the connector's key: %w", err).Next("Give its .pub file with --key")
+			return err
 		}
-		setup := grant.Setup{
-			Account:   *account,
-			Command:   []string{self, "serve", "--authority=" + gate.TrustFile, "--used=" + gate.UsedDir},
-			PublicKey: key,
-			KeysFile:  filepath.Join(filepath.Dir(gate.TrustFile), "authorized_keys"),
-		}
+		setup := given.setup(gate, self, key)
 		line, block, err := setup.Lines()
 		if err != nil {
 			return err
 		}
-		if err := gate.Bootstrap(route, *fingerprint); err != nil {
+		if err := gate.Bootstrap(given.route, given.fingerprint); err != nil {
 			return err
 		}
 		fmt.Printf("# Put this line in %s, owned by root with mode 644:\n%s\n", setup.KeysFile, line)

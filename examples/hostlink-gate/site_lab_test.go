@@ -61,7 +61,9 @@ func newSite(t *testing.T) *site {
 	clean()
 	t.Cleanup(clean)
 	lab.Root(t, fmt.Sprintf(`mkdir -m 755 %[1]s
-printf '%%s\n' 'ListenAddress %[2]s:%[3]d' 'HostKey %[4]s/host_ed25519' 'PidFile %[1]s/pid' 'MaxStartups 100' 'Subsystem sftp internal-sftp' >%[1]s/sshd_config`,
+printf '%%s\n' 'ListenAddress %[2]s:%[3]d' 'HostKey %[4]s/host_ed25519' 'PidFile %[1]s/pid' 'MaxStartups 100' 'Subsystem sftp internal-sftp' >%[1]s/sshd_config
+cp %[1]s/sshd_config %[1]s/first
+printf '#!/bin/sh\n[ -f %[1]s/pid ] || exec /usr/sbin/sshd -f %[1]s/sshd_config\n' | install /dev/stdin %[1]s/systemctl`,
 		private, lab.Env(t, "LAB_NEAR"), port, lab.Env(t, "LAB")))
 
 	s.startGateway()
@@ -116,11 +118,8 @@ func (s *site) startGateway() {
 // fit suits the steps to the lab, whose server shares /usr and /var with this computer.
 func (s *site) fit() {
 	s.Fit = []string{
-		"/etc/ssh/sshd_config", private + "/sshd_config",
-		"/etc/ssh/ssh_host_ed25519_key", lab.Env(s.t, "LAB") + "/host_ed25519",
-		"sshd -t && systemctl reload ssh", "/usr/sbin/sshd -f " + private + "/sshd_config",
+		"./hostlink-gate install", "PATH=" + private + ":$PATH:/usr/sbin ./hostlink-gate install --sshd-config " + private + "/sshd_config",
 		"hostlink connector ", "env HOSTLINK_GATEWAY=https://" + listen + " HOSTLINK_GATEWAY_CA=cert.pem hostlink connector ",
-		"gate_key.pub", "connector/gate_key.pub",
 		"web.internal", fmt.Sprintf("%s:%d", lab.Env(s.t, "LAB_NEAR"), port),
 	}
 }

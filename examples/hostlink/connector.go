@@ -20,7 +20,7 @@ import (
 )
 
 func connectorCommand(desk intake.Desk) *cobra.Command {
-	cmd := parent("connector", "Carry observation grants into a private network",
+	cmd := parent("connector", "Carry observation grants into a private network", joinCommand(desk),
 		enrolCommand(desk, "enrol", "Make this connector an identity, with a token typed at a hidden prompt"),
 		enrolCommand(desk, "rotate", "Replace its identity, with a new token"),
 		connectorRunCommand(desk), doctorCommand(desk))
@@ -39,15 +39,19 @@ func enrolCommand(desk intake.Desk, name, short string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			token, err := askHidden(cmd, "Enrolment token")
-			if err == nil {
-				err = c.Enrol(cmd.Context(), mask.NewSecret("enrolment_token", token))
-			}
-			if err != nil {
-				return err
-			}
-			return say("The connector's new identity is in %s.", c.IdentityFile)
+			return enrol(cmd.Context(), c, newInterview(cmd.Context()))
 		}}
+}
+
+func enrol(ctx context.Context, c connector.Connector, person interview) error {
+	token, err := person.askHidden("Enrolment token")
+	if err == nil {
+		err = c.Enrol(ctx, mask.NewSecret("enrolment_token", token))
+	}
+	if err != nil {
+		return err
+	}
+	return say("The connector's new identity is in %s.", c.IdentityFile)
 }
 
 func connectorRunCommand(desk intake.Desk) *cobra.Command {
@@ -57,9 +61,13 @@ func connectorRunCommand(desk intake.Desk) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-			return c.Run(cmd.Context())
+			return carryGrants(cmd.Context(), c)
 		}}
+}
+
+func carryGrants(ctx context.Context, c connector.Connector) error {
+	c.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	return c.Run(ctx)
 }
 
 func doctorCommand(desk intake.Desk) *cobra.Command {

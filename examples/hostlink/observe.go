@@ -15,8 +15,7 @@ import (
 
 func observeCommand(desk intake.Desk) *cobra.Command {
 	cmd := parent("observe", "Collect evidence from production servers, with no shell",
-		gatewayOrder(desk, "enable WORKSPACE", "Turn observation on (an operator)",
-			(*api.Client).EnableObservation, "Observation is on."),
+		enableCommand(desk),
 		gatewayOrder(desk, "disable WORKSPACE", "Turn observation off (an operator)",
 			(*api.Client).DisableObservation, "Observation is off."),
 		gatewayList(desk, "projects", "List where it is on, or was (an operator)", (*api.Client).Projects,
@@ -76,7 +75,7 @@ func targetsCommand(desk intake.Desk) *cobra.Command {
 				fmt.Sprint(t.Authority),
 			}
 		})
-	return parent("targets", "The servers that can be observed", add, list,
+	return parent("targets", "The servers that can be observed", enrolTargetCommand(desk), add, list,
 		actionCommand(desk, "confirm NAME SHA256:...", "Confirm a target's host key, as read on the server",
 			observe.Confirm),
 		actionCommand(desk, "authority NAME", "Print the signed authority for hostlink-gate apply",
@@ -113,7 +112,8 @@ func policyCommand(desk intake.Desk) *cobra.Command {
 			setIf(flags.Changed("bytes"), &policy.Limits.Bytes, *bytes)
 			setIf(flags.Changed("keep-days"), &policy.KeepDays, *keepDays)
 			if _, err = gateway.SetPolicy(cmd.Context(), policy); errors.Is(err, observe.ErrCodeNeeded) {
-				_, err = perform(cmd, gateway, observe.Action{Kind: observe.ChangePolicy, Policy: policy})
+				_, err = perform(cmd.Context(), gateway, newInterview(cmd.Context()),
+					observe.Action{Kind: observe.ChangePolicy, Policy: policy})
 			}
 			if err == nil {
 				policy, err = gateway.Policy(cmd.Context())

@@ -43,18 +43,10 @@ func (c Connector) Doctor(ctx context.Context) ([]Finding, error) {
 
 // probe returns the operations that the policy allows and the gate does not.
 func (c Connector) probe(ctx context.Context, name string) (uncovered []string, err error) {
-	answer, err := c.send(ctx, relay.Message{Verb: relay.Verify, Target: name})
-	if err != nil {
-		return nil, err
-	}
-	if answer.Job == nil {
-		return nil, errNoGrant()
-	}
-	rep, held, failed := c.carry(ctx, *answer.Job)
-	answer, err = c.send(ctx, relay.Message{Verb: relay.Probe, Report: rep})
+	answer, held, err := c.visit(ctx, name)
 	switch {
-	case failed != nil || err != nil:
-		return nil, cmp.Or(failed, err)
+	case err != nil:
+		return nil, err
 	case !answer.Enabled:
 		return nil, observe.ErrTargetDisabled.Errorf("the gate answers, but the target's state is %s", answer.State).
 			Next("Have an owner confirm the host key, as read on the server, and run the doctor again")
@@ -63,4 +55,18 @@ func (c Connector) probe(ctx context.Context, name string) (uncovered []string, 
 			Next("Have an owner fetch it, and root apply it")
 	}
 	return answer.Uncovered, nil
+}
+
+// visit carries a verification grant. It returns the broker's word on the report,
+// and the number of the authority that the gate holds.
+func (c Connector) visit(ctx context.Context, name string) (answer relay.Reply, held uint64, err error) {
+	if answer, err = c.send(ctx, relay.Message{Verb: relay.Verify, Target: name}); err != nil {
+		return answer, 0, err
+	}
+	if answer.Job == nil {
+		return answer, 0, errNoGrant()
+	}
+	rep, held, failed := c.carry(ctx, *answer.Job)
+	answer, err = c.send(ctx, relay.Message{Verb: relay.Probe, Report: rep})
+	return answer, held, cmp.Or(failed, err)
 }

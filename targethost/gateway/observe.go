@@ -60,6 +60,10 @@ func (g *Gateway) observeRoutes() []route {
 		switchRoute("PUT /v1/observe/projects/{name}", "Enable observation for a workspace", b.Enable),
 		switchRoute("DELETE /v1/observe/projects/{name}", "Disable observation for a workspace", b.Disable),
 
+		shows("GET /v1/observe/project", "Name the token's workspace", func(c broker.Caller) (observe.Project, error) {
+			_, err := b.Policy(c) // which is refused unless observation is on
+			return observe.Project{Name: c.Project, Enabled: true}, err
+		}),
 		shows("GET /v1/observe/operations", "List the operations and their schemas", b.Operations),
 		shows("GET /v1/observe/policy", "Show the policy", b.Policy),
 		takes("PUT /v1/observe/policy", "Replace the policy", b.SetPolicy),

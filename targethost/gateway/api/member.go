@@ -4,11 +4,33 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
+	"time"
 
+	"github.com/hostlink-sdk/hostlink/internal/wait"
 	"github.com/hostlink-sdk/hostlink/targethost/observe"
 )
 
 // The calls in this file take a member's token, which decides the workspace.
+
+// Project returns the workspace that the token is for.
+func (c *Client) Project(ctx context.Context) (observe.Project, error) {
+	return call[observe.Project](ctx, c, http.MethodGet, "/v1/observe/project", nil)
+}
+
+// AwaitProbe returns once a target's connector has met its gate. It waits for an
+// hour at most, as a gate's bootstrap does.
+func (c *Client) AwaitProbe(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	for {
+		targets, err := c.Targets(ctx)
+		if err != nil || slices.ContainsFunc(targets, func(t observe.Target) bool { return t.Name == name && t.Probed }) {
+			return err
+		}
+		wait.For(ctx, time.Second) // once ctx has ended, the next request says so
+	}
+}
 
 // Operations lists what can be asked for, with the schemas.
 func (c *Client) Operations(ctx context.Context) ([]observe.Operation, error) {
