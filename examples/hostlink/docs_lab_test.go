@@ -176,6 +176,24 @@ func (c *computer) gatewayPage(t *testing.T) {
 	assert.Regexp(t, `(?s)mode: +log-only.*missing: +web.*mode: +enforce\s+allow: +web`, r.Shell(r.Step("runs network")))
 	assert.Contains(t, r.Shell(r.Step("secrets add")), "[secret:db-password]")
 	assert.Contains(t, r.Shell(r.Step("curl")), `"id":"`+started[1])
+
+	c.agentOfAnotherUser(t, r.Step("scratch put"), started[2])
+	root := c.root(t)
+	root.Fit = []string{"/usr/local/bin", r.Dir + "/go/bin"}
+	unit := manual.Files(t, ".service")["examples/hostlinkd/hostlinkd.service"]
+	assert.Empty(t, root.Shell("cat >hostlinkd.service <<'END'\n"+unit+"END\nsystemd-analyze verify ./hostlinkd.service"))
+}
+
+// agentOfAnotherUser exchanges files with a run whose folder it cannot open.
+func (c *computer) agentOfAnotherUser(t *testing.T, step, token string) {
+	t.Helper()
+	c.root(t).Shell("install -d -o nobody ../nobody")
+	other := manual.NewConsole(t, c.dir+"/nobody")
+	c.seat(other)
+	other.Enter = append(other.Enter, "setpriv", "--reuid", "nobody", "--regid", "nogroup", "--clear-groups")
+	other.Env = append(other.Env, "HOSTLINK_GATEWAY=http://127.0.0.1:7422", "HOSTLINK_GATEWAY_TOKEN="+token)
+	assert.Contains(t, other.Shell("! ls ../ada/.config/hostlink/gateway; echo findings >report.txt\n"+step+"cat copy.txt"), "findings")
+	assert.Equal(t, "admin\n", clientOf(t, other, "hostlink mcp --connect http://127.0.0.1:7422/mcp").call("host_run", toolArgs{"command": "whoami"}).Stdout)
 }
 
 func (c *computer) approvalsPage(t *testing.T) {

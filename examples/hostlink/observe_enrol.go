@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +35,7 @@ func enableCommand(desk intake.Desk) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return say("%s=%s", variable, issued.Value.Reveal())
+			return say("%s=%s", variable, shellWord(issued.Value.Reveal()))
 		}
 		if *owner+*agent == "" {
 			return say("Observation is on.")
@@ -92,8 +94,16 @@ func announceTarget(ctx context.Context, gateway *api.Client, person interview, 
 		return err
 	}
 	return sayEach("At the connector:", "  hostlink connector join "+name+" hostlink-gate@HOST --run",
-		"On the server, as root:", "  ./hostlink-gate install --project "+project.Name+" --connector "+connector+
-			" --target "+name+" --fingerprint "+signingKey.Text)
+		"On the server, as root:", "  ./hostlink-gate install --project "+shellWord(project.Name)+" --connector "+
+			shellWord(connector)+" --target "+shellWord(name)+" --fingerprint "+shellWord(signingKey.Text))
+}
+
+// shellWord keeps what a gateway said as text in a line that a shell will run.
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w:/+-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func inviteIfNew(ctx context.Context, gateway *api.Client, name string) error {
