@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 )
 
@@ -94,6 +95,7 @@ func TestAKeyRecordedWhileThePersonReadsWins(t *testing.T) {
 }
 
 func TestManyProcessesAcceptAtOnce(t *testing.T) {
+	testkit.Slow(t)
 	const variable, processes = "KNOWNHOSTS_TEST_LIST", 50
 	if path := os.Getenv(variable); path != "" {
 		v := knownhosts.Verifier{OwnFile: path}

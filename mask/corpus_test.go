@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
@@ -137,6 +138,7 @@ func lineAround(text string, span mask.Span) string {
 
 // A secret counts as found only if exactly its bytes are replaced.
 func TestCorpus(t *testing.T) {
+	testkit.Slow(t)
 	var planted int
 	var missed, falselyFound []string
 	for seed := range uint64(20) {
@@ -193,6 +195,7 @@ func falseFinds(t *testing.T, dir string) (finds []string, lines int) {
 }
 
 func TestFewFalseFindsInGosSource(t *testing.T) {
+	testkit.Slow(t)
 	root := strings.TrimSpace(string(must(exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output())))
 	finds, lines := falseFinds(t, filepath.Join(root, "src"))
 	t.Logf("%d finds in %d lines:\n%s", len(finds), lines, strings.Join(finds, "\n"))

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
 
@@ -150,6 +151,7 @@ func TestAPromptIsNotHeld(t *testing.T) {
 }
 
 func TestStreamsWindowsAndPausesAgreeWithTheWhole(t *testing.T) {
+	testkit.Slow(t)
 	rapid.Check(t, func(t *rapid.T) {
 		all, text := samples(t, rapid.Uint64().Draw(t, "seed"), "\n"), ""
 		for range rapid.IntRange(1, 6).Draw(t, "files") {
@@ -231,6 +233,7 @@ func TestAnOptionsValueInAList(t *testing.T) {
 }
 
 func TestLinesFromTheMiddleOfAnOpenSSHKey(t *testing.T) {
+	testkit.Slow(t)
 	cryptotest.SetGlobalRandom(t, 1)
 	var lines []string
 	for range 1000 {

@@ -51,6 +51,7 @@ func TestALinkPutInAtTheLastMomentRedirectsNothing(t *testing.T) {
 }
 
 func TestADownloadThatOutgrowsItsSizeEnds(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	size := func(size int64) hosttest.Options {
 		return hosttest.Options{SFTPOnly: true, FalseSize: func(int64) int64 { return size }}

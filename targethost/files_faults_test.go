@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -152,6 +153,7 @@ func newSteps(t *testing.T) steps {
 }
 
 func TestAFaultAtAnyStepOfAScriptLeavesOldOrNew(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	for fault, script := range map[string]string{
 		"all killed":               `kill -KILL 0`,
@@ -217,6 +219,7 @@ func (c fusedConn) Write(p []byte) (int, error) {
 }
 
 func TestALinkCutAtAnyPacketLeavesOldOrNew(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	for backend, options := range map[string]hosttest.Options{"shell": {NoSFTP: true}, "SFTP": {SFTPOnly: true}} {
 		for name, c := range changes() {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -24,6 +25,7 @@ import (
 const memoryCap = 192 << 20
 
 func TestMCPOutlivesEachLimitUnderAMemoryCap(t *testing.T) {
+	testkit.Slow(t)
 	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector's own memory is past the cap")
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 )
 
 func read(t *testing.T, name string) []byte {
@@ -21,6 +23,7 @@ func read(t *testing.T, name string) []byte {
 
 // The tutorial is followed in a module of its own, which can use only what is public.
 func TestTheTutorialOutsideTheCheckout(t *testing.T) {
+	testkit.Slow(t)
 	checkout, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	dir := t.TempDir()

@@ -141,6 +141,7 @@ func (m mortal) Exchange(ctx context.Context, document string) (json.RawMessage,
 }
 
 func TestAFaultAtEachStepOfTheLinkRunsNothingTwice(t *testing.T) {
+	testkit.Slow(t)
 	for _, name := range []string{"the link is cut", "the server dies", "the connector is stopped", "the connector is killed"} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

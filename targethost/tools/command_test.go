@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -118,6 +119,7 @@ func TestLongOutputIsCutAndPaged(t *testing.T) {
 }
 
 func TestAFloodIsStopped(t *testing.T) {
+	testkit.Slow(t)
 	if testing.Short() {
 		t.Skip("it writes 512 MiB")
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/manual"
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 )
 
 // spaced makes code comparable however it is indented or aligned.
@@ -58,6 +59,7 @@ func TestGoBlocksAreCutFromCheckedExamples(t *testing.T) {
 
 // A whole program is followed by a block with its output.
 func TestProgramsPrintWhatTheirPagesSay(t *testing.T) {
+	testkit.Slow(t)
 	checked := 0
 	for name, page := range pages(t) {
 		for i, block := range page.Blocks {
@@ -128,6 +130,7 @@ func TestArchitectureNamesEveryPackage(t *testing.T) {
 
 // These are the programs of the first release's README and examples/embed. They are never edited.
 func TestReleasedProgramsStillBuild(t *testing.T) {
+	testkit.Slow(t)
 	build := exec.CommandContext(t.Context(), "go", "build", "./testdata/released/readme", "./testdata/released/embed")
 	printed, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", printed)

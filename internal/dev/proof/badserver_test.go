@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
@@ -162,6 +163,7 @@ func capHeap(t *testing.T) context.Context {
 }
 
 func TestAServerThatFloods(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	type flood struct {
 		options  hosttest.Options

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/forward"
@@ -75,6 +76,7 @@ func (tr trial) startRunner(step int) (_ *os.Process, wait func() (killed bool))
 }
 
 func TestTheRunnerIsKilledAtEveryStep(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	t.Run("of its link", func(t *testing.T) {
 		t.Parallel()

@@ -224,6 +224,7 @@ func (tr trial) strike(step int, fault func(net.Conn)) (done []order, reached bo
 }
 
 func TestTheLinkIsCutAtEveryStep(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	atEveryStep(t, errands(), *stride, func(t *testing.T, e errand, step int) bool {
 		t.Helper()
@@ -236,6 +237,7 @@ func TestTheLinkIsCutAtEveryStep(t *testing.T) {
 
 // The server loses its connections and its processes, and is back at once.
 func TestTheServerIsKilledAtEveryStep(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	atEveryStep(t, errands(), *stride, func(t *testing.T, e errand, step int) bool {
 		t.Helper()

@@ -11,9 +11,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 )
 
 func TestNoSecretLeaks(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const agents = 4 // they spend much of their time in pauses
 	streams := map[string]uint64{}
@@ -30,6 +33,7 @@ func TestNoSecretLeaks(t *testing.T) {
 }
 
 func TestTheLeakTestFailsWithoutMasking(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	everythingLeaks(t, newAgent(t, embeddedSite(t), 100))
 }

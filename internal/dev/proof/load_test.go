@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -93,6 +94,7 @@ func twoHosts(t *testing.T, web targethost.Config) runner.Config {
 }
 
 func TestCallsLeaveUsageFlat(t *testing.T) {
+	testkit.Slow(t)
 	server := serve(t, hosttest.Options{})
 	config := twoHosts(t, server.Config())
 	idle := measure(server)
@@ -122,6 +124,7 @@ func TestCallsLeaveUsageFlat(t *testing.T) {
 }
 
 func TestReconnectsLeaveUsageFlat(t *testing.T) {
+	testkit.Slow(t)
 	server, lost := serve(t, hosttest.Options{}), make(chan struct{}, 1)
 	link := server.Config()
 	link.Observe = func(event linkevent.Event) {
