@@ -7,11 +7,13 @@ type Access struct {
 	// Revoked ends the person's links and sessions when it is closed. It may be nil.
 	Revoked <-chan struct{}
 
-	Runs Runs
+	Approvals Approvals
+	Runs      Runs
 }
 
 // An area is one entry of the navigation, and the pages behind it.
 type area struct {
+	// Title is empty for routes that add to the entry with the same Path.
 	Title string
 	// Path is that of its first page, and names its icon.
 	Path string
@@ -26,7 +28,9 @@ type area struct {
 // areas returns all of them, in the order of the navigation.
 func areas() []area {
 	return []area{
+		approvalsArea(),
 		runsArea(),
+		shellsArea(),
 	}
 }
 

@@ -52,6 +52,8 @@ type runView struct {
 	receipt.Timeline
 	// Match is the newest call that a search found.
 	Match *receipt.Call
+	// Shells is set only by the pages that list them.
+	Shells []shell
 }
 
 func readRun(run Run) (runView, error) {
@@ -75,6 +77,9 @@ func (r runView) Title() string {
 	return r.Hosts[0].Server
 }
 
+// Open says that the receipt may still grow.
+func (r runView) Open() bool { return r.State == receipt.Open }
+
 func (r runView) Calls() int { return receipt.Run{Receipt: r.Receipt}.Calls() }
 
 func (r runView) Took() time.Duration { return r.Ended.Sub(r.Started) }
@@ -86,7 +91,7 @@ func (r runView) Status() badge {
 	switch {
 	case r.State == receipt.Complete:
 		return badge{"Ended", "neutral"}
-	case r.State == receipt.Open && r.Live:
+	case r.Open() && r.Live:
 		return badge{"Live", "good live"}
 	}
 	return badge{"Cut off", "warn"}
@@ -176,7 +181,7 @@ func stopRun(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done(run.Path(), "The run is stopped.")
+	return v.done(run.Path(), "The run has been told to stop.")
 }
 
 // showVerdict is a page of its own, since it reads every byte of the receipt.

@@ -42,6 +42,7 @@ func showRun(v *visit) error {
 	if err != nil {
 		return err
 	}
+	run.findShells()
 	before, _ := strconv.ParseInt(v.form("before"), 10, 64) // what is no number is the start
 	page := timeline{
 		runView: run, Access: v.Access, Only: v.form("only"),

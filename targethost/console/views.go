@@ -12,6 +12,7 @@ import (
 	"time"
 )
 
+// The scripts are one module, in which base.js comes first by its name.
 // Each file of pages/ defines "main", and may use what the files of parts/ define.
 //
 //go:embed pages parts static

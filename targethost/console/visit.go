@@ -114,7 +114,7 @@ func (v *visit) takeNotice() string {
 
 func (v *visit) tabs() (tabs []tab) {
 	for _, area := range v.console.areas {
-		if !area.open(v.Access) {
+		if area.Title == "" || !area.open(v.Access) {
 			continue
 		}
 		next := tab{area: area, Current: area.Path == v.area}
@@ -128,7 +128,7 @@ func (v *visit) tabs() (tabs []tab) {
 
 func showFirstArea(v *visit) error {
 	for _, area := range v.console.areas {
-		if area.open(v.Access) {
+		if area.Title != "" && area.open(v.Access) {
 			http.Redirect(v.w, v.r, v.base()+area.Path, http.StatusSeeOther)
 			return nil
 		}
