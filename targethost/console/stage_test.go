@@ -11,10 +11,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/asciicast"
 	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/console"
 )
 
@@ -60,6 +63,31 @@ func (r *recordedRuns) Stop(_ context.Context, id, by string) error {
 	r.runs[slices.IndexFunc(r.runs, func(run console.Run) bool { return run.ID == id })].Live = false
 	r.stoppedBy = by
 	return r.recorders[id].Close()
+}
+
+// startRecording returns what adds an event to the recording of web-shell-1.
+func startRecording(t testing.TB, recorder *receipt.Recorder) func(time.Duration, asciicast.Kind, string) {
+	t.Helper()
+	file, err := recorder.Recording("web", 1)
+	require.NoError(t, err)
+	_, err = file.Write(asciicast.NewHeader(200, 50, time.Now()).Line())
+	require.NoError(t, err)
+	return func(at time.Duration, kind asciicast.Kind, data string) {
+		_, err := file.Write(asciicast.Event{Time: at, Kind: kind, Data: data}.Line())
+		require.NoError(t, err)
+	}
+}
+
+// ask returns once the request waits. Its decision comes on the channel.
+func ask(t testing.TB, queue *approval.Queue, request approval.Request) <-chan approval.Decision {
+	t.Helper()
+	decided, changed := make(chan approval.Decision, 1), queue.Changed()
+	go func() {
+		decision, _ := queue.Approve(t.Context(), request)
+		decided <- decision
+	}()
+	<-changed
+	return decided
 }
 
 // serve starts a console on loopback, and returns a one-time link for ann.
