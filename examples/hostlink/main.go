@@ -49,8 +49,8 @@ func rootCommand(desk intake.Desk) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addGroup(root, "The agent's view, masked and recorded:",
-		withConsole(demoCommand()), setupCommand(desk), mcpCommand(desk), callCommand(desk), runCommand(desk), handoffCommand(desk),
-		scratchCommand(desk))
+		withConsole(demoCommand()), setupCommand(desk), mcpCommand(desk), callCommand(desk), runCommand(desk),
+		handoffCommand(desk), scratchCommand(desk))
 	addGroup(root, "Watching the agent:", consoleCommand(desk))
 	addGroup(root, "Your own use of a link, with exact bytes:",
 		execCommand(desk), putCommand(desk), getCommand(desk), forwardCommand(desk))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,18 +40,18 @@ func TestBrowserAllowsAndDenies(t *testing.T) {
 	b.see("#count-approvals", "2")
 	b.until(`document.title.startsWith("(2) ")`)
 	b.press("\r") // the new card has taken neither the focus nor the reason
-	assert.Equal(t, approval.Decision{By: "ann", Reason: "not on a Friday"}, <-denied)
+	assert.Equal(t, approval.Decision{By: "ann", Reason: "not on a Friday"}, receive(t, denied))
 
 	b.until(`document.querySelectorAll(".ask").length == 1`)
 	b.click(".allow")
-	assert.Equal(t, approval.Decision{Allowed: true, By: "ann"}, <-allowed)
+	assert.Equal(t, approval.Decision{Allowed: true, By: "ann"}, receive(t, allowed))
 	b.see("main", "Nothing is waiting")
 
 	allowed = ask(t, queue, restart)
 	b.click(".while summary")
 	b.fill("[name=covers]", "class")
 	b.click(".while .allow")
-	assert.True(t, (<-allowed).Allowed)
+	assert.True(t, receive(t, allowed).Allowed)
 	b.see("#standing", "Write calls on web, without sudo")
 	b.picture("approvals-standing")
 	b.click(".withdraw")
@@ -87,7 +88,7 @@ func TestBrowserRepliesToASignIn(t *testing.T) {
 	assert.Equal(t, "https://login.test/a?b=c", b.value(`[...document.querySelectorAll(".question a")]`))
 	b.fill("[name=reply][type=password]", " 123456")
 	b.press("\r")
-	assert.Equal(t, " 123456", <-reply)
+	assert.Equal(t, " 123456", receive(t, reply))
 }
 
 func TestBrowserFollowsACardsLinkOnlyAfterEntry(t *testing.T) {
@@ -108,4 +109,14 @@ func TestBrowserFollowsACardsLinkOnlyAfterEntry(t *testing.T) {
 
 	b.click(".person button")
 	b.see("main", "Sign in")
+}
+
+func receive[T any](t *testing.T, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(patience):
+		require.FailNow(t, "the page sent no answer")
+	}
+	return value
 }

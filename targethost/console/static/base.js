@@ -68,6 +68,7 @@ function follow(region, fresh) {
   const wanted = [...fresh.children].map((child) => {
     const same = old.get(child.outerHTML);
     old.delete(child.outerHTML);
+    served.set(child, child.outerHTML);
     return same ?? child;
   });
   if (wanted.length === region.children.length && wanted.every((child, i) => child === region.children[i])) return;
