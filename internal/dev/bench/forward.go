@@ -34,9 +34,6 @@ func forwarded(r route, flag string, size int) sides {
 		return []side{
 			through("", func(spec string) []string { return s.hostlink("forward", r, "--run-dir", s.fresh(s.local), flag, spec) }),
 			through("`ssh "+flag+"`", func(spec string) []string { return openSSH{route: r}.with("ssh", "-N", flag, spec, r.host()) }),
-			through("`ssh "+flag+"`, aes128-gcm", func(spec string) []string {
-				return openSSH{route: r}.with("ssh", fastCipher, "-N", flag, spec, r.host())
-			}),
 		}
 	}
 }

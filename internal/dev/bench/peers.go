@@ -4,6 +4,7 @@ package main
 
 import (
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -72,23 +73,23 @@ func fileCopy(r route, d direction, size int) sides {
 	return func(s *scene) []side {
 		c := s.caller(r)
 		from := c.origin(d, (*scene).file, size)
-		return []side{
-			timed("", c.copy(d, from)),
-			c.peerCopy("`scp`", scp, openSSH{route: r}, d, from),
-			c.peerCopy("`scp`, tuned", scp, s.tuned(r), d, from),
+		ours, plain := timed("", c.copy(d, from)), c.peerCopy("`scp`", scp, openSSH{route: r}, d, from)
+		if r.far { // scp's window alone sets its pace, so one sample is as good as three
+			plain.sample = sync.OnceValue(plain.sample)
+			return []side{ours, plain}
 		}
+		return []side{ours, plain, c.peerCopy("`scp`, tuned", scp, s.tuned(r), d, from)}
 	}
 }
 
 func folderCopy(r route, d direction, count int) sides {
 	return func(s *scene) []side {
-		c, tuned := s.caller(r), s.tuned(r)
+		c := s.caller(r)
 		from := c.origin(d, (*scene).tree, count)
 		return []side{
 			timed("", c.copy(d, from)),
 			c.peerCopy("`rsync -a`", rsync, openSSH{route: r}, d, from),
-			c.peerCopy("`rsync -a`, tuned", rsync, tuned, d, from),
-			c.peerCopy("`tar` over `ssh`, tuned", tar, tuned, d, from),
+			c.peerCopy("`tar` over `ssh`, tuned", tar, s.tuned(r), d, from),
 		}
 	}
 }
@@ -148,12 +149,14 @@ func runBeside(r route, arguments args, line, input, answer string) sides {
 	}
 }
 
-// farAndNear sets hostlink's near side between the two of the far link.
+// farAndNear runs a command with extras on both links. The difference is its round trips.
 func farAndNear(e extras) sides {
 	return func(s *scene) []side {
-		far, near := runWith(route{far: true}, e)(s), runWith(route{}, e)(s)[0]
-		near.name = "near"
-		return []side{far[0], near, far[1]}
+		arguments, _, _, answer := e.forms()
+		on := func(c caller) task {
+			return answering(answer, func() string { return c.call("host_run", arguments).stdout() })
+		}
+		return []side{timed("", on(s.caller(route{far: true}))), timed("near", on(s.caller(route{})))}
 	}
 }
 

@@ -86,6 +86,7 @@ func sweep(sc scale) []table {
 		{"`host_edit`", caller.edit, medium, needs{}},
 		{"`host_ls` of all pages", caller.list, crowd, needs{}},
 		{"`host_put` of a folder", copyOf(put, tree), crowd, needs{}},
+		{"`host_put` of a folder onto itself", caller.putTwice, crowd, needs{}},
 		{"`host_get` of a folder", copyOf(get, tree), crowd, needs{}},
 	}, setting{mcpStdio, near, false, text})
 
