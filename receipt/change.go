@@ -1,5 +1,7 @@
 package receipt
 
+import "golang.org/x/text/encoding/charmap"
+
 // Content is what a call sent, changed and printed, as far as the run's [Level] keeps it.
 type Content struct {
 	// Input is the start of a command's input, if that is text.
@@ -37,6 +39,25 @@ type Change struct {
 	// Diff holds the hunks of a unified diff, whole. It is empty unless both sides are
 	// text of ordinary size, and differ.
 	Diff string `json:"diff,omitempty"`
+	// Latin1 says that the hunks are not UTF-8, so each character of Diff stands for one byte.
+	Latin1 bool `json:"latin1,omitempty"`
+	// OldMode, in octal, is set for a file that was deleted or given NewMode. OldOwner, as
+	// "uid:gid", is set for the former.
+	OldMode  string `json:"old_mode,omitempty"`
+	NewMode  string `json:"new_mode,omitempty"`
+	OldOwner string `json:"old_owner,omitempty"`
+	// Reversible says that this record and the file as it was left give the old file exactly.
+	// That was tried when the change was made.
+	Reversible bool `json:"reversible,omitempty"`
+}
+
+// ExactDiff returns the hunks in the file's own bytes.
+func (c Change) ExactDiff() string {
+	if !c.Latin1 {
+		return c.Diff
+	}
+	exact, _ := charmap.ISO8859_1.NewEncoder().String(c.Diff) // what no run wrote gives no diff
+	return exact
 }
 
 // An Action is the kind of a [Change].

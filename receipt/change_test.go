@@ -38,7 +38,7 @@ func TestHostileContentStaysText(t *testing.T) {
 	require.NoError(t, r.End(&receipt.Call{Host: "web", Content: receipt.Content{
 		Input: text, Changes: []receipt.Change{change}, Output: receipt.Output{Stdout: text},
 	}}))
-	require.NoError(t, r.JobEnded("web", "", receipt.Output{Stderr: text}))
+	require.NoError(t, r.JobEnded(receipt.Event{Host: "web", Output: receipt.Output{Stderr: text}}))
 	for _, page := range []string{show(t, dir), showChanges(t, dir)} {
 		assert.Contains(t, page, `Run started\r\x1b[2J`)
 		assert.Equal(t, -1, strings.IndexFunc(page, func(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }))
@@ -61,6 +61,11 @@ func TestList(t *testing.T) {
 			require.NoError(t, r.Begin(&receipt.Call{Host: "web"}))
 		}
 	}
+	elsewhere := filepath.Join(runs, "deep/down")
+	require.NoError(t, os.CopyFS(filepath.Join(elsewhere, "receipts"), os.DirFS("testdata/v2")))
+	for _, dir := range []string{elsewhere, elsewhere, filepath.Join(runs, "a"), filepath.Join(runs, "removed")} {
+		require.NoError(t, receipt.Enlist(runs, dir))
+	}
 	listed, err := receipt.List(runs)
 	require.ErrorIs(t, err, receipt.ErrInvalid)
 	require.ErrorContains(t, err, filepath.Join(runs, "b"))
@@ -69,7 +74,7 @@ func TestList(t *testing.T) {
 		dirs = append(dirs, filepath.ToSlash(run.Dir[len(runs):]))
 		assert.False(t, run.Started.After(listed[max(0, i-1)].Started), "the newest comes first")
 	}
-	assert.ElementsMatch(t, []string{"/begun", "/a", "/a/receipts-1"}, dirs)
+	assert.ElementsMatch(t, []string{"/begun", "/a", "/a/receipts-1", "/deep/down"}, dirs)
 }
 
 func TestTheLevelThatKeepsMoreWins(t *testing.T) {

@@ -1,7 +1,9 @@
 package receipt
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,18 +19,51 @@ type Run struct {
 	Receipt
 }
 
-// List returns the runs whose folders are in dir, newest first, without those that made no
-// call. A receipt that cannot be read hides no other: the error joins all such failures,
+// pointerSuffix ends the name of a file that holds the path of a run's folder.
+const pointerSuffix = ".elsewhere"
+
+// Enlist has [List] find, among the runs in dir, those in runDir, for as long as they are there.
+func Enlist(dir, runDir string) error {
+	runDir, err := filepath.Abs(runDir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		name := fmt.Sprintf("%.8x%s", sha256.Sum256([]byte(runDir)), pointerSuffix)
+		err = os.WriteFile(filepath.Join(dir, name), []byte(runDir), 0o600)
+	}
+	return failed(err)
+}
+
+// runFolders returns the entries of dir, and in a pointer's place the folder that it names.
+func runFolders(dir string) (folders []string, err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		folder := filepath.Join(dir, entry.Name())
+		if strings.HasSuffix(folder, pointerSuffix) {
+			target, _ := os.ReadFile(folder) // what leads nowhere is no run
+			folder = string(target)
+		}
+		folders = append(folders, folder)
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders), err
+}
+
+// List returns the runs whose folders are in dir or enlisted there, newest first, without those that
+// made no call. A receipt that cannot be read hides no other: the error joins all such failures,
 // and comes with the rest.
 func List(dir string) ([]Run, error) {
-	entries, err := os.ReadDir(dir)
+	folders, err := runFolders(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, unreadable(err)
 	}
 	var runs []Run
 	var failures []error
-	for _, entry := range entries {
-		runDir := filepath.Join(dir, entry.Name())
+	for _, runDir := range folders {
 		inside, _ := os.ReadDir(runDir) // what is no folder is no run
 		for _, folder := range inside {
 			run := Run{Dir: runDir}

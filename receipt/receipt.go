@@ -64,6 +64,8 @@ type Host struct {
 	Hop
 	// Jumps are the jump hosts on the way, the nearest first.
 	Jumps []Hop `json:"jumps,omitempty"`
+	// Workdir is where relative paths start, as it was given. Empty means the account's home.
+	Workdir string `json:"workdir,omitempty"`
 	// Calls counts the lines of the host's log.
 	Calls int `json:"calls"`
 	// Reconnects and ExtraConnections count the events of those kinds.
@@ -169,7 +171,10 @@ type Event struct {
 	Host   string         `json:"host"`
 	Kind   linkevent.Kind `json:"kind"`
 	Detail string         `json:"detail,omitempty"`
-	// Output is that of a job that has ended, if the run keeps it.
+	// OutputID, ExitStatus and Output are those of a job that has ended. The status is nil unless
+	// it ended by itself, and the output is there if the run keeps it.
+	OutputID   string `json:"output_id,omitempty"`
+	ExitStatus *int   `json:"exit_status,omitempty"`
 	Output
 }
 

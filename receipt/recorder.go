@@ -149,9 +149,10 @@ func (r *Recorder) Event(id string, kind linkevent.Kind, detail string) error {
 	return r.logEvent(Event{Host: id, Kind: kind, Detail: detail})
 }
 
-// JobEnded logs the event of that kind, with the end of the job's output.
-func (r *Recorder) JobEnded(id, detail string, output Output) error {
-	return r.logEvent(Event{Host: id, Kind: JobEnded, Detail: detail, Output: output})
+// JobEnded logs end as the event of that kind, at this time.
+func (r *Recorder) JobEnded(end Event) error {
+	end.Kind = JobEnded
+	return r.logEvent(end)
 }
 
 func (r *Recorder) logEvent(event Event) error {

@@ -123,11 +123,18 @@ func (p *page) hop(label string, hop Hop) {
 
 func (p *page) calls(dir, id, heading string) error {
 	p.heading = heading
+	ends, err := JobEnds(dir, id)
+	if err != nil {
+		return err
+	}
 	for call, err := range Calls(dir, id) {
 		if err != nil {
 			return err
 		}
 		p.row("", "%s  %s: %s", stamp(call.Time), request(call), outcome(call))
+		if end, ok := ends[call.OutputID]; ok && call.ExitStatus == nil {
+			p.row("", "  %s  ended as %s", stamp(end.Time), end.Detail)
+		}
 		p.input(call.Input)
 		p.output(call.Output)
 	}

@@ -62,8 +62,11 @@ func (p *page) change(change Change) {
 	if change.NewSize != nil {
 		text += fmt.Sprintf(", %d B after", *change.NewSize)
 	}
+	if change.NewMode != "" {
+		text += ", mode " + change.OldMode + " to " + change.NewMode
+	}
 	p.row("", "%s %s", change.Action, text)
-	p.block("", change.Diff)
+	p.block("", change.ExactDiff())
 }
 
 // block prints a text of many lines, set in so far that none can pass for the page's own.

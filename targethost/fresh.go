@@ -10,11 +10,10 @@ import (
 // Otherwise it waits, at most 30 seconds, until one more connection would stay under a
 // firewall's rate limit.
 func (l *Link) PrepareFreshSignIn(ctx context.Context) error {
-	main, err := l.pool.Main(ctx)
-	if err != nil {
+	if err := l.pool.Connect(ctx); err != nil {
 		return err
 	}
-	if main.NeedsTouch {
+	if l.Info().NeedsPerson {
 		return ErrUnsupported.Errorf("each sign-in to this server needs the person, so none can be tried without them").
 			Next("Ask the person to make this change, with a second way in at hand")
 	}
@@ -22,7 +21,7 @@ func (l *Link) PrepareFreshSignIn(ctx context.Context) error {
 }
 
 // WithFreshSignIn signs in once more, to the same address and host key and through the same jump
-// host, and lends work that connection. It shows whether a newcomer would still get in.
+// host, and lends work that connection. It asks nobody, and shows whether the account still gets in.
 //
 // The link's own connections are untouched, and a password that is refused here is not held
 // against them: the server may take it again once a change has been put back.
@@ -32,7 +31,7 @@ func (l *Link) WithFreshSignIn(ctx context.Context, work func(Machine) error) er
 		return err
 	}
 	config, known := l.config, l.Info()
-	config.SignIn, config.Jump, config.Observe = signIn, nil, nil
+	config.SignIn, config.Jump, config.Person, config.Observe = signIn, nil, nil, nil
 	fresh, err := newLink(ctx, config)
 	if err != nil {
 		return err

@@ -56,7 +56,8 @@ type Call struct {
 	injected int64
 }
 
-// Host returns the machine to work on, and logs the commands that a tool sends it.
+// Host returns the machine to work on, and logs the commands that a tool sends it and
+// the files that it writes, edits, moves and deletes there.
 // What comes from it is not masked yet, so pass it through [Call.Mask] before cutting
 // or reshaping it.
 //

@@ -12,8 +12,9 @@ import (
 // of the commands that the tool sends, so that no author has to.
 type commandLog struct {
 	targethost.Machine
+	call *Call
 
-	mu     sync.Mutex
+	mu     sync.Mutex      // also for what the call records of files
 	lines  strings.Builder // stops growing past maxLogged
 	sudo   bool
 	status *int // of the last that Run saw end

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -16,7 +15,6 @@ import (
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
-	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/textedit"
 )
 
 // A previewer is the arguments of a call whose approver sees a diff.
@@ -147,14 +145,10 @@ func (c *Call) previewHunks(old, now string) string {
 		return remark(fmt.Sprintf("It is no text, and will have %d bytes", len(now)))
 	}
 	known, rest := c.knownMasker(), c.given.WithFinder(c.set.logFinder, mask.Source{Exempt: c.own.holds})
-	old, now = c.maskBoth(func(text string) string { return rest.String(known.String(text)) }, old, now)
-	var hunks string
-	if max(len(old), len(now)) <= maxDiffed {
-		hunks = unifiedHunks(old, now)
-	} else {
-		hunks, _ = textedit.Open(mask.New(), "", []byte(old)).Diff(textedit.Open(mask.New(), "", []byte(now)))
+	if hunks, ok := c.maskedDiff(old, now, known, rest); ok {
+		return hunks
 	}
-	return cmp.Or(word(len(hunks) <= maxLogged, hunks), remark("The change is too large to show, or lies in a secret"))
+	return remark("The change is too large to show")
 }
 
 // remark returns a line that patch takes for a comment.

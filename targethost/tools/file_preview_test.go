@@ -64,7 +64,7 @@ func TestAnApproverSeesAMaskedDiff(t *testing.T) {
 			`^--- /dev/null\n\+\+\+ new\n@@ -0,0 \+1 @@\n\+PASSWORD=zR4nW8cJ1yBd6sXf\n$`},
 		{"host_write", object{"path": "env", "content": "more\n", "append": true}, `password]\n\+more\n$`},
 		{"host_write", object{"path": "binary", "content": "text"}, `\n\\ It is no text, and will have 4 bytes\n$`},
-		{"host_edit", object{"path": "long", "old": "end", "new": "END"}, `@@ -204800,2 .*\n x\n-end\n\+END\n$`},
+		{"host_edit", object{"path": "long", "old": "end", "new": "END"}, `@@ -204798,4 .*\n( x\n){3}-end\n\+END\n$`},
 	} {
 		r.call(step.tool, step.args)
 		assert.Regexp(t, step.want, a.diff)

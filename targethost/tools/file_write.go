@@ -73,12 +73,8 @@ func writeTool() Tool {
 			return writeResult{}, err
 		}
 		c.noteFilledIn()
-		now := versionOf(args.Content)
-		if args.Append {
-			now = appended(*old, args.Content)
-		}
 		c.entry.BytesIn = n
-		c.recordWrite(args.Path, "", *old, now)
+		c.recordWrite(args.Path, "", *old, written(*old, versionOf(args.Content), options))
 		return writeResult{n}, nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/detach"
@@ -150,10 +151,23 @@ func (j *job) leaveCall(c *Call) {
 		defer context.AfterFunc(s.life, func() { j.stop(cancelled) })()
 		<-j.done
 		s.outputs.freePlace(j.host)
-		detail := fmt.Sprintf("%s: %s, %d B out", j.id, j.outcome(), j.size())
-		// No caller is left to tell of a failure, and the next call will meet it too.
-		_ = s.config.Receipt.JobEnded(j.host, detail, j.loggedOutput())
+		j.logEnd(s, j.loggedOutput())
 	})
+}
+
+// logEnd logs the event to which the id in a job's line leads.
+func (j *job) logEnd(s *Set, output receipt.Output) {
+	end := receipt.Event{Host: j.host, OutputID: j.id, ExitStatus: j.exitStatus(), Output: output}
+	end.Detail = fmt.Sprintf("%s: %s, %d B out", j.id, j.outcome(), j.size())
+	_ = s.config.Receipt.JobEnded(end) // the next call will meet a failure too
+}
+
+// exitStatus is nil unless the work ended by itself.
+func (j *job) exitStatus() *int {
+	if j.stopped != "" || j.err != nil {
+		return nil
+	}
+	return &j.status
 }
 
 // A meter holds a stream to its job's limit, and tells how much both have had.
@@ -247,12 +261,11 @@ func (j *job) outcome() string {
 
 // reportEnd gives the log how a finished job ended, and the result its notes.
 func (j *job) reportEnd(c *Call) {
-	c.entry.Stopped = string(j.stopped)
-	if j.stopped == "" && j.err == nil {
-		c.entry.ExitStatus = &j.status
-	}
+	c.entry.Stopped, c.entry.ExitStatus = string(j.stopped), j.exitStatus()
 	if hasEvent := isClosed(j.leftCall) && j.follower == nil; !hasEvent && !j.endLogged.Swap(true) {
-		c.entry.Output = j.loggedOutput()
+		if c.entry.Output = j.loggedOutput(); j.follower != nil {
+			j.logEnd(c.set, receipt.Output{})
+		}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -153,7 +153,7 @@ func (c *Call) begin(ctx context.Context) error {
 		return err
 	}
 	if c.host != nil {
-		c.sent = &commandLog{Machine: c.host.Link}
+		c.sent = &commandLog{Machine: c.host.Link, call: c}
 	}
 	if c.onBegin != nil {
 		c.onBegin()

@@ -26,12 +26,19 @@ func (c *Call) contentMasker() *mask.Masker {
 	return c.given.WithFinder(c.set.logFinder, mask.Source{Exempt: line.holds})
 }
 
-// maskContent masks a whole text for the log. What the agent knows by a placeholder keeps that one.
-func (c *Call) maskContent(text string) string {
+// contentMaskers mask a whole text for the log, in turn. What the agent knows by a placeholder keeps that one.
+func (c *Call) contentMaskers() []*mask.Masker {
 	if c.set.config.MaskFound {
-		text = c.fileMasker().String(text)
+		return []*mask.Masker{c.fileMasker(), c.contentMasker()}
 	}
-	return c.contentMasker().String(text)
+	return []*mask.Masker{c.contentMasker()}
+}
+
+func (c *Call) maskContent(text string) string {
+	for _, masker := range c.contentMaskers() {
+		text = masker.String(text)
+	}
+	return text
 }
 
 func isText(content string) bool {

@@ -9,10 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/patch"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
@@ -36,15 +39,17 @@ func versionOf[T string | []byte](content T) version {
 	return v
 }
 
-// appended returns old with more at its end.
-func appended(old version, more string) version {
+// written returns what a write of sent has made of old.
+func written(old, sent version, options hostfs.WriteOptions) (now version) {
 	switch {
-	case old.Absent || old.HasContent:
-		return versionOf(old.Content + more)
+	case !options.Append || old.Absent:
+		now = sent
+	case old.HasContent && sent.HasContent:
+		now = versionOf(old.Content + sent.Content)
 	case old.Size != nil:
-		return version{Size: new(*old.Size + int64(len(more)))}
+		now.Size = new(*old.Size + *sent.Size)
 	}
-	return version{}
+	return now
 }
 
 // withFormer has the next change to a path say what was there, if the log is to know.
@@ -69,28 +74,47 @@ func (c *Call) recordChange(change receipt.Change, old, now version) {
 	change.Name = c.maskContent(change.Name)
 	change.OldSize, change.NewSize = old.Size, now.Size
 	if diffable(old) && diffable(now) {
-		change.Diff = unifiedHunks(c.maskBoth(c.maskContent, old.Content, now.Content))
+		c.addDiff(&change, old.Content, now.Content)
 	}
 	c.entry.Changes = append(c.entry.Changes, change)
 }
 
-// maskBoth passes the two sides of a diff through hide.
-func (c *Call) maskBoth(hide func(string) string, old, now string) (_, _ string) {
-	// A secret that either side gives away by its name is then known wherever it stands bare.
-	hide(old)
-	hide(now)
-	// One that is too common for that may stand bare too, if this call put it in.
+func (c *Call) addDiff(change *receipt.Change, old, now string) {
+	hunks, ok := c.maskedDiff(old, now, c.contentMaskers()...)
+	if !ok {
+		return
+	}
+	if change.Diff, change.Latin1 = hunks, !utf8.ValidString(hunks); change.Latin1 {
+		change.Diff, _ = charmap.ISO8859_1.NewDecoder().String(hunks) // any byte is a character
+	}
+	restored, err := patch.Reverse(hunks, now)
+	change.Reversible = err == nil && restored == old
+}
+
+// maskedDiff returns the hunks between two whole texts, unless they are too long for the log.
+func (c *Call) maskedDiff(old, now string, maskers ...*mask.Masker) (hunks string, ok bool) {
+	// A secret that is too common to be known by itself may stand bare, if this call put it in.
 	sent := mask.New(slices.Collect(maps.Values(c.values))...)
-	return sent.String(hide(old)), sent.String(hide(now))
+	hunks, ok = patch.Diff(old, now, append(maskers, sent)...)
+	return hunks, ok && len(hunks) <= maxLogged
 }
 
-// unifiedHunks returns the hunks between two whole texts, or none if they are too long for the log.
-func unifiedHunks(old, now string) string {
-	_, hunks, _ := strings.Cut(udiff.Unified("", "", old, now), "+++ \n")
-	return word(len(hunks) <= maxLogged, hunks)
+func diffable(v version) bool {
+	return v.Absent || v.HasContent && (isText(v.Content) || isLegacyText(v.Content))
 }
 
-func diffable(v version) bool { return v.Absent || v.HasContent && isText(v.Content) }
+// isLegacyText tells text in an encoding such as Latin-1 from a binary key, which masking would not find.
+func isLegacyText(content string) bool {
+	high := 0
+	for _, b := range []byte(content) {
+		if b >= utf8.RuneSelf {
+			high++
+		} else if b < ' ' && !unicode.IsSpace(rune(b)) {
+			return false
+		}
+	}
+	return high <= len(content)/4 && strings.Contains(content, "\n")
+}
 
 func (c *Call) recordWrite(path, name string, old, now version) {
 	action := receipt.Written

@@ -165,3 +165,20 @@ func TestRecordHasADetachedJobsOutputOnce(t *testing.T) {
 	assert.Equal(t, &receipt.Excerpt{Text: "done\n"}, r.kept("host_output", wait).Stdout)
 	assert.Nil(t, r.kept("host_output", wait).Stdout)
 }
+
+func TestAJobsLineLeadsToItsEnd(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"background", "detach"} {
+		r := newRun(t, setup{})
+		id := r.call("host_run", object{"command": "exit 3", kind: true})["output_id"]
+		r.call("host_output", object{"output_id": id, "until_exit": true})
+		require.NoError(t, r.Close())
+
+		ends, err := receipt.JobEnds(r.dir, "server")
+		require.NoError(t, err)
+		assert.Equal(t, new(3), ends[r.log("server")[0].OutputID].ExitStatus, kind)
+		var page strings.Builder
+		require.NoError(t, receipt.Show(&page, r.dir))
+		assert.Regexp(t, `"exit 3".*\n +\S+  ended as \S+: exit 3`, page.String())
+	}
+}
