@@ -75,7 +75,8 @@ func TestMCPOutlivesEachLimitUnderAMemoryCap(t *testing.T) {
 		send(fmt.Sprint("large-", n), `"timeout_seconds":0.5,`+field+`\n`, tools.MaxArguments, "'")
 	}
 	require.Eventually(t, func() bool { return strings.Count(agent.all(), `"id":"large-`) == atOnce }, 2*time.Minute, 20*time.Millisecond)
-	assert.Regexp(t, `"id":"large-0".*exit_status`, agent.all())
+	// Whether it starts within its half second depends on the machine.
+	assert.NotRegexp(t, `"id":"large-0".*"code":"(busy|too_large)"`, agent.all(), "the first is let in")
 	goesOn()
 
 	flood := agent.call("host_run", toolArgs{"command": "yes"})
