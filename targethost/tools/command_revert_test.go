@@ -18,9 +18,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
@@ -66,6 +68,7 @@ func (r *testRun) guardsEnd(message string) string {
 }
 
 func TestRevert(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const revert = "echo reverted >>log"
 	atOnce(t, map[string]func(*testing.T){
@@ -151,6 +154,34 @@ func TestRevertIsRefusedBeforeAnythingRuns(t *testing.T) {
 	assert.Empty(t, r.onServer("ran"))
 }
 
+// A codeGiver is a person who answers every question alike.
+type codeGiver string
+
+func (code codeGiver) Answer(context.Context, string) (string, error) { return string(code), nil }
+func (codeGiver) Show([]string)                                       {}
+
+func TestRevertNeedsASignInWithoutThePerson(t *testing.T) {
+	t.Parallel()
+	withCode := hosttest.Options{Prompts: []string{"Verification code: "}}
+	attend := func(c *targethost.Config) { c.Person = codeGiver(c.SignIn.(targethost.SignIn).Password.Reveal()) }
+	args := object{"command": "echo 1 >ran", "revert": "rm ran"}
+
+	r := newRun(t, setup{server: withCode, link: attend})
+	assert.Contains(t, r.fails("unsupported", "host_run", args), "needs the person")
+	assert.Empty(t, r.onServer("ran"))
+
+	target := hosttest.Serve(t, hosttest.Options{Name: "target.test"})
+	withCode.JumpTo = []*hosttest.Server{target}
+	r = newRun(t, setup{server: withCode, link: func(c *targethost.Config) {
+		attend(c)
+		jump := *c
+		*c = target.Config()
+		c.Jump = &jump
+	}})
+	assert.Contains(t, r.call("host_run", args)["note"], "disarmed")
+	assert.Equal(t, 1, r.server.Counts().Connections, "a jump host's code is not asked again")
+}
+
 func TestTheRevertIsClassedAndShown(t *testing.T) {
 	t.Parallel()
 	var asked approval.Request
@@ -182,6 +213,7 @@ func (c dyingConn) Write(p []byte) (int, error) {
 }
 
 func TestARunnerThatDiesAtAnyStepLeavesTheChangeConfirmedOrReverted(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const plenty = 1000
 	dieAfter := func(t *testing.T, writes int64) (used int64) {

@@ -1,6 +1,8 @@
 package tools_test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -100,6 +103,19 @@ func TestRecordOverSFTPReadsNoOldFile(t *testing.T) {
 	assert.Equal(t, "created f - 2\n@@ -0,0 +1 @@\n+a\n", r.changed("host_write", object{"path": "f", "content": "a\n"}))
 	assert.Equal(t, "written f 2 3\n", r.changed("host_write", object{"path": "f", "content": "bb\n"}))
 	assert.Equal(t, "deleted f 3 -\n", r.changed("host_delete", object{"path": "f"}))
+}
+
+func TestRecordOfARunnersOwnTool(t *testing.T) {
+	t.Parallel()
+	rotate := tools.New(tools.Spec[struct{}]{Name: "rotate"}, func(ctx context.Context, c *tools.Call, none struct{}) (struct{}, error) {
+		files := c.Host().Files()
+		_, err := files.Write(ctx, "f", strings.NewReader("a\n"), hostfs.WriteOptions{})
+		return none, cmp.Or(err, files.Edit(ctx, "f", func([]byte) ([]byte, error) { return []byte("b\n"), nil }),
+			files.Move(ctx, "f", "g"), files.Delete(ctx, "g"))
+	})
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Tools = []tools.Tool{rotate} }})
+	assert.Equal(t, "created f - 2\n@@ -0,0 +1 @@\n+a\nwritten f 2 2\n@@ -1 +1 @@\n-a\n+b\nmoved f g - -\n"+
+		"deleted g 2 -\n@@ -1 +0,0 @@\n-b\n", r.changed("rotate", object{}))
 }
 
 func TestRecordLevels(t *testing.T) {
