@@ -18,6 +18,8 @@ if (byId("player")) {
         Object.assign(span.style, look);
         return span;
       }));
+      const widths = terminal.textContent.split("\n").map((row) => row.length);
+      terminal.style.setProperty("--columns", Math.max(80, ...widths));
       if (!drawn?.screen) terminal.scrollTop = 0;
     } else {
       const end = view?.end ?? 0, start = Math.max(0, end - scrollback);
