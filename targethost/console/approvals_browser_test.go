@@ -66,7 +66,8 @@ func TestBrowserLocksACardThatHasMoved(t *testing.T) {
 		ask(t, queue, approval.Request{Host: "web", Call: command})
 	}
 	b := openTab(t, serve(t, console.Access{Approvals: console.QueueApprovals(queue, nil)}))
-	b.until(`!addEventListener("moved", () => window.locked ??= document.querySelector("#cards .allow")?.disabled)`)
+	b.until(`!addEventListener("moved", ({ target }) =>
+		target.id == "cards" && (window.locked ??= target.querySelector(".allow").disabled))`)
 	b.click(".allow")
 	b.until(`"locked" in window && document.querySelectorAll(".ask").length == 1`)
 	assert.Equal(t, "true", b.value(`window.locked`))

@@ -3,10 +3,10 @@ package console
 import (
 	"html/template"
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/hostlink-sdk/hostlink/internal/visible"
@@ -65,9 +65,12 @@ func diffLines(diff string) (lines []diffLine) {
 	return lines
 }
 
+// firstWord matches a plain word, and not the name of a file or a server.
+var firstWord = regexp.MustCompile(`^[a-z]+( |$)`)
+
 func capital(text string) string {
-	if first, size := utf8.DecodeRuneInString(text); unicode.IsLower(first) {
-		return string(unicode.ToUpper(first)) + text[size:]
+	if firstWord.MatchString(text) {
+		return strings.ToUpper(text[:1]) + text[1:]
 	}
 	return text
 }
