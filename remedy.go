@@ -15,6 +15,7 @@ const (
 	SetShell        Remedy = "shell"
 	SetFingerprint  Remedy = "fingerprint" // the subject is the fingerprint that the server showed
 	SetNetworks     Remedy = "networks"    // no subject
+	SetTunnel       Remedy = "tunnel"      // no subject
 	SetScratch      Remedy = "scratch"     // no subject
 )
 

@@ -74,10 +74,16 @@ func (a Answers) under(flags Flags) Answers {
 // ssh-agent, an operator's token for the gateway, and any other variable with
 // the same value as one of these.
 func (a Answers) Environ(environ []string, also ...string) []string {
-	names := append([]string{"SSH_AUTH_SOCK", "HOSTLINK_GATEWAY_TOKEN"}, also...)
+	names := append([]string{"SSH_AUTH_SOCK"}, also...)
 	for _, answer := range a {
 		names = append(names, answer.Variables...)
 	}
+	return withoutSecrets(environ, names)
+}
+
+// withoutSecrets drops the named variables, the gateway's token, and any with the same value.
+func withoutSecrets(environ, names []string) []string {
+	names = append(slices.Clip(names), "HOSTLINK_GATEWAY_TOKEN")
 	isNamed := func(name string) bool {
 		return slices.ContainsFunc(names, func(named string) bool {
 			return named == name || runtime.GOOS == "windows" && strings.EqualFold(named, name)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +46,13 @@ type Desk struct {
 	// Lazy makes links that connect, and read a named key file, at first use.
 	Lazy bool
 
+	// AllowTunnel is --allow-tunnel, the person's word for routes that the policy cannot
+	// judge; see targethost.Config. Only a schedule that was made with it also turns it on.
+	AllowTunnel bool
+	// SecretVariables names variables that a ProxyCommand must not get, beside those
+	// that hold the run's sign-ins.
+	SecretVariables []string
+
 	// Policy and Dial go to every link and every jump host; see
 	// targethost.Config for their zero values.
 	Policy netpolicy.Policy
@@ -54,9 +62,9 @@ type Desk struct {
 // Collect returns the answers for the target hosts of m. If m is nil, the flags
 // declare the hosts.
 //
-// With no Prompter it connects to nothing. With one it tries a sign-in that it
-// had to guess or ask for, so that the person can correct it and it is saved
-// only once it has worked.
+// With no Prompter it connects only where UserSetup finds no key, to see whether the
+// server needs any. With one it tries a sign-in that it had to guess or ask for,
+// so that the person can correct it and it is saved only once it has worked.
 func (d Desk) Collect(ctx context.Context, m *manifest.Manifest, flags Flags) (Answers, error) {
 	d, hosts, err := d.begin(m, flags)
 	if err != nil {
@@ -146,6 +154,9 @@ func (d Desk) begin(m *manifest.Manifest, flags Flags) (Desk, []request, error) 
 		return d, nil, err
 	}
 	hosts, err := flags.requests(*m)
+	for _, host := range hosts {
+		d.SecretVariables = slices.Concat(d.SecretVariables, host.settings.variables())
+	}
 	return d, hosts, err
 }
 

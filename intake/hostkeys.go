@@ -67,7 +67,11 @@ func (d Desk) AcceptHostKey(ctx context.Context, server, fingerprint string) (kn
 	if err != nil {
 		return knownhosts.Trust{}, err
 	}
+	defer last.leaveRoute(false)
 	if err := last.signInJumps(ctx, request{}); err != nil {
+		return knownhosts.Trust{}, err
+	}
+	if err := last.openRoute(ctx); err != nil {
 		return knownhosts.Trust{}, err
 	}
 	info, err := targethost.Probe(ctx, last.config())

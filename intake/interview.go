@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
@@ -33,6 +34,7 @@ func (d Desk) interviewAll(ctx context.Context, hosts []request) ([]*hop, error)
 		if err != nil {
 			for _, answered := range hops {
 				answered.trial.close()
+				answered.leaveRoute(false)
 			}
 			return nil, err
 		}
@@ -55,13 +57,16 @@ func (d Desk) interview(ctx context.Context, host request) (*hop, error) {
 		host.settings.Host = server
 	}
 	last, err := d.route(ctx, host)
+	if err == nil {
+		err = last.checkRoute(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := last.signInJumps(ctx, host); err != nil {
-		return nil, err
+	if err = last.signInJumps(ctx, host); err == nil {
+		err = last.signIn(ctx, host, asked)
 	}
-	if err := last.signIn(ctx, host, asked); err != nil {
+	if last.leaveRoute(err == nil && host.keep == mayKeep); err != nil {
 		return nil, err
 	}
 	if d.Prompter != nil {
@@ -91,9 +96,11 @@ func (h *hop) signInJumps(ctx context.Context, host request) error {
 // for the server is asked how to sign in, too.
 func (h *hop) signIn(ctx context.Context, want request, asked bool) error {
 	err := h.findSignIn(ctx, want, asked)
-	if err == nil && want.reuse && !h.desk.Lazy {
+	switch {
+	case h.isJump: // see leaveRoute
+	case err == nil && want.reuse && (!h.desk.Lazy || h.trial.tookPerson()):
 		h.trial.hold()
-	} else {
+	default:
 		h.trial.close()
 	}
 	return err
@@ -153,8 +160,11 @@ func (h *hop) guess(ctx context.Context, want request, named namedSignIn) (targe
 		return targethost.SignIn{}, h.missing()
 	}
 	signIn, err := h.ownKeys(ctx, named.passphrase, want.keep.hasAgent())
-	if err != nil || h.desk.Prompter == nil || h.desk.Lazy && want.keep == mayKeep {
-		return signIn, err
+	if err != nil {
+		return signIn, h.tryWithout(ctx, signIn, err)
+	}
+	if h.desk.Prompter == nil || h.desk.Lazy && want.keep == mayKeep {
+		return signIn, nil
 	}
 	if h.guessRefused != nil {
 		return signIn, h.guessRefused
@@ -165,6 +175,24 @@ func (h *hop) guess(ctx context.Context, want request, named namedSignIn) (targe
 		return signIn, nil
 	}
 	return signIn, h.try(ctx, signIn)
+}
+
+// tryWithout sees whether a server for which the user has no key needs any: Tailscale's
+// does not. If it does, the error is missing, which says why there is none.
+func (h *hop) tryWithout(ctx context.Context, empty targethost.SignIn, missing error) error {
+	if !h.desk.UserSetup {
+		return missing
+	}
+	err := h.try(ctx, empty)
+	switch {
+	case h.refusal != nil: // a jump host's
+	case errors.Is(err, handshake.ErrNothingToOffer):
+		return missing
+	case h.desk.Prompter == nil && isAny(err, fault.Unresolved, fault.Unreachable, fault.HostKeyUnknown):
+		lacking := fault.From(missing)
+		return lacking.Next("If it needs none, what stands in the way is %s. Otherwise: %s", fault.CodeOf(err), lacking.NextStep())
+	}
+	return err
 }
 
 // tryGuesses makes up for the trials that were spared on the way to h, and
@@ -222,7 +250,7 @@ func (h *hop) complete(ctx context.Context, want request, named namedSignIn, sig
 	if want.keep != mayKeep {
 		return h.save(ctx, signIn)
 	}
-	if signIn.Source != sourcePrompt {
+	if signIn.Source != sourcePrompt || h.trial == nil {
 		return nil
 	}
 	yes, err := h.confirm(ctx, Question{Topic: TopicSave, Text: "Save this sign-in in the system keychain? (yes/no)"})

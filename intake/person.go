@@ -3,7 +3,9 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
@@ -21,6 +23,37 @@ func (h *hop) person() targethost.Person {
 		return nil
 	}
 	return promptedPerson{prompter, h.host.id, h.name()}
+}
+
+// errAskLater ends a trial that has got as far as a question.
+var errAskLater = errors.New("the question is left for the run's own link")
+
+// trialPerson is person for a trial. A code is asked for only where it is not wasted.
+func (h *hop) trialPerson() targethost.Person {
+	switch person := h.person(); {
+	case h.host.keep == mustKeep:
+		return absentPerson{person, fault.Unsupported.
+			Errorf("%s asks a question at each sign-in, and a schedule's run has nobody to answer", h.name()).
+			Next("Use an account that needs no second step")}
+	case person != nil && h.host.keep == mayKeep && !h.host.reuse && !h.isJump:
+		return absentPerson{person, errAskLater}
+	default:
+		return person
+	}
+}
+
+// An absentPerson answers nothing.
+type absentPerson struct {
+	onlooker targethost.Person // may be nil
+	why      error
+}
+
+func (p absentPerson) Answer(context.Context, string) (string, error) { return "", p.why }
+
+func (p absentPerson) Show(lines []string) {
+	if p.onlooker != nil {
+		p.onlooker.Show(lines)
+	}
 }
 
 func (p promptedPerson) Answer(ctx context.Context, question string) (string, error) {

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -64,7 +65,7 @@ func (d Desk) follow(
 	ctx context.Context, host request, typed string, address targethost.Address, jumps []string, depth int,
 ) (*hop, error) {
 	if depth > maxJumps {
-		return nil, fault.BadAddress.Errorf("the ProxyJump lines for %s go round in a circle, "+
+		return nil, fault.BadAddress.Errorf("the ProxyJump or ProxyCommand lines for %s go round in a circle, "+
 			"or through more than %d hosts", host.id, maxJumps).
 			Next("Give the first jump host ProxyJump none in ~/.ssh/config")
 	}
@@ -74,13 +75,12 @@ func (d Desk) follow(
 	}
 	h := &hop{desk: d, host: host, typed: typed, isJump: depth > 0, setup: setup, link: targethost.Config{
 		Address: address, HostKeyAlias: setup.KeyAlias, HostKeys: d.hostKeys(setup.KnownHostsFiles), Policy: d.Policy,
-		Dial: d.Dial,
+		Dial: d.Dial, AllowTunnel: d.AllowTunnel, WeakAlgorithms: setup.WeakAlgorithms,
 	}}
 	if len(jumps) == 0 {
-		if setup.ProxyCommand {
-			return nil, fault.Unsupported.Errorf("your ssh config reaches %s through a ProxyCommand, "+
-				"whose connection hostlink cannot check", address.Host).
-				Next("Use ProxyJump instead, or name the server by an address that has no ProxyCommand")
+		if setup.ProxyCommand != "" {
+			env := withoutSecrets(os.Environ(), slices.Concat(d.SecretVariables, host.settings.variables()))
+			h.link.ProxyCommand = targethost.ProxyCommand{Line: setup.ProxyCommand, Env: env}
 		}
 		if jumps = setup.Jumps; len(jumps) == 0 {
 			return h, nil
@@ -92,6 +92,17 @@ func (d Desk) follow(
 	}
 	h.before, err = d.follow(ctx, host, nearest, address, farther, depth+1)
 	return h, err
+}
+
+// checkRoute refuses, without a look-up or a connection, a route that no link would take.
+func (h *hop) checkRoute(ctx context.Context) error {
+	config := h.config()
+	config.Lazy = true
+	link, err := targethost.Connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	return link.Close()
 }
 
 // lookUp applies the user's set-up to an address, if the desk is to use it.

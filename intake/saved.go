@@ -155,6 +155,9 @@ func (h *hop) saved(ctx context.Context) (targethost.SignIn, error) {
 	signIn := stored.Unpack(sourceKeychain)
 	if stored.OwnKeys() {
 		own, err := h.ownKeys(ctx, mask.Secret{}, h.host.keep.hasAgent())
+		if err != nil && h.trial == nil {
+			err = h.tryWithout(ctx, own, err)
+		}
 		own.SudoPassword, own.Source = signIn.SudoPassword, sourceKeychain
 		return own, err
 	}

@@ -26,6 +26,8 @@ type Schedule struct {
 	Created  time.Time       `json:"created"`
 	Hosts    []ScheduledHost `json:"hosts"`
 	Networks []netip.Prefix  `json:"networks,omitempty"` // the narrowing that it was made under, if any
+	// AllowTunnel is [Desk.AllowTunnel] as it was made.
+	AllowTunnel bool `json:"allow_tunnel,omitempty"`
 	Options
 }
 
@@ -68,13 +70,16 @@ func (d Desk) CreateSchedule(ctx context.Context, name string, m *manifest.Manif
 	schedule := Schedule{
 		Name: name, Created: time.Now().UTC().Truncate(time.Second), Networks: hops[0].link.Policy.Networks,
 	}
-	schedule.Options = flags.Options
+	schedule.Options, schedule.AllowTunnel = flags.Options, d.AllowTunnel
 	version := envelope.V1
 	for _, last := range hops {
 		schedule.Hosts = append(schedule.Hosts, last.scheduled())
 		if last.link.Shell != "" || last.ownEntry != "" || envelope.IsSet(flags.Options) {
 			version = envelope.V2
 		}
+	}
+	if schedule.AllowTunnel {
+		version = envelope.V3
 	}
 	return schedule, envelope.Save(path, version, schedule)
 }
@@ -151,6 +156,7 @@ func (d Desk) scheduled(ctx context.Context, m *manifest.Manifest, flags Flags) 
 	if d.Policy, err = d.Policy.Narrow(schedule.Networks); err != nil {
 		return nil, err
 	}
+	d.AllowTunnel = d.AllowTunnel || schedule.AllowTunnel
 	var answers Answers
 	for _, host := range schedule.Hosts {
 		last, err := d.resume(ctx, host)
@@ -189,6 +195,9 @@ func (s Schedule) fits(m *manifest.Manifest) error {
 func (d Desk) resume(ctx context.Context, host ScheduledHost) (*hop, error) {
 	settings := Settings{Host: host.Typed, Fingerprint: host.Fingerprint, Workdir: host.Workdir, Shell: host.Shell}
 	last, err := d.route(ctx, request{id: host.ID, settings: settings})
+	if err == nil {
+		err = last.checkRoute(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -203,8 +212,11 @@ func (d Desk) resume(ctx context.Context, host ScheduledHost) (*hop, error) {
 		return nil, fault.BadAddress.Errorf("%s no longer leads to %s by the same way", host.Typed, host.Address).
 			Next("Put your ssh config back as it was, or create the schedule again")
 	}
-	if last.link.SignIn, err = last.saved(ctx); err != nil {
+	defer last.leaveRoute(false)
+	if err := last.signInJumps(ctx, request{}); err != nil {
 		return nil, err
 	}
-	return last, last.signInJumps(ctx, request{})
+	last.link.SignIn, err = last.saved(ctx)
+	last.trial.close()
+	return last, err
 }

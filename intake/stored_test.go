@@ -53,11 +53,11 @@ func TestVersion2StillOpens(t *testing.T) {
 
 func TestNewerAndDamagedFilesAreRefused(t *testing.T) {
 	for content, code := range map[string]error{
-		`{"data":7,"version":3}`:                           intake.ErrNewerFormat,
+		`{"data":7,"version":4}`:                           intake.ErrNewerFormat,
 		`{"version":1,"data":{hunter2`:                     intake.ErrStorage,
 		`{"version":1}`:                                    intake.ErrStorage,
 		`{"version":1,"data":{"netwroks":["10.0.0.0/8"]}}`: intake.ErrStorage,
-		`{"more":7,"version":3}`:                           intake.ErrNewerFormat,
+		`{"more":7,"version":4}`:                           intake.ErrNewerFormat,
 		`{}`:                                               intake.ErrStorage,
 	} {
 		w := goldenWorld(t)
@@ -78,14 +78,14 @@ func TestNewerAndDamagedFilesAreRefused(t *testing.T) {
 // The list is a convenience, so a newer one stops no run.
 func TestANewerListOfRecentServersIsLeftAlone(t *testing.T) {
 	w := goldenWorld(t)
-	const newer = `{"version":3,"data":["other.test"]}`
+	const newer = `{"version":4,"data":["other.test"]}`
 	path := filepath.Join(w.desk.Home, "recent.json")
 	require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
 	w.env["P"] = "x"
 	p := w.expect(turn{intake.TopicServer, "box.test"})
 	w.collect(intake.Flags{Password: one("P")})
 	assert.Empty(t, p.asked[0].Choices)
-	assert.Contains(t, p.told, "newer_format: "+path+" has version 3")
+	assert.Contains(t, p.told, "newer_format: "+path+" has version 4")
 	kept, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.JSONEq(t, newer, string(kept))
@@ -97,14 +97,14 @@ func TestANewerSignInIsNotReplaced(t *testing.T) {
 	require.NoError(t, err)
 	index, err := filepath.Glob(filepath.Join(w.desk.Home, "sign-ins", "*.json"))
 	require.NoError(t, err)
-	const newer = `{"version":3}`
+	const newer = `{"version":4}`
 	w.keychain[w.server] = newer
 	_, err = w.desk.SaveSignIns(t.Context(), w.withPassword())
-	require.ErrorContains(t, err, "the keychain's entry for "+w.server+" has version 3")
+	require.ErrorContains(t, err, "the keychain's entry for "+w.server+" has version 4")
 
 	require.NoError(t, os.WriteFile(index[0], []byte(newer), 0o600))
 	_, err = w.desk.SaveSignIns(t.Context(), w.withPassword())
-	require.ErrorContains(t, err, index[0]+" has version 3")
+	require.ErrorContains(t, err, index[0]+" has version 4")
 	assert.JSONEq(t, newer, w.keychain[w.server])
 	w.connect(w.collect(w.withPassword())) // a run that needs no entry
 }

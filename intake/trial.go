@@ -24,6 +24,8 @@ const (
 	sudoLimit = 30 * time.Second
 	// holdLimit is a firewall's usual window, past which a new connection is free.
 	holdLimit = 30 * time.Second
+	// attendedHoldLimit is for a link that took a person, who may have other hosts to answer.
+	attendedHoldLimit = 15 * time.Minute
 )
 
 // A trialLink is a connection on which a sign-in has worked.
@@ -41,10 +43,18 @@ func (t *trialLink) observe(event linkevent.Event) {
 
 // hold keeps the link open for [trialLink.take], for a while.
 func (t *trialLink) hold() {
-	if t != nil {
-		t.expiry = time.AfterFunc(holdLimit, func() { _ = t.link.Close() })
+	if t == nil || t.expiry != nil {
+		return
 	}
+	limit := holdLimit
+	if t.tookPerson() {
+		limit = attendedHoldLimit
+	}
+	t.expiry = time.AfterFunc(limit, func() { _ = t.link.Close() })
 }
+
+// tookPerson reports whether the same link again would cost the person, say, another code.
+func (t *trialLink) tookPerson() bool { return t != nil && t.link.Info().NeedsPerson }
 
 // take reports whether the link was held, and now belongs to the caller.
 func (t *trialLink) take() bool { return t != nil && t.expiry != nil && t.expiry.Stop() }
@@ -71,6 +81,9 @@ func (h *hop) config() targethost.Config {
 	}
 	if h.before != nil {
 		config.Jump = new(h.before.config())
+		if trial := h.before.trial; trial != nil {
+			config.Via = trial.link
+		}
 	}
 	return config
 }
@@ -88,44 +101,62 @@ func (h *hop) askHostKey(ctx context.Context, offer knownhosts.Offer) (bool, err
 	return yes, err
 }
 
-// checkHostKey settles the hop's host key, unless a connection has, and asks about it if it is unknown.
-func (h *hop) checkHostKey(ctx context.Context) error {
+// openRoute signs in to the jump hosts, once for all the connections to h.
+func (h *hop) openRoute(ctx context.Context) error {
 	if h.refusal == nil {
 		_, h.refusal = h.before.tryGuesses(ctx)
 	}
-	if h.refusal == nil && !h.keyChecked {
+	if jump := h.before; h.refusal == nil && jump != nil && jump.trial == nil {
+		signIn, err := jump.link.SignIn.Load(ctx)
+		if err == nil {
+			err = jump.try(ctx, signIn)
+		}
+		if err != nil {
+			h.refusal = fault.From(err).About("jump host " + jump.link.Address.String())
+		}
+	}
+	return h.refusal
+}
+
+// leaveRoute lets go of the jump hosts' links, which last while h's own goes through
+// them. With more to come, one that took a person is held for that.
+func (h *hop) leaveRoute(moreToCome bool) {
+	for _, jump := range h.before.path() {
+		if moreToCome && jump.trial.tookPerson() {
+			jump.trial.hold()
+		} else {
+			jump.trial.close()
+			jump.trial = nil
+		}
+	}
+}
+
+// checkHostKey settles the hop's host key, unless a connection has, and asks about it if it is unknown.
+func (h *hop) checkHostKey(ctx context.Context) error {
+	if h.openRoute(ctx) == nil && !h.keyChecked {
 		_, h.refusal = targethost.Probe(ctx, h.config())
 		h.keyChecked = h.refusal == nil
 	}
 	return h.refusal
 }
 
-// try signs in, and starts nothing there.
+// try signs in, and starts nothing there. It leaves no trial if a question was put off.
 func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 	h.trial.close()
 	h.trial = nil
-	if h.refusal == nil {
-		_, h.refusal = h.before.tryGuesses(ctx)
-	}
-	if h.refusal != nil {
-		return h.refusal
+	if err := h.openRoute(ctx); err != nil {
+		return err
 	}
 	trial, config, known := new(trialLink), h.config(), h.accepted
-	config.SignIn, config.Lazy, config.Observe = signIn, false, trial.observe
-	var pastJumps atomic.Bool
-	if config.Jump == nil {
-		pastJumps.Store(true)
-	} else {
-		config.Jump.Observe = func(linkevent.Event) { pastJumps.Store(true) } // the first is Connected
-	}
+	config.SignIn, config.Lazy, config.Observe, config.Person = signIn, false, trial.observe, h.trialPerson()
 	link, err := targethost.Connect(ctx, config)
 	switch {
 	case err == nil:
 		trial.link, h.trial, h.keyChecked = link, trial, true
-	// a jump host's, and not ours to mend
-	case !pastJumps.Load() && isAny(err, fault.SignInFailed, fault.SignInMissing):
-		h.refusal = err
-	case errors.Is(err, fault.SignInFailed):
+	case errors.Is(err, errAskLater):
+		h.keyChecked = true
+		return nil
+	case isAny(err, fault.SignInFailed, handshake.ErrNothingToOffer):
 		h.keyChecked = true
 	case errors.Is(err, fault.Unreachable) && h.accepted != known: // the server did not wait for the person
 		return h.try(ctx, signIn)
@@ -136,13 +167,8 @@ func (h *hop) try(ctx context.Context, signIn targethost.SignIn) error {
 // trySudo fails if sudo says that the password is wrong. One that was saved
 // untried would count against the account at every run.
 func (h *hop) trySudo(ctx context.Context, signIn targethost.SignIn) error {
-	if signIn.SudoPassword.Reveal() == "" || !h.hasShell() {
+	if signIn.SudoPassword.Reveal() == "" || !h.hasShell() || h.trial == nil {
 		return nil
-	}
-	if h.triedSudo { // a link never offers sudo a second password
-		if err := h.try(ctx, signIn); err != nil {
-			return err
-		}
 	}
 	h.trial.link.SetSudoPassword(signIn.SudoPassword)
 	ctx, cancel := context.WithTimeout(ctx, sudoLimit)
@@ -164,6 +190,7 @@ func (h *hop) hasShell() bool {
 // open returns the run's link. If a sign-in that was only guessed is refused on
 // it, the person is asked after all.
 func (h *hop) open(ctx context.Context, config targethost.Config) (*targethost.Link, error) {
+	defer h.leaveRoute(false)
 	if link := h.adopt(ctx, config); link != nil {
 		return link, nil
 	}
@@ -184,7 +211,7 @@ func (h *hop) open(ctx context.Context, config targethost.Config) (*targethost.L
 
 // adopt returns the trial's link as if config had just made it, or nil if that is gone.
 func (h *hop) adopt(ctx context.Context, config targethost.Config) *targethost.Link {
-	if config.Lazy {
+	if config.Lazy && !h.trial.tookPerson() {
 		h.trial.close()
 	}
 	if !h.trial.take() {

@@ -26,6 +26,11 @@ type Config struct {
 	// this computer, link-local addresses and cloud metadata.
 	Policy netpolicy.Policy
 
+	// AllowTunnel is the person's word for a route that Policy cannot judge: see [Tunnel].
+	// An address that can be seen is still checked, and a host key of this computer's
+	// own is refused. It cannot be combined with a Policy that narrows.
+	AllowTunnel bool
+
 	// HostKeys decides on the server's key. The zero value trusts none.
 	HostKeys knownhosts.Verifier
 
@@ -44,8 +49,15 @@ type Config struct {
 	WeakAlgorithms ssh.Algorithms
 
 	// Jump, if set, is the host through which this one is reached. It is given
-	// this server's checked address, never its name.
+	// this server's checked address, and its name only under AllowTunnel.
 	Jump *Config
+
+	// Via is a link to Jump that is open already, to use in place of signing in there
+	// again. It then lasts until both are closed. Nil or a closed link changes nothing.
+	Via *Link
+
+	// ProxyCommand, if set, takes the place of Jump and Dial. It needs AllowTunnel.
+	ProxyCommand ProxyCommand
 
 	// Workdir is where commands and relative paths start. Empty means where
 	// ssh would: the account's home, unless a start-up file leaves it. ~ names the home.
@@ -76,7 +88,8 @@ func (c Config) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "config for 
 // Info says which server a link reached, and how. It holds no secret.
 type Info struct {
 	Address Address
-	IP      netip.Addr
+	IP      netip.Addr // zero if a jump host or a ProxyCommand was given the name
+	Tunnel  Tunnel     // empty if the policy judged the address
 	HostKey knownhosts.Trust
 	Method  string // key, certificate, ssh-agent, password, keyboard-interactive or none; several are joined by +
 	Source  string // the sign-in's Source

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
-	"github.com/hostlink-sdk/hostlink/internal/ssh/tunnel"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 )
 
@@ -34,7 +31,7 @@ type dialer struct {
 	person  *attendant
 
 	mu          sync.Mutex
-	ip          netip.Addr
+	to          destination
 	trust       knownhosts.Trust
 	method      string
 	needsPerson bool
@@ -53,6 +50,9 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 	if address.User == "" {
 		return nil, badAddress("has no user, and this computer's user has no name")
 	}
+	if err := config.checkRoute(); err != nil {
+		return nil, err
+	}
 	d := &dialer{config: config, address: address, signIn: newCredentials(config.SignIn), person: &attendant{Person: config.Person}}
 	if config.Jump == nil {
 		return d, nil
@@ -61,6 +61,10 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 		if hops > maxJumps {
 			return nil, fault.BadAddress.Errorf("there are more than %d jump hosts", maxJumps).Next("Check them for a loop")
 		}
+	}
+	if config.Via.retain() {
+		d.jump = config.Via
+		return d, nil
 	}
 	d.jump, err = newLink(ctx, *config.Jump)
 	return d, err
@@ -110,68 +114,22 @@ func (d *dialer) probe(ctx context.Context) error {
 	return nil
 }
 
-// resolve looks the name up the first time, and has the policy judge the address
-// every time: this computer's own addresses can change.
-func (d *dialer) resolve(ctx context.Context) error {
-	ip := cmp.Or(d.info().IP, d.config.IP)
-	var err error
-	if ip.IsValid() {
-		err = d.config.Policy.Check(ip)
-	} else {
-		ip, err = d.config.Policy.Resolve(ctx, d.address.Host)
-	}
-	if d.jump != nil && errors.Is(err, fault.Unresolved) {
-		return fault.Unresolved.Errorf("this computer cannot resolve %s, and a jump host is given only checked addresses", d.address.Host).
-			Next("Give the server's IP address, as HostName in an ssh config")
-	}
-	if err != nil {
-		return err
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.ip = ip.Unmap()
-	return nil
-}
-
 // request describes the next connection, and connects to its jump host if need be.
 func (d *dialer) request(ctx context.Context) (handshake.Request, error) {
 	dial, err := d.transport(ctx)
 	return handshake.Request{
 		Dial:    dial,
-		Address: netip.AddrPortFrom(d.info().IP, d.address.Port).String(),
+		Address: d.hostPort(),
 		Weak:    d.config.WeakAlgorithms,
 		User:    d.address.User,
 		Limit:   cmp.Or(d.config.ConnectTimeout, defaultConnectTimeout),
 	}, err
 }
 
-// transport returns how to reach the server's port.
-func (d *dialer) transport(ctx context.Context) (func(context.Context, string, string) (net.Conn, error), error) {
-	switch {
-	case d.jump != nil:
-		subject := "jump host " + d.jump.dialer.address.String()
-		main, err := d.jump.pool.Main(ctx)
-		if err != nil {
-			return nil, fault.From(err).About(subject)
-		}
-		// Unlike a bare channel, this connection can be closed without the jump host's help.
-		return func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := tunnel.Dial(ctx, main, network, address)
-			if err != nil {
-				return nil, fault.From(err).About(subject)
-			}
-			return conn, nil
-		}, nil
-	case d.config.Dial != nil:
-		return d.config.Dial, nil
-	}
-	return new(net.Dialer).DialContext, nil
-}
-
 func (d *dialer) info() Info {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	info := Info{Address: d.address, IP: d.ip, HostKey: d.trust, Method: d.method}
+	info := Info{Address: d.address, IP: d.to.ip, Tunnel: d.to.tunnel, HostKey: d.trust, Method: d.method}
 	info.NeedsPerson, info.WeakAlgorithms = d.needsPerson, d.weak
 	if d.method != "" {
 		info.Source = d.signIn.loaded.Load().Source

@@ -41,7 +41,7 @@ func (l *Link) WithFreshSignIn(ctx context.Context, work func(Machine) error) er
 		fresh.commands.Stop()
 	}()
 	d := fresh.dialer
-	d.jump, d.ip, d.trust = l.dialer.jump, known.IP, known.HostKey
+	d.jump, d.to, d.trust = l.dialer.jump, destination{known.IP, known.Tunnel}, known.HostKey
 	d.signIn.signers = l.dialer.signIn.signers // unlocking a key is slow
 	l.pool.NoteDial()
 	if err := fresh.pool.Connect(ctx); err != nil {

@@ -60,6 +60,23 @@ func (d *dialer) handshake(ctx context.Context, request handshake.Request, stop 
 	return conn, err
 }
 
+// refuseOwnKey keeps a tunnel from leading back to this computer.
+func (d *dialer) refuseOwnKey(key ssh.PublicKey) error {
+	if d.info().Tunnel == "" {
+		return nil
+	}
+	switch file, err := sshkey.FindHostKey(key, sshkey.ServerFolders()); {
+	case err != nil:
+		return fault.AddressRefused.Errorf("cannot tell whether %s is this computer: %w", d.address.Host, err).
+			Next("Let this account read the public host keys")
+	case file != "":
+		return fault.AddressRefused.
+			Errorf("%s shows this computer's own host key, as in %s, and no run may reach this computer", d.address.Host, file).
+			Next("Check the port. A VM that was cloned from this computer needs host keys of its own")
+	}
+	return nil
+}
+
 func (d *dialer) firstHandshake(ctx context.Context, request handshake.Request, stop error) (*handshake.Conn, error) {
 	name, port := d.address.Host, d.address.Port
 	if d.config.HostKeyAlias != "" {
@@ -70,6 +87,9 @@ func (d *dialer) firstHandshake(ctx context.Context, request handshake.Request, 
 		return nil, err
 	}
 	request.CheckKey = func(ctx context.Context, key ssh.PublicKey) error {
+		if err := d.refuseOwnKey(key); err != nil {
+			return err
+		}
 		trust, err := check.Verify(ctx, key)
 		if err != nil {
 			return err

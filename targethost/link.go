@@ -34,6 +34,7 @@ type Link struct {
 	mu       sync.Mutex // keeps cleanUps from growing once life has ended
 	cleanUps sync.WaitGroup
 	closing  sync.Once
+	holders  int // its owner, and the links that go through it; under mu
 }
 
 // Connect resolves the server's name under the policy, verifies its host key
@@ -70,7 +71,7 @@ func newLink(ctx context.Context, config Config) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{config: config, dialer: d}
+	l := &Link{config: config, dialer: d, holders: 1}
 	l.life, l.end = context.WithCancel(context.Background())
 	var keepRoute func() (release func())
 	if d.jump != nil {
@@ -118,9 +119,12 @@ func (l *Link) Secrets(ctx context.Context, id string) ([]mask.Secret, error) {
 
 // SetSudoPassword gives a connected link the sudo password that its sign-in
 // lacked, for a program that asks for one only once the sign-in has worked. Call
-// it before [Link.Secrets], and before any command.
+// it before [Link.Secrets], and before any command but a trial of the password.
 func (l *Link) SetSudoPassword(password mask.Secret) {
 	if loaded := l.dialer.signIn.loaded.Load(); loaded != nil {
+		if password.Reveal() != loaded.SudoPassword.Reveal() {
+			l.commands.PasswordChanged()
+		}
 		signIn := *loaded
 		signIn.SudoPassword = password
 		l.dialer.signIn.loaded.Store(&signIn)
@@ -130,19 +134,38 @@ func (l *Link) SetSudoPassword(password mask.Secret) {
 // Close stops the commands that still run, and ends the connections. A server that
 // no longer answers holds it up for 30 seconds at most. It may be called more than once.
 func (l *Link) Close() error {
-	l.closing.Do(func() {
-		defer time.AfterFunc(closeLimit, l.pool.Close).Stop() // which ends every wait below
-		l.mu.Lock()
-		l.end()
-		l.mu.Unlock()
-		l.cleanUps.Wait()
-		l.commands.Stop()
-		l.pool.Close()
-		if l.dialer.jump != nil {
-			_ = l.dialer.jump.Close()
-		}
-	})
+	l.closing.Do(l.release)
 	return nil
+}
+
+// retain keeps l, which may be nil, open until release, unless it has ended.
+func (l *Link) retain() bool {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.holders > 0 {
+		l.holders++
+	}
+	return l.holders > 0
+}
+
+func (l *Link) release() {
+	l.mu.Lock()
+	if l.holders--; l.holders > 0 {
+		l.mu.Unlock()
+		return
+	}
+	l.end()
+	l.mu.Unlock()
+	defer time.AfterFunc(closeLimit, l.pool.Close).Stop() // which ends every wait below
+	l.cleanUps.Wait()
+	l.commands.Stop()
+	l.pool.Close()
+	if l.dialer.jump != nil {
+		l.dialer.jump.release()
+	}
 }
 
 // Format prints the link's address and nothing of its sign-in.

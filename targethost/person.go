@@ -4,10 +4,13 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
 	"github.com/hostlink-sdk/hostlink/mask"
-	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 )
+
+const maxOverheard = 8 << 10
 
 // A Person takes part in a sign-in, at the first connection and at each reconnect.
 // The texts are the server's, with secrets masked and control characters escaped.
@@ -20,29 +23,30 @@ type Person interface {
 	Show(lines []string)
 }
 
-// CheckSignIn signs in on a new connection and hangs up, to see whether the server
-// still lets the account in. The link's own connections, and a jump host's, stay as
-// they are. It asks nobody, and fails with [ErrUnsupported] if [Info.NeedsPerson].
-func (l *Link) CheckSignIn(ctx context.Context) error {
-	if l.Info().NeedsPerson {
-		return ErrUnsupported.Errorf("each sign-in to %s takes a person, so none can be tried on the side", l.dialer.address)
+// Attend connects now, if the link is down and signing in may take its [Person]. What
+// they answer is then among the [Link.Secrets] before anything is sent.
+func (l *Link) Attend(ctx context.Context) error {
+	for hop := l; hop != nil; hop = hop.dialer.jump {
+		if info := hop.Info(); hop.config.Person != nil && (info.NeedsPerson || info.Method == "") {
+			return l.pool.Connect(ctx)
+		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(l.life, cancel)()
-	conn, err := l.dial(ctx, false)
-	if err != nil {
-		return err
-	}
-	l.observe(linkevent.ExtraConnection, "")
-	_ = conn.Close() // it has shown what it was for
 	return nil
+}
+
+// Answered counts the answers among the [Link.Secrets], to tell when there are new ones.
+func (l *Link) Answered() (count int) {
+	for hop := l; hop != nil; hop = hop.dialer.jump {
+		count += len(hop.dialer.person.answered())
+	}
+	return count
 }
 
 // An attendant is a link's person. It keeps their answers for masking, and spares
 // them the same banner at each reconnect.
 type attendant struct {
 	Person
+	overheard atomic.Int64
 
 	mu      sync.Mutex
 	answers []mask.Secret
@@ -70,10 +74,21 @@ func (a *attendant) Show(lines []string) {
 	}
 }
 
-func (a *attendant) secrets(id string) (secrets []mask.Secret) {
+// overhear shows what a ProxyCommand prints, such as a link to sign in at, up to a limit.
+func (a *attendant) overhear(text string) {
+	if a.Person != nil && a.overheard.Add(int64(len(text))) <= maxOverheard {
+		a.Show(handshake.Lines(text))
+	}
+}
+
+func (a *attendant) answered() []mask.Secret {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, answer := range a.answers {
+	return a.answers
+}
+
+func (a *attendant) secrets(id string) (secrets []mask.Secret) {
+	for _, answer := range a.answered() {
 		secrets = append(secrets, mask.NewSecret(id+".answer", answer.Reveal()))
 	}
 	return secrets

@@ -41,6 +41,7 @@ func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, r
 	if err != nil {
 		return nil, runner.Config{}, err
 	}
+	desk.SecretVariables = f.variables
 	config, err := f.configure(ctx, desk)
 	if err != nil {
 		return nil, config, err

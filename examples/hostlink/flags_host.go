@@ -35,8 +35,14 @@ func addHostFlags(cmd *cobra.Command, desk intake.Desk) *hostFlags {
 	flags.StringArrayVar(&v.Shell, "host-shell", nil, "what the account offers, as `ID=posix|raw|sftp`")
 	flags.StringArrayVar(&v.Settings, "host-settings", nil, "a YAML or JSON block of the above, as `ID=FILE`")
 	flags.StringArrayVar(&v.Networks, "allow-network", nil, "reach only this `CIDR` block; repeatable")
+	addTunnelFlag(cmd, &h.desk)
 	flags.BoolVar(&h.desk.Hosted, "hosted", false, "this is not the person's own computer: refuse every target host")
 	return h
+}
+
+func addTunnelFlag(cmd *cobra.Command, desk *intake.Desk) {
+	cmd.Flags().BoolVar(&desk.AllowTunnel, "allow-tunnel", false,
+		"trust a route that cannot be judged: a ProxyCommand, a jump host's names and loopback, a local VM")
 }
 
 func (h *hostFlags) addManifest() *hostFlags {

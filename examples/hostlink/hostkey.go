@@ -56,6 +56,7 @@ compared with --host-fingerprint. A changed or revoked key is never accepted.`,
 	}
 	fingerprint := cmd.Flags().String("host-fingerprint", "",
 		"accept only the key with this `SHA256:...`, and ask nothing")
+	addTunnelFlag(cmd, &desk)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		trust, err := attended(desk).AcceptHostKey(cmd.Context(), args[0], *fingerprint)
 		if err != nil {

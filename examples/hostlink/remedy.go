@@ -21,6 +21,7 @@ var remedies = map[hostlink.Remedy]string{
 	hostlink.SetShell:        "--host-shell {ID}=posix|raw|sftp",
 	hostlink.SetFingerprint:  "--host-fingerprint {SHA256:...}, with ID= before it if there are several hosts",
 	hostlink.SetNetworks:     "--allow-network CIDR",
+	hostlink.SetTunnel:       "--allow-tunnel",
 	hostlink.SetScratch:      "--scratch DIR",
 	hostlink.SaveSignIn:      "hostlink signin save --intake {SERVER}",
 	hostlink.ListSignIns:     "hostlink signin list",

@@ -108,7 +108,7 @@ func TestVersion2StillOpens(t *testing.T) {
 
 func TestARefusedHandoffIsDeletedToo(t *testing.T) {
 	for content, says := range map[string]string{
-		`{"data":"hunter2","version":3}`: `newer_format: .*answers.json has version 3.*deleted`,
+		`{"data":"hunter2","version":4}`: `newer_format: .*answers.json has version 4.*deleted`,
 		`{"version":1,"data":[hunter2`:   `storage_failed: .*answers.json is damaged`,
 	} {
 		path := filepath.Join(t.TempDir(), "answers.json")

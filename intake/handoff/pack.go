@@ -8,6 +8,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/intake/internal/envelope"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
@@ -55,6 +56,17 @@ func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
 }
 
 func pack(ctx context.Context, config *targethost.Config, info *targethost.Info) (_ *handedLink, err error) {
+	switch {
+	case info.Tunnel != "":
+		return nil, fault.Unsupported.Errorf("%s is reached through %s, which cannot be handed over", info.Address, info.Tunnel).
+			Next("Name it by an address that needs no tunnel, or serve the tools from this computer")
+	case info.NeedsPerson:
+		return nil, fault.Unsupported.Errorf("each sign-in to %s takes a person, who cannot be handed over", info.Address).
+			Next("Serve the tools from this computer")
+	case info.WeakAlgorithms != nil:
+		return nil, fault.Unsupported.Errorf("%s needs a weak algorithm, which a handoff does not allow", info.Address).
+			Next("Serve the tools from this computer")
+	}
 	var signIn targethost.SignIn
 	if config.SignIn != nil {
 		if signIn, err = config.SignIn.Load(ctx); err != nil {

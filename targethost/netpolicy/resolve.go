@@ -27,29 +27,37 @@ type Resolver interface {
 // and leads to its first IPv4 address, or failing that its first IPv6 address.
 // If [Policy.Check] refuses that address, no other is tried.
 func (p Policy) Resolve(ctx context.Context, host string) (netip.Addr, error) {
-	name := strings.ToLower(strings.TrimSuffix(host, "."))
+	addr, err := p.Locate(ctx, host)
+	if name := canonical(host); isLocalhost(name) && err == nil {
+		err = refuse(name, thisComputer)
+	}
+	if err == nil {
+		err = p.Check(addr)
+	}
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	return addr.Unmap(), nil
+}
+
+func canonical(host string) string { return strings.ToLower(strings.TrimSuffix(host, ".")) }
+
+// Locate is [Policy.Resolve] without the check, for a caller that has another use for
+// loopback, which is where localhost leads. Any other address must still be checked.
+func (p Policy) Locate(ctx context.Context, host string) (netip.Addr, error) {
+	name := canonical(host)
 	addr, isLiteral := parseLiteral(name)
 	switch {
 	case isLiteral:
-		if err := p.Check(addr); err != nil {
-			return netip.Addr{}, err
-		}
-		return addr.Unmap(), nil
+		return addr, nil
 	case !isName(host):
 		// The text is not repeated: it may be a password typed in the wrong place.
 		return netip.Addr{}, ErrBadAddress.Errorf("the host is neither a name nor an IP address").
 			Next("Write it like box.example.com or 10.0.0.5, with an international name in its xn-- form")
 	case isLocalhost(name):
-		return netip.Addr{}, refuse(name, thisComputer)
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1}), nil
 	}
-	addr, err := p.lookUp(ctx, host)
-	if err != nil {
-		return netip.Addr{}, err
-	}
-	if err := p.Check(addr); err != nil {
-		return netip.Addr{}, err
-	}
-	return addr, nil
+	return p.lookUp(ctx, host)
 }
 
 func (p Policy) lookUp(ctx context.Context, host string) (netip.Addr, error) {

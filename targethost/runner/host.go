@@ -1,8 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -65,7 +68,7 @@ func (h *host) connect(ctx context.Context, recorder *receipt.Recorder) error {
 		return err
 	}
 	h.link.Store(link)
-	if answer.Link.Lazy {
+	if link.Info().Method == "" { // it is lazy
 		return nil
 	}
 	return h.reached(recorder, link)
@@ -83,8 +86,28 @@ func (h *host) forTools() tools.Host {
 }
 
 func (h *host) reached(recorder *receipt.Recorder, link *targethost.Link) error {
-	server, jumps := h.hops(link.Info())
-	return recorder.Reached(h.answer.ID, server, jumps)
+	info := link.Info()
+	server, jumps := h.hops(info)
+	err := recorder.Reached(h.answer.ID, server, jumps)
+	for _, note := range caveats(&info) {
+		err = cmp.Or(err, recorder.Note(h.answer.ID, note))
+	}
+	return err
+}
+
+// caveats says where a link rests on the person's word.
+func caveats(info *targethost.Info) (notes []string) {
+	for ; info != nil; info = info.Jump {
+		if info.Tunnel != "" {
+			notes = append(notes, fmt.Sprintf("The address of %s was not judged by the network policy: "+
+				"the person allowed tunnels, and it was reached through %s.", info.Address, info.Tunnel))
+		}
+		if info.WeakAlgorithms != nil {
+			notes = append(notes, fmt.Sprintf("The connection to %s used weak algorithms, which the person turned on: %s.",
+				info.Address, strings.Join(info.WeakAlgorithms, ", ")))
+		}
+	}
+	return notes
 }
 
 func (h *host) hops(info targethost.Info) (server receipt.Hop, jumps []receipt.Hop) {

@@ -15,22 +15,56 @@ type secrets struct {
 	// weak finds the weak sign-ins anywhere, which is only to judge a found value by.
 	weak *mask.Masker
 	sudo map[string]bool // the hosts that have a password for sudo
+	// answered is how many of them a person gave as a link signed in.
+	answered int
+}
+
+// An attendedLink may ask a person as it signs in, and so gain secrets during the run.
+type attendedLink interface {
+	Attend(ctx context.Context) error
+	Answered() int
+}
+
+func (s *Set) answered() (count int) {
+	for _, host := range s.config.Hosts {
+		if link, ok := host.Link.(attendedLink); ok {
+			count += link.Answered()
+		}
+	}
+	return count
+}
+
+// attend gets a sign-in that may take a person done, so that the call masks their answers.
+func (c *Call) attend(ctx context.Context) error {
+	link, ok := c.host.Link.(attendedLink)
+	if !ok {
+		return nil
+	}
+	if err := link.Attend(ctx); err != nil {
+		return err
+	}
+	latest, err := c.set.Masker(ctx)
+	if err == nil && latest != c.given {
+		c.given = latest
+		c.masker = c.fileMasker().WithPieces()
+	}
+	return err
 }
 
 // loadSecrets loads all hosts' secrets at once, since one host can print
 // another's. After a failure, the next call tries again.
 func (s *Set) loadSecrets(ctx context.Context) (*secrets, error) {
-	if loaded := s.secrets.Load(); loaded != nil {
+	if loaded := s.secrets.Load(); loaded != nil && loaded.answered == s.answered() {
 		return loaded, nil
 	}
 	if err := s.loading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer s.loading.Release(1)
-	if loaded := s.secrets.Load(); loaded != nil {
+	if loaded := s.secrets.Load(); loaded != nil && loaded.answered == s.answered() {
 		return loaded, nil
 	}
-	loaded := &secrets{sudo: map[string]bool{}}
+	loaded := &secrets{sudo: map[string]bool{}, answered: s.answered()}
 	var strong, weak []mask.Secret
 	names := s.accountAndServerNames()
 	for _, host := range s.config.Hosts {

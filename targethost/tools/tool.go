@@ -232,5 +232,8 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 	if t.WritesFiles {
 		c.entry.Staged = staging.NewPrefix()
 	}
-	return c.begin(ctx)
+	if err := c.begin(ctx); err != nil || t.hostsOf != nil || t.HostOf != nil { // a job or a shell has its connection
+		return err
+	}
+	return c.attend(ctx)
 }

@@ -27,8 +27,9 @@ type Version int
 const (
 	V1 Version = 1
 	V2 Version = 2 // adds a run's options, a host's shell, a schedule's own entry, and a sudo password alone
+	V3 Version = 3 // adds a schedule's leave to use tunnels
 
-	newest = V2
+	newest = V3
 )
 
 // IsSet reports whether value has anything but zero values, and so needs a version that knows it.

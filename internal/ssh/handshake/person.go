@@ -41,15 +41,19 @@ func (o *offers) show(text string) {
 	text = o.secrets().String(text)
 	text = text[:min(len(text), maxShownBytes-o.shownBytes)]
 	o.shownBytes += len(text)
-	var lines []string
+	if lines := Lines(text); lines != nil {
+		o.Person.Show(lines)
+	}
+}
+
+// Lines returns the lines of text that are not blank, each safe to print.
+func Lines(text string) (lines []string) {
 	for line := range strings.Lines(strings.ReplaceAll(text, "\t", " ")) {
 		if line = strings.TrimRight(line, " \r\n"); line != "" {
 			lines = append(lines, visible.Line(line))
 		}
 	}
-	if lines != nil {
-		o.Person.Show(lines)
-	}
+	return lines
 }
 
 // banner is the [ssh.BannerCallback]. A server such as Tailscale's sends a link to

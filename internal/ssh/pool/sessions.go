@@ -46,7 +46,7 @@ func (p *Pool) Urgent(ctx context.Context) (*Channel, error) { return p.queue(ct
 func (p *Pool) Spare() *Channel {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.conns) == 0 || len(p.conns[0].spares) == 0 || p.capacity <= fewChannels {
+	if len(p.conns) == 0 || len(p.conns[0].spares) == 0 || p.capacity <= fewChannels || p.keepsLast(p.conns[0]) {
 		return nil
 	}
 	defer p.supply()
@@ -135,7 +135,7 @@ func (p *Pool) supply() {
 		if c.reserved {
 			continue
 		}
-		for len(c.spares) > 0 && len(p.waiters) > 0 {
+		for len(c.spares) > 0 && len(p.waiters) > 0 && (p.waiters[0].urgent || !p.keepsLast(c)) {
 			p.waiters[0].result <- handout{channel: c.takeSpare()}
 			p.waiters, p.servedAt = p.waiters[1:], time.Now()
 		}
@@ -153,6 +153,12 @@ func (p *Pool) supply() {
 	if opening < len(p.waiters) {
 		p.grow(p.waiters[opening:])
 	}
+}
+
+// keepsLast reports whether c's last channel is left for [Pool.Urgent], since no other
+// connection can be made to stop a command on.
+func (p *Pool) keepsLast(c *conn) bool {
+	return c.Prompted && p.capacity > fewChannels && c.held >= p.capacity-1
 }
 
 // limit notes that the server allows at most n channels on a connection.

@@ -112,6 +112,9 @@ func (r *Runner) TerminalPassword() (mask.Secret, error) {
 // PasswordRefused records that a sudo on a terminal called the password wrong.
 func (r *Runner) PasswordRefused() { r.sudoWrong.Store(true) }
 
+// PasswordChanged lets sudo be offered a password again.
+func (r *Runner) PasswordChanged() { r.sudoWrong.Store(false) }
+
 func errNoPassword() error {
 	return fault.SudoPasswordNeeded.Errorf("sudo asks for a password, and the sign-in has none").
 		Next("Start the run with a sudo password").Suggest(hostlink.SetSudoPassword, "")

@@ -7,7 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/hostlink-sdk/hostlink/internal/fault"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
 )
 
 // parse reads what "ssh -G" printed for the name typed.
@@ -36,14 +39,29 @@ func (r Reader) parse(out, typed string) (Host, error) {
 	host := Host{
 		User: set("user"), Name: set("hostname"), Port: uint16(port), KeyAlias: set("hostkeyalias"),
 		IdentitiesOnly:  set("identitiesonly") == "yes",
-		ProxyCommand:    set("proxycommand") != "",
 		AgentSocket:     r.agentSocket(cmp.Or(values["identityagent"]...)),
 		KnownHostsFiles: slices.Concat(r.pathList(set("userknownhostsfile")), r.pathList(set("globalknownhostsfile"))),
 	}
+	list := func(keys ...string) (names []string) {
+		for _, key := range keys {
+			names = append(names, strings.FieldsFunc(set(key), func(r rune) bool { return r == ',' })...)
+		}
+		return names
+	}
+	host.WeakAlgorithms = handshake.Weak(ssh.Algorithms{
+		KeyExchanges: list("kexalgorithms"), Ciphers: list("ciphers"), MACs: list("macs"), HostKeys: list("hostkeyalgorithms"),
+		PublicKeyAuths: list("pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"), // its name before OpenSSH 8.5
+	})
 	tokens := r.tokens(host, typed, set("controlpath"))
 	if jumps := set("proxyjump"); jumps != "" {
 		host.Jumps = strings.Split(r.expand(jumps, tokens), ",")
 		tokens["%j"] = hostOf(host.Jumps[len(host.Jumps)-1])
+	}
+	if host.ProxyCommand, err = proxyCommand(set("proxycommand"), tokens); err != nil {
+		return Host{}, err
+	}
+	if jump, ok := asJump(host.ProxyCommand, host.Name, tokens["%p"]); ok {
+		host.Jumps, host.ProxyCommand = []string{jump}, ""
 	}
 	host.IdentityFiles = r.expandPaths(values["identityfile"], tokens)
 	host.CertificateFiles = r.expandPaths(values["certificatefile"], tokens)

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
@@ -42,8 +44,9 @@ type Host struct {
 	IdentitiesOnly   bool
 	AgentSocket      string
 	KnownHostsFiles  []string
-	Jumps            []string // as ProxyJump lists them: the first is dialled first
-	ProxyCommand     bool
+	Jumps            []string       // as ProxyJump lists them: the first is dialled first
+	ProxyCommand     string         // with its tokens filled in; one that is only ssh -W is in Jumps instead
+	WeakAlgorithms   ssh.Algorithms // those that the config has ssh offer
 }
 
 // Lookup returns the set-up for name. An account or port that is not zero
