@@ -277,7 +277,7 @@ func TestScheduleKeepsTheJumpHostsSignIn(t *testing.T) {
 func TestSetupsThatAreRefused(t *testing.T) {
 	w := newComputer(t)
 	for config, says := range map[string]string{
-		"ProxyCommand nc %h %p\n":                    "ProxyCommand",
+		"ProxyCommand nc %h %z\n":                    "unknown token",
 		"Host a\nProxyJump b\nHost b\nProxyJump a\n": "circle",
 		"NoSuchOption yes\n":                         "line 1",
 		"RevokedHostKeys /x\n":                       "RevokedHostKeys",

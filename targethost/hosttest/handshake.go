@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -21,6 +22,17 @@ func (s *Server) sshConfig(ctx context.Context) *ssh.ServerConfig {
 	}
 	s.mu.Unlock()
 
+	if s.opts.LetsInAfter > 0 {
+		config.NoClientAuth = true
+		config.NoClientAuthCallback = func(ssh.ConnMetadata) (*ssh.Permissions, error) {
+			select {
+			case <-time.After(s.opts.LetsInAfter):
+			case <-ctx.Done():
+			}
+			return nil, ctx.Err()
+		}
+		return config
+	}
 	if len(s.opts.Prompts) > 0 {
 		config.KeyboardInteractiveCallback = func(meta ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
 			return nil, s.judge(ctx, meta, func() bool { return s.answersAllPrompts(ask) })
@@ -46,7 +58,18 @@ func (s *Server) judge(ctx context.Context, meta ssh.ConnMetadata, proven func()
 	if !proven() || meta.User() != account {
 		return errors.New("not the sign-in that this server generated")
 	}
+	if s.opts.Code != "" {
+		return &ssh.PartialSuccessError{Next: ssh.ServerAuthCallbacks{KeyboardInteractiveCallback: s.askForCode}}
+	}
 	return nil
+}
+
+func (s *Server) askForCode(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+	answers, err := ask("", "", []string{"Verification code: "}, []bool{false})
+	if err == nil && answers[0] != s.opts.Code {
+		err = errors.New("not the code")
+	}
+	return nil, err
 }
 
 func (s *Server) answersAllPrompts(ask ssh.KeyboardInteractiveChallenge) bool {

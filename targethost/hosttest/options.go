@@ -1,5 +1,7 @@
 package hosttest
 
+import "time"
+
 // Options shape a server. The zero value is a well-behaved one.
 type Options struct {
 	// Name is the server's made-up name. Empty means "server.test".
@@ -16,6 +18,12 @@ type Options struct {
 	// round of its own, and the password is the answer to all of them.
 	// Empty means that the key and the password methods work instead.
 	Prompts []string
+	// Code is a second step after the key or the password: the answer to the
+	// question "Verification code: ". Empty means that there is none.
+	Code string
+	// LetsInAfter has the server take no credentials, and let a client in this long
+	// after its Banner, as Tailscale's does once a link has been visited.
+	LetsInAfter time.Duration
 
 	// Shell is the account's login shell. Empty means sh.
 	Shell string
@@ -42,8 +50,8 @@ type Options struct {
 	NoSignals bool
 	// NoForwards refuses forwards in both directions.
 	NoForwards bool
-	// JumpTo lists the servers for which this one is a jump host. Besides
-	// these, a TCP forward reaches loopback only.
+	// JumpTo lists the servers for which this one is a jump host, by address or
+	// by name. Besides these, a TCP forward reaches loopback only.
 	JumpTo []*Server
 
 	// InMemory opens no port: [Server.DialContext] joins its caller to the server

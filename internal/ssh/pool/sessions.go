@@ -155,10 +155,10 @@ func (p *Pool) supply() {
 	}
 }
 
-// keepsLast reports whether c's last channel is left for [Pool.Urgent], since no other
+// keepsLast reports whether c's last spare channel is left for [Pool.Urgent], since no other
 // connection can be made to stop a command on.
 func (p *Pool) keepsLast(c *conn) bool {
-	return c.Prompted && p.capacity > fewChannels && c.held >= p.capacity-1
+	return c.Prompted && p.capacity > fewChannels && len(c.spares) == 1
 }
 
 // limit notes that the server allows at most n channels on a connection.

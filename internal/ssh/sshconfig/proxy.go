@@ -13,7 +13,7 @@ var (
 	plainWord = regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:@+=,-]*$`)
 	// jumpOption is one of the options that ProxyJump can say too, or needs no word for.
 	jumpOption = regexp.MustCompile(`^-q*(?:([Wlp])(.*))?$`)
-	sshProgram = regexp.MustCompile(`^(\S*[/\\])?ssh(\.exe)?$`)
+	sshProgram = regexp.MustCompile(`^([\w.:/\\-]*[/\\])?ssh(\.exe)?$`)
 )
 
 // proxyCommand fills in the tokens that ssh allows in a ProxyCommand. Only a shell
