@@ -31,6 +31,7 @@ browser in. While it serves, calls that need approval wait for an answer there.`
 		}
 		return serveConsole(cmd.Context(), home, *port, func() {})
 	}
+	addGatewayLink(cmd, desk)
 	return cmd
 }
 

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +20,13 @@ func runsCommand(desk intake.Desk) *cobra.Command {
 	atGateway(desk, remove, func(gateway *api.Client, args []string) error {
 		return then(printRemoved)(gateway.RemoveRun(remove.Context(), args[0]))
 	})
-	return parent("runs", "Start and follow agents' runs in the gateway", runsStartCommand(desk), list, runsShowCommand(desk), runsNetworkCommand(desk), remove)
+	stop := gatewayOrder(desk, "stop ID", "End a run as rm does, but keep it in the list",
+		func(gateway *api.Client, ctx context.Context, id string) error {
+			_, err := gateway.StopRun(ctx, id)
+			return err
+		}, "The run is stopped.")
+	return parent("runs", "Start and follow agents' runs in the gateway", runsStartCommand(desk), list, runsShowCommand(desk),
+		runsNetworkCommand(desk), runsAskCommand(desk), stop, remove)
 }
 
 func runsStartCommand(desk intake.Desk) *cobra.Command {
@@ -40,6 +49,31 @@ func runsStartCommand(desk intake.Desk) *cobra.Command {
 		}
 		settings.Space, settings.AskSeconds = *space, int(math.Ceil(timeout.Seconds()))
 		return then(orJSON(*asJSON, printStarted(gateway.Address())))(gateway.StartRun(cmd.Context(), settings))
+	})
+}
+
+func runsAskCommand(desk intake.Desk) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ask ID [HOST=]CLASSES...", Short: "Change which of a run's calls wait for an operator",
+		Args: cobra.MinimumNArgs(2), Example: "  hostlink runs ask $RUN write db=all",
+	}
+	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
+		all, byHost, err := approval.ParseAsk(args[1:])
+		if err != nil {
+			return err
+		}
+		change := api.AskChange{AskByHost: map[string]*approval.Classes{}}
+		if slices.ContainsFunc(args[1:], func(arg string) bool { return !strings.Contains(arg, "=") }) {
+			change.Ask = &all
+		}
+		for host, classes := range byHost {
+			change.AskByHost[host] = &classes
+		}
+		run, err := gateway.ChangeAsk(cmd.Context(), args[0], change)
+		if err != nil {
+			return err
+		}
+		return printFields(settingFields(run.Settings)...)
 	})
 }
 

@@ -160,9 +160,12 @@ func TestOperatorFollowsARunAndSeesWhatItsAgentWrote(t *testing.T) {
 	assert.Contains(t, s.refuses(2, "runs", "start", "--ask", ""), "none")
 	assert.Contains(t, s.refuses(2, "runs", "start", "--ask", "box="), "none")
 
-	s.succeed("runs", "rm", run.ID)
+	assert.Regexp(t, `ask: +write,destructive;box=none\n`, s.succeed("runs", "ask", run.ID, "box=none"))
+	s.succeed("runs", "stop", run.ID)
 	s.succeed("receipt", "verify", run.Dir)
+	assert.Contains(t, s.refuses(1, "runs", "ask", run.ID, "all"), "has ended")
 	s.succeed("secrets", "rm", "db")
+	s.succeed("runs", "rm", run.ID)
 	s.succeed("tokens", "rm", "ann")
 	assert.NotContains(t, s.succeed("tokens", "list")+s.succeed("secrets", "list"), "ann")
 }

@@ -1,5 +1,7 @@
 package console
 
+import "github.com/hostlink-sdk/hostlink/targethost/gateway/api"
+
 // Access is who a person is, and what they reach. A source that is nil has no pages.
 type Access struct {
 	// Name stands in the record of each answer that the person gives.
@@ -9,6 +11,10 @@ type Access struct {
 
 	Approvals Approvals
 	Runs      Runs
+
+	// Operator opens a gateway's hosts and its runs' rules, and Owner a project's observation.
+	// Each is a client with the person's own token.
+	Operator, Owner *api.Client
 }
 
 // An area is one entry of the navigation, and the pages behind it.
@@ -31,6 +37,7 @@ func areas() []area {
 		approvalsArea(),
 		runsArea(),
 		shellsArea(),
+		hostsArea(), networkArea(), requestsArea(), auditArea(),
 	}
 }
 

@@ -47,6 +47,17 @@ func (g *Gateway) publicAddresses() []string {
 	return append(shared, private...)
 }
 
+// certifies reports whether the certificate of a listener is good for a host's name.
+func (a *addresses) certifies(name string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.ContainsFunc(a.listeners, func(l *Listener) bool {
+		return l.tls != nil && slices.ContainsFunc(l.tls.Certificates, func(c tls.Certificate) bool {
+			return c.Leaf != nil && c.Leaf.VerifyHostname(name) == nil
+		})
+	})
+}
+
 // certifiedHost returns the host and port by which a client can verify a TLS listener.
 func certifiedHost(local *net.TCPAddr, config *tls.Config) string {
 	var names []string

@@ -29,6 +29,7 @@ func (g *Gateway) newHandler() http.Handler {
 			}
 		})
 	}
+	mux.Handle(api.ConsolePath+"/", g.console)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		writeFailure(w, fault.NotFound.Errorf("the gateway has no route with this method and path").
 			Next("See openapi.json"))

@@ -19,6 +19,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
+	"github.com/hostlink-sdk/hostlink/targethost/console"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
 )
 
@@ -61,6 +62,7 @@ type Gateway struct {
 	broker    *broker.Broker
 	observers observers
 	addresses addresses
+	console   *console.Console
 
 	changing sync.Mutex // held for a change, and to read hosts and runs
 	hosts    map[string]*host
@@ -100,6 +102,7 @@ func Open(ctx context.Context, config Config) (_ *Gateway, err error) {
 	if err := g.openBroker(ctx); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}
+	g.console = g.newConsole()
 	g.handler = g.newHandler()
 	return g, nil
 }

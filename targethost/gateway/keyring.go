@@ -48,10 +48,20 @@ func (k *keyring) revoke(hash string) {
 }
 
 // find returns the holder of a request's token, or nil.
-func (k *keyring) find(r *http.Request) *holder {
-	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if h, ok := k.holders.Load(hashToken(value)); ok && strings.EqualFold(scheme, "Bearer") {
+func (k *keyring) find(r *http.Request) *holder { return k.holderOf(bearerToken(r)) }
+
+// holderOf returns the holder of a token, or nil.
+func (k *keyring) holderOf(token string) *holder {
+	if h, ok := k.holders.Load(hashToken(token)); ok {
 		return h.(*holder)
 	}
 	return nil
+}
+
+// bearerToken returns a request's token, or "".
+func bearerToken(r *http.Request) string {
+	if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return value
+	}
+	return ""
 }

@@ -31,7 +31,8 @@ type ListenOptions struct {
 type Listener struct {
 	listener net.Listener
 	address  string
-	public   string // the address to give a client
+	public   string      // the address to give a client
+	tls      *tls.Config // nil without TLS
 }
 
 // Address returns where it listens, in the form that package api takes.
@@ -50,7 +51,7 @@ func Listen(address string, options ListenOptions) (*Listener, error) {
 				Next("Give a free path of 100 bytes at most, in a folder that you can write to")
 		}
 		absolute, _ := filepath.Abs(path) // it has just been opened
-		return &Listener{listener, address, "unix:" + absolute}, nil
+		return &Listener{listener, address, "unix:" + absolute, nil}, nil
 	}
 	local, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
@@ -66,10 +67,11 @@ func Listen(address string, options ListenOptions) (*Listener, error) {
 	}
 	local = listener.Addr().(*net.TCPAddr)
 	if options.TLS == nil {
-		return &Listener{listener, "http://" + local.String(), "http://" + local.String()}, nil
+		return &Listener{listener, "http://" + local.String(), "http://" + local.String(), nil}, nil
 	}
 	return &Listener{
 		tls.NewListener(listener, options.TLS), "https://" + local.String(), "https://" + certifiedHost(local, options.TLS),
+		options.TLS,
 	}, nil
 }
 

@@ -127,7 +127,7 @@ func (g *Gateway) applyNetwork(r *run, change api.NetworkChange) error {
 	defer g.changing.Unlock()
 	before := r.record()
 	if r.ending {
-		return api.ErrConflict.Errorf("the run %s has ended", before.ID).Next("Start a new one")
+		return errEnded(r)
 	}
 	mode := cmp.Or(change.Mode, before.Settings.Mode)
 	if err := cmp.Or(checkMode(mode), checkKnown(before.Hosts, change.Allow, change.Deny)); err != nil {

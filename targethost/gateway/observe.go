@@ -68,6 +68,8 @@ func (g *Gateway) observeRoutes() []route {
 		shows("GET /v1/observe/policy", "Show the policy", b.Policy),
 		takes("PUT /v1/observe/policy", "Replace the policy", b.SetPolicy),
 		endpoint("GET /v1/observe/audit", api.Member, "List 500 events after a sequence number", g.listAudit, "after"),
+		endpoint("GET /v1/observe/audit/latest", api.Member, "List the last 100 events, or those before a sequence number",
+			g.listLatestAudit, "before"),
 
 		shows("GET /v1/observe/connectors", "List the connectors", b.Connectors),
 		endpoint("POST /v1/observe/connectors/{name}/invitation", api.Member,
@@ -175,6 +177,14 @@ func (g *Gateway) listAudit(r *request, _ nothing) ([]observe.Event, error) {
 		return nil, err
 	}
 	return g.broker.Audit(r.member(), after)
+}
+
+func (g *Gateway) listLatestAudit(r *request, _ nothing) ([]observe.Event, error) {
+	before, err := r.wholeNumber("before")
+	if err != nil {
+		return nil, err
+	}
+	return g.broker.LatestAudit(r.member(), before)
 }
 
 func (g *Gateway) pollRequest(r *request, _ nothing) (observe.Request, error) {

@@ -11,7 +11,7 @@ import (
 // routes is all that the gateway answers. openapi.json is written from it.
 func (g *Gateway) routes() []route {
 	return slices.Concat(g.hostRoutes(), g.secretRoutes(), g.runRoutes(), g.approvalRoutes(), g.tokenRoutes(),
-		g.observeRoutes(), scratchRoutes(), g.aboutRoutes())
+		g.observeRoutes(), scratchRoutes(), g.consoleRoutes(), g.aboutRoutes())
 }
 
 // The roles besides those that package api can issue.

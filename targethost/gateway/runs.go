@@ -21,6 +21,9 @@ func (g *Gateway) runRoutes() []route {
 		endpoint("GET /v1/runs/{id}", api.Operator, "Show a run and its latest calls", g.showRun, "limit"),
 		endpoint("DELETE /v1/runs/{id}", api.Operator, "End a run and complete its receipt; its folder stays",
 			g.removeRun),
+		endpoint("POST /v1/runs/{id}/stop", api.Operator, "End a run and complete its receipt; it stays in the list",
+			g.stopRun),
+		endpoint("PATCH /v1/runs/{id}/ask", api.Operator, "Change which calls of a run wait for approval", g.changeAsk),
 		endpoint("GET /v1/runs/{id}/network", api.Operator, "Show a run's mode, list and latest decisions",
 			g.showNetwork, "limit"),
 		endpoint("PATCH /v1/runs/{id}/network", api.Operator, "Change a run's mode or list", g.changeNetwork, "limit"),
@@ -72,9 +75,24 @@ func (g *Gateway) showRun(request *request, _ nothing) (api.Run, error) {
 	return shown, err
 }
 
-// removeRun keeps the record until the receipt is complete, so that another
-// request or the next start can try again.
+func (g *Gateway) stopRun(request *request, _ nothing) (api.Run, error) {
+	return g.endRun(request, func(r *run) error { return g.update(r, func(*runRecord) {}) })
+}
+
 func (g *Gateway) removeRun(request *request, _ nothing) (api.Run, error) {
+	return g.endRun(request, func(r *run) error {
+		id := r.record().ID
+		err := remove(g.db, runRecords, id)
+		if err == nil {
+			delete(g.runs, id)
+		}
+		return err
+	})
+}
+
+// endRun leaves the store alone until the receipt is complete, so that another
+// request or the next start can try again. It then calls save, under g.changing.
+func (g *Gateway) endRun(request *request, save func(*run) error) (api.Run, error) {
 	r, err := g.findRun(request)
 	if err != nil {
 		return api.Run{}, err
@@ -89,11 +107,10 @@ func (g *Gateway) removeRun(request *request, _ nothing) (api.Run, error) {
 	}
 	g.changing.Lock()
 	defer g.changing.Unlock()
-	if err := remove(g.db, runRecords, record.ID); err != nil {
-		return api.Run{}, err
+	if g.runs[record.ID] != r { // another request has removed it
+		return record.Run, nil
 	}
-	delete(g.runs, record.ID)
-	return record.Run, nil
+	return record.Run, save(r)
 }
 
 // finish stops a run if it still goes, completes its receipt if that is still

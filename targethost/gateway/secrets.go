@@ -8,6 +8,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/service/names"
 	"github.com/hostlink-sdk/hostlink/internal/service/store"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -112,7 +113,8 @@ func (g *Gateway) removeSecret(r *request, _ nothing) (nothing, error) {
 				Next("Check its workspace and environment with hostlink secrets list"))
 		}
 		for id, run := range g.runs {
-			if saved := run.record(); run.runner != nil && saved.Settings.Space == record.Space &&
+			if saved := run.record(); run.runner != nil && saved.State == receipt.Open &&
+				saved.Settings.Space == record.Space &&
 				slices.Contains(saved.Secrets, record.Name) {
 				return api.ErrConflict.Errorf("the run %s has the secret %s", id, record.Name).
 					Next("End it first with hostlink runs rm %s", id)

@@ -33,6 +33,14 @@ func (l Log[T]) Append(tx *Tx, stream string, record T) error {
 	return failed(bucket.Put(binary.BigEndian.AppendUint64(nil, sequence), data))
 }
 
+// Len returns how many entries stream has.
+func (l Log[T]) Len(tx *Tx, stream string) uint64 {
+	if bucket := tx.bolt.Bucket(l.name(stream)); bucket != nil {
+		return bucket.Sequence()
+	}
+	return 0
+}
+
 // After returns the first limit entries of stream that come after sequence.
 func (l Log[T]) After(tx *Tx, stream string, sequence uint64, limit int) ([]Entry[T], error) {
 	entries := []Entry[T]{}

@@ -164,6 +164,9 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", "Bearer "+c.endpoint.Token.Reveal())
 	}
+	if c.endpoint.Transport != nil {
+		return c.endpoint.Transport.RoundTrip(request)
+	}
 	return c.transport.RoundTrip(request)
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"crypto/x509"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +31,8 @@ type Endpoint struct {
 	Token mask.Secret
 	// Roots are the authorities to trust for https. Nil means the system's.
 	Roots *x509.CertPool
+	// Transport carries the requests. Nil means one of the client's own, as Address and Roots say.
+	Transport http.RoundTripper
 }
 
 // Locate finds the gateway as the command line does: at $HOSTLINK_GATEWAY with

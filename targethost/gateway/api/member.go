@@ -134,6 +134,12 @@ func (c *Client) Await(ctx context.Context, id string) (observe.Request, error) 
 	}
 }
 
+// LatestAudit returns the last 100 events before a sequence number, oldest first.
+// With zero, they are the last of all.
+func (c *Client) LatestAudit(ctx context.Context, before uint64) ([]observe.Event, error) {
+	return call[[]observe.Event](ctx, c, http.MethodGet, fmt.Sprint("/v1/observe/audit/latest?before=", before), nil)
+}
+
 // Audit returns all of the observation audit's events after a sequence number.
 func (c *Client) Audit(ctx context.Context, after uint64) ([]observe.Event, error) {
 	var events []observe.Event

@@ -72,6 +72,16 @@ func (c *Client) Run(ctx context.Context, id string, limit int) (Run, error) {
 	return call[Run](ctx, c, http.MethodGet, "/v1/runs"+segment(id)+latest(limit), nil)
 }
 
+// StopRun ends a run and completes its receipt. It stays in the list.
+func (c *Client) StopRun(ctx context.Context, id string) (Run, error) {
+	return call[Run](ctx, c, http.MethodPost, "/v1/runs"+segment(id)+"/stop", nil)
+}
+
+// ChangeAsk changes which calls of a live run wait for an operator.
+func (c *Client) ChangeAsk(ctx context.Context, id string, change AskChange) (Run, error) {
+	return call[Run](ctx, c, http.MethodPatch, "/v1/runs"+segment(id)+"/ask", change)
+}
+
 // RemoveRun ends a run and completes its receipt. Its folder stays.
 func (c *Client) RemoveRun(ctx context.Context, id string) (Run, error) {
 	return call[Run](ctx, c, http.MethodDelete, "/v1/runs"+segment(id), nil)

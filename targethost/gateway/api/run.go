@@ -97,6 +97,14 @@ type NetworkChange struct {
 	Deny  []string `json:"deny,omitempty"`
 }
 
+// An AskChange changes which calls of a run wait, from its next call on. What it
+// leaves out stays as it is.
+type AskChange struct {
+	Ask *approval.Classes `json:"ask,omitempty"`
+	// AskByHost gives hosts classes of their own. With nil, a host follows Ask again.
+	AskByHost map[string]*approval.Classes `json:"ask_by_host,omitempty"`
+}
+
 // An Approval is a call that waits for an operator, and where it would go: two
 // spaces may each have a host of the same name.
 type Approval struct {
