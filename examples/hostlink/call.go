@@ -35,6 +35,7 @@ prints {code, message} and exits 1. A command that exits non-zero is a result.`,
 			return err
 		}
 		flags.values.Sudo = wantsSudo(arguments)
+		defer flags.enter(places{terminal: true, registry: true})()
 		run, _, err := flags.open(ctx, attended(flags.desk))
 		if err != nil {
 			return err

@@ -31,6 +31,9 @@ func addLinkFlags(cmd *cobra.Command, desk intake.Desk) *linkFlags {
 // use connects to the one host, once --ask allows the request, and calls work.
 func (f *linkFlags) use(ctx context.Context, request approval.Request, work func(*targethost.Link) error) error {
 	f.values.Direct = !f.recorded && f.dir == "" && f.signKey == ""
+	if len(f.ask) > 0 {
+		defer f.enter(places{terminal: true, registry: true})()
+	}
 	config, err := f.configure(ctx, attended(f.desk))
 	if err != nil {
 		return err
@@ -63,16 +66,10 @@ func (f *linkFlags) use(ctx context.Context, request approval.Request, work func
 }
 
 func (f *linkFlags) pick(config runner.Config) (intake.Answer, error) {
-	var ids []string
-	for _, answer := range config.Answers {
-		ids = append(ids, answer.ID)
+	if err := checkAskedHosts(f.cmd, config.Answers, config.AskByHost); err != nil {
+		return intake.Answer{}, err
 	}
-	for id := range config.AskByHost {
-		if !slices.Contains(ids, id) {
-			return intake.Answer{}, usageError(f.cmd, "--ask names a host that is none of [%s]",
-				strings.Join(ids, ", "))
-		}
-	}
+	ids := hostIDs(config.Answers)
 	i := slices.Index(ids, f.host)
 	if f.host == "" && len(ids) == 1 {
 		i = 0

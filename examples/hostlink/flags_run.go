@@ -3,33 +3,44 @@ package main
 import (
 	"context"
 	"crypto"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
-	"github.com/hostlink-sdk/hostlink/intake/tty"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
-	"github.com/hostlink-sdk/hostlink/targethost/process"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
 )
 
 // runFlags are all the flags of a run.
 type runFlags struct {
 	*hostFlags
-	ask     []string
+	askFlags
 	dir     string
 	scratch string
 	signKey string
-	// terminalBusy says that a protocol is spoken there, so no call can be put to a person.
-	terminalBusy bool
+	// variables are those that held secrets, beside the answers' own.
+	variables []string
+
+	// askAt says where calls may be put to a person, and presence is how. It is nil until [runFlags.enter].
+	askAt    places
+	presence *presence
+}
+
+// places are where a person can answer.
+type places struct{ terminal, registry, client bool }
+
+// enter makes the run that is to start known to this user's other programs. Defer leave.
+func (f *runFlags) enter(at places) (leave func()) {
+	f.askAt, f.presence = at, newPresence(f.desk, f.cmd.Name(), at.registry)
+	return f.presence.leave
 }
 
 func addRunFlags(cmd *cobra.Command, desk intake.Desk) *runFlags {
 	f := &runFlags{hostFlags: addHostFlags(cmd, desk).addStart()}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.ask, "ask", nil,
-		"the `CLASSES` of call that wait for you: read,write,destructive; ID=CLASSES for one host")
+	f.askFlags.add(cmd)
 	flags.StringVar(&f.dir, "run-dir", "", "the `DIR` for scratch/ and receipts/")
 	flags.StringVar(&f.scratch, "scratch", "", "the local `DIR` of host_put and host_get, such as . for your project")
 	addSignKeyFlag(cmd, &f.signKey)
@@ -56,43 +67,67 @@ func (f *runFlags) configure(ctx context.Context, desk intake.Desk) (config runn
 	if config.Approval.Ask, config.AskByHost, err = approval.ParseAsk(f.ask); err != nil {
 		return config, err
 	}
+	program, err := f.program(f.cmd)
+	if err != nil {
+		return config, err
+	}
 	if config.SigningKey, err = signingKey(f.signKey); err != nil {
 		return config, err
 	}
 	if config.Manifest, config.Answers, err = f.collect(ctx, desk); err != nil {
 		return config, err
 	}
-	config.Approval.Approver = f.approver()
+	if f.presence != nil {
+		config.AskHostKeys = f.askAt.client
+		config.Approval.Approver = f.approver(program, config.Answers)
+		f.presence.describe("", config.Answers, terminate)
+	}
 	return config, nil
 }
 
-// approver returns the terminal, which stays open until the program ends, or
-// nil if no call is to wait or nobody could answer there.
-func (f *runFlags) approver() approval.Approver {
-	if len(f.ask) == 0 {
+// approver returns the run's queue with its listeners in place, or nil if nobody could answer.
+func (f *runFlags) approver(program string, answers intake.Answers) approval.Approver {
+	atTerminal := f.askAt.terminal && len(f.ask) > 0 && f.values.Schedule == "" && f.presence.askAtTerminal()
+	if !atTerminal && !f.askAt.registry {
+		if len(f.ask) > 0 {
+			warn("there is nobody to ask, so the calls that --ask names will be denied; see --join-approvals")
+		}
 		return nil
 	}
-	if !f.terminalBusy && f.values.Schedule == "" && process.InForeground() {
-		if terminal, err := tty.Open(); err == nil {
-			return approval.NewTerminal(terminal.Streams())
-		}
+	f.presence.tell(program, answers.Environ(os.Environ(), f.variables...))
+	if len(f.ask) > 0 && !f.askAt.client && !f.presence.queue.WouldBeHeard() {
+		warn("there is nobody to ask, so the calls that --ask names are denied until hostlink approvals watch runs")
 	}
-	warn("there is nobody to ask, so the calls that --ask names will be denied")
-	return nil
+	return f.presence.queue
 }
 
 // start connects. Without --run-dir it picks a new folder, and says which.
-func (f *runFlags) start(ctx context.Context, config runner.Config) (*runner.Run, error) {
-	if config.Dir != "" {
-		return runner.Start(ctx, config)
-	}
-	var err error
-	if config.Dir, err = f.desk.NewRunDir(); err != nil {
-		return nil, err
+func (f *runFlags) start(ctx context.Context, config runner.Config) (_ *runner.Run, err error) {
+	picked := config.Dir == ""
+	if picked {
+		if config.Dir, err = f.desk.NewRunDir(); err != nil {
+			return nil, err
+		}
 	}
 	run, err := runner.Start(ctx, config)
-	if err == nil {
+	if err != nil {
+		return nil, err
+	}
+	if picked {
 		warn("the run's folder is " + run.Dir())
 	}
-	return run, err
+	if f.presence != nil {
+		f.presence.describe(run.Dir(), config.Answers, func() { go f.stop(run) })
+	}
+	return run, nil
+}
+
+// stop ends a run on a person's word. An MCP client is served on, and told so at each
+// call, since it would start a server that exits again.
+func (f *runFlags) stop(run *runner.Run) {
+	_ = run.Close() // the command's own Close returns the same
+	f.presence.leave()
+	if !f.askAt.client {
+		terminate()
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/intake/handoff"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/process"
 )
 
@@ -29,6 +31,8 @@ What is left of them is removed when PROGRAM or hostlink ends, however it ends.`
 	dir := cmd.Flags().String("to", "", "the `DIR` to write, which must be new or empty")
 	ids := cmd.Flags().String("owner", "", "the `UID:GID` of the link's user, which takes root; by default yours")
 	flags := addHostFlags(cmd, desk).addStart().addTools().addOptions()
+	var asking askFlags
+	asking.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *dir == "" {
 			return usageError(cmd, "--to must name a folder")
@@ -41,15 +45,28 @@ What is left of them is removed when PROGRAM or hostlink ends, however it ends.`
 		if err != nil {
 			return err
 		}
-		_, answers, err := flags.collect(cmd.Context(), attended(flags.desk))
-		if err != nil {
+		all, byHost, err := approval.ParseAsk(asking.ask)
+		program, badProgram := asking.program(cmd)
+		if err = cmp.Or(err, badProgram); err != nil {
 			return err
+		}
+		_, answers, err := flags.collect(cmd.Context(), attended(flags.desk))
+		if err = cmp.Or(err, checkAskedHosts(cmd, answers, byHost)); err != nil {
+			return err
+		}
+		for i := range answers {
+			answers[i].Ask = approval.Policy{Ask: all}.For(answers[i].ID, byHost).Ask
 		}
 		folder, err := handoff.Write(cmd.Context(), *dir, answers, owner)
 		if err != nil {
 			return err
 		}
 		link.Env = answers.Environ(os.Environ())
+		presence := newPresence(flags.desk, cmd.Name(), true)
+		defer presence.leave()
+		presence.describe("", answers, terminate)
+		presence.tell(program, link.Env)
+		folder.Serve(presence.queue)
 		status, err := link.Run(cmd.Context())
 		return programEnded(status, errors.Join(err, folder.Close()))
 	}

@@ -21,16 +21,20 @@ func mcpCommand(desk intake.Desk) *cobra.Command {
 		Short: "Serve the tools over MCP on standard input and output",
 		Long: `Serve the tools over MCP on standard input and output.
 
-It asks for no server, host key or sign-in: give them as flags, or beforehand with
-"hostlink hostkey accept" and "hostlink signin save". A refusal at the start reaches
-the model as a failed call, and a later call tries again. The run ends, and its receipt
-is completed, at the end of the input or at a signal.`,
+It never reads the terminal. Approvals and unknown host keys are asked for in the client,
+in "hostlink approvals watch" and in the console. Give the server and the sign-in as flags,
+or beforehand with "hostlink signin save". A refusal at the start reaches the model as a
+failed call, and a later call tries again. The run ends, and its receipt is completed, at
+the end of the input or at a signal.`,
 		Example: "  hostlink mcp --intake admin@box.example.com --host-key ~/.ssh/id_ed25519",
 		Args:    cobra.NoArgs,
 	}
 	flags := addAgentFlags(cmd, desk)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		flags.terminalBusy = isTerminal(os.Stdin) || isTerminal(os.Stdout)
+		defer flags.enter(places{registry: true, client: true})()
+		signInLife, end := context.WithCancel(cmd.Context())
+		defer end()
+		flags.desk.SignInPrompter = &queuePrompter{life: signInLife, queue: flags.presence.queue}
 		flags.background = !isTerminal(os.Stdin)
 		return flags.serveMCP(cmd.Context(), func(ctx context.Context) (*runner.Run, error) {
 			run, _, err := flags.open(ctx, flags.desk)
@@ -91,5 +95,9 @@ func (f *agentFlags) mcpServer(definitions []tools.Definition) *mcpserver.Server
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	return mcpserver.New(definitions, mcpserver.Options{Version: version(), Text: f.text()})
+	options := mcpserver.Options{Version: version(), Text: f.text()}
+	if f.askAt.client {
+		options.Approvals = f.presence.queue
+	}
+	return mcpserver.New(definitions, options)
 }

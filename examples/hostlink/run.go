@@ -24,11 +24,14 @@ SSH_AUTH_SOCK. Signals are passed on, and the exit status is the program's.`,
 	}
 	cmd.Flags().SetInterspersed(false)
 	flags := addAgentFlags(cmd, desk)
+	join := cmd.Flags().Bool("join-approvals", false,
+		"also take answers from hostlink approvals and the console, as PROGRAM could then give them")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		agent, err := process.Find(args[0], args[1:]...)
 		if err != nil {
 			return err
 		}
+		defer flags.enter(places{terminal: true, registry: *join})()
 		run, config, err := flags.open(cmd.Context(), attended(flags.desk))
 		if err != nil {
 			return err
@@ -37,7 +40,7 @@ SSH_AUTH_SOCK. Signals are passed on, and the exit status is the program's.`,
 		if err != nil {
 			return exitError{exitFailure, errors.Join(err, run.Close())}
 		}
-		agent.Dir, agent.Apart = run.Tools().Scratch(), config.Approval.Approver != nil
+		agent.Dir, agent.Apart = run.Tools().Scratch(), flags.presence.atTerminal
 		agent.Env = append(config.Answers.Environ(os.Environ(), flags.variables...),
 			"HOSTLINK_MCP_URL="+endpoint.URL, "HOSTLINK_TOKEN="+endpoint.Token.Reveal())
 		status, err := agent.Run(cmd.Context())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,6 +110,9 @@ func (f *agentFlags) spell() []string {
 		kind, _ := pflag.UnquoteUsage(flag)
 		for _, value := range values {
 			switch {
+			case flag.Name == "on-approval": // a client has another folder and another PATH
+				path, _ := f.program(f.cmd)
+				args = append(args, "--"+flag.Name, cmp.Or(path, value))
 			case flag.NoOptDefVal != "" && flag.NoOptDefVal == value:
 				args = append(args, "--"+flag.Name)
 			case flag.NoOptDefVal != "":

@@ -30,6 +30,7 @@ const patience = 90 * time.Second // ends a test that hangs, and asserts no spee
 
 // A stage is a person's computer: a home, an environment and a hostlink to run.
 type stage struct {
+	client  *mcp.ClientOptions // of the MCP clients that connect
 	t       *testing.T
 	dir     string
 	program string
@@ -190,7 +191,7 @@ func (s *stage) connectTo(cmd *exec.Cmd) *mcpAgent {
 	require.NoError(s.t, err)
 	a.in, a.cmd.Stderr = in, a
 	require.NoError(s.t, a.cmd.Start())
-	a.session, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).
+	a.session, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, s.client).
 		Connect(s.t.Context(), &mcp.IOTransport{Reader: io.NopCloser(io.TeeReader(out, a)), Writer: in}, nil)
 	require.NoError(s.t, err, a.all())
 	return a

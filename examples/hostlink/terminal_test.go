@@ -122,7 +122,6 @@ func TestMCPAsksNothingAtATerminal(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, t.TempDir())
 	out := s.atTerminal("mcp", "--intake", "tester@box.test", "--host-password", "BOX_PW", "--ask", "all").ends(1)
-	assert.Contains(t, out, "nobody to ask")
 	assert.Contains(t, out, "hostlink: host_key_unknown: ")
 }
 
@@ -169,28 +168,6 @@ func TestProgressBar(t *testing.T) {
 	out := s.atTerminal(s.onBox("put", "big", "big")...).ends(0)
 	assert.Contains(t, out, "100% |")
 	assert.Contains(t, out, "Copied 1 file, 3145728 bytes.")
-}
-
-func TestMCPAsksForApprovalBesideItsProtocol(t *testing.T) {
-	t.Parallel()
-	s := newStage(t, t.TempDir())
-	terminal, tty, err := pty.Open()
-	require.NoError(t, err)
-	defer terminal.Close()
-	defer tty.Close()
-	cmd := s.command(s.onBox("mcp", "--ask", "write")...)
-	cmd.ExtraFiles, cmd.SysProcAttr.Setctty, cmd.SysProcAttr.Ctty = []*os.File{tty}, true, 3
-	agent := s.connectTo(cmd)
-
-	stdout := make(chan string, 1)
-	go func() {
-		defer close(stdout)
-		stdout <- agent.try("host_run", toolArgs{"command": "echo $((6*7))"}).Stdout
-	}()
-	(&dialogue{t: t, in: terminal, out: terminal}).answer(`Allow this call`, "y")
-	assert.Equal(t, "42\n", <-stdout)
-	agent.leave()
-	assert.NotContains(t, agent.all(), "Allow this call")
 }
 
 func TestExecAtATerminalConnectsOnce(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/intake/tty"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -32,6 +33,8 @@ type options struct {
 	handoff          gateway.Handoff
 	group            *int
 	signKey          *string
+	onApproval       string // the path of a program
+	cardURL          string // with a request's id appended, leads to its card
 }
 
 func main() {
@@ -79,6 +82,10 @@ func parseFlags() (*options, error) {
 			o.gateway.Notifier = broker.CommandNotifier(path)
 			return err
 		})
+	flag.Func("on-approval", "start this `program` for each call that waits", func(name string) (err error) {
+		o.onApproval, err = exec.LookPath(name)
+		return err
+	})
 	flag.Func("sign-key", "sign receipts with the Ed25519 private key in this `file`", func(path string) error {
 		o.signKey = &path
 		return nil
@@ -156,6 +163,9 @@ func (o *options) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, g.Close()) }()
+	if o.onApproval != "" {
+		defer g.OnApproval(o.tell)()
+	}
 	var listeners []*gateway.Listener
 	var options gateway.ListenOptions // the first socket is the operator's alone
 	for _, address := range slices.Concat([]string{"unix:" + filepath.Join(o.gateway.Dir, api.SocketFile)}, o.listen) {
@@ -170,4 +180,15 @@ func (o *options) serve(ctx context.Context) (err error) {
 		o.gateway.Log.Info("listening", "address", listener.Address())
 	}
 	return g.Serve(ctx, listeners...)
+}
+
+// tell runs the program of --on-approval.
+func (o *options) tell(ctx context.Context, pending approval.Pending) {
+	link := ""
+	if o.cardURL != "" {
+		link = o.cardURL + pending.ID
+	}
+	if err := (approval.Program{Path: o.onApproval, Env: os.Environ()}).Tell(ctx, pending, link); err != nil {
+		o.gateway.Log.Warn(err.Error())
+	}
 }

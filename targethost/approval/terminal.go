@@ -51,14 +51,14 @@ func NewTerminal(in io.Reader, out io.Writer) *Terminal {
 // Approve waits for its turn, shows the request, and waits for a yes or a no.
 func (t *Terminal) Approve(ctx context.Context, request Request) (Decision, error) {
 	request.OnlyOnce = true // only a queue keeps answers
-	answer, err := t.Choose(ctx, request, "")
+	answer, err := t.Choose(ctx, Pending{Request: request}, "")
 	return Decision{Allowed: answer.Allow, By: answer.By}, err
 }
 
 // Choose is [Terminal.Approve] for a request in a [Queue]: it also offers the answers
-// that stand for [AWhile]. where, unless empty, is shown as the request's server. End
+// that stand for [AWhile]. server, unless empty, is shown beside the id. End
 // ctx with the cause [ErrNotFound] if the request waits no more.
-func (t *Terminal) Choose(ctx context.Context, request Request, where string) (Answer, error) {
+func (t *Terminal) Choose(ctx context.Context, pending Pending, server string) (Answer, error) {
 	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return Answer{}, err
 	}
@@ -67,7 +67,7 @@ func (t *Terminal) Choose(ctx context.Context, request Request, where string) (A
 		return Answer{}, err
 	}
 	t.number++
-	answer, err := t.converse(ctx, request, where)
+	answer, err := t.converse(ctx, pending, server)
 	switch t.lapsed = err != nil; {
 	case !t.lapsed:
 		answer.By = "terminal"
@@ -104,10 +104,11 @@ func (t *Terminal) dropUnfinishedLine() {
 	}
 }
 
-func (t *Terminal) converse(ctx context.Context, request Request, where string) (Answer, error) {
+func (t *Terminal) converse(ctx context.Context, pending Pending, server string) (Answer, error) {
+	request := pending.Request
 	shown := fmt.Sprintf("\nRequest %d\n%s", t.number, request)
-	if where != "" {
-		shown += "server: " + visible.Line(where) + "\n"
+	if server != "" {
+		shown += fmt.Sprintf("server: %s\nid:     %s\n", visible.Line(server), visible.Line(pending.ID))
 	}
 	answers := map[string]Answer{"y": {Allow: true}, "yes": {Allow: true}, "": {}, "n": {}, "no": {}}
 	for _, scope := range request.Scopes() {

@@ -1,9 +1,11 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
@@ -26,15 +28,31 @@ func (g *Gateway) approvalRoutes() []route {
 			summary: "Stream the calls that wait, and then each new one",
 			query:   spaceQuery(), out: bodyType[api.Approval](), lines: true, serve: g.watchApprovals,
 		},
-		endpoint("POST /v1/approvals/{id}/allow", api.Operator, "Let a call go ahead, once",
+		endpoint("POST /v1/approvals/{id}/allow", api.Operator, "Let a call go ahead, once or for a while",
+			func(r *request, given api.Allowance) (nothing, error) {
+				return nothing{}, g.approvals.Answer(r.PathValue("id"), approval.Answer{
+					Allow: true, By: r.caller.Name,
+					Covers: given.Covers, For: time.Duration(given.Seconds) * time.Second, Sudo: given.Sudo,
+				})
+			}),
+		endpoint("GET /v1/approvals/standing", api.Operator, "List the answers that allow calls for a while",
+			func(*request, nothing) ([]approval.Standing, error) {
+				return append([]approval.Standing{}, g.approvals.Standing()...), nil
+			}),
+		endpoint("DELETE /v1/approvals/standing/{id}", api.Operator, "End a standing answer",
 			func(r *request, _ nothing) (nothing, error) {
-				return nothing{}, g.approvals.Allow(r.PathValue("id"), r.caller.Name)
+				return nothing{}, g.approvals.Withdraw(r.PathValue("id"))
 			}),
 		endpoint("POST /v1/approvals/{id}/deny", api.Operator, "Refuse a call",
 			func(r *request, denial api.Denial) (nothing, error) {
 				return nothing{}, g.approvals.Deny(r.PathValue("id"), r.caller.Name, denial.Reason)
 			}),
 	}
+}
+
+// OnApproval has hear told of each call that comes to wait, as [approval.Queue.Relay] does.
+func (g *Gateway) OnApproval(hear func(context.Context, approval.Pending)) (stop func()) {
+	return g.approvals.Relay(hear)
 }
 
 // placed adds where a call would go, unless its run has just ended.

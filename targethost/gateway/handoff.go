@@ -14,6 +14,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/intake/handoff"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway/api"
 	"github.com/hostlink-sdk/hostlink/targethost/mcpserver"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
@@ -64,7 +65,8 @@ func ServeHandoff(ctx context.Context, config Handoff) (err error) {
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	started, err := runner.Start(ctx, runner.Config{
 		Answers: answers, Dir: config.RunDir, SigningKey: config.SigningKey,
-		Warn: func(message string) { log.Warn(message) },
+		Approval: approval.Policy{Approver: handoff.Approver(config.From)},
+		Warn:     func(message string) { log.Warn(message) },
 	})
 	if err != nil {
 		return err

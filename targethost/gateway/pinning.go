@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
@@ -129,11 +131,13 @@ func (g *Gateway) withdraw(h *host) {
 	}
 }
 
-// voidApprovals denies the calls that wait to go to h. The caller holds g.changing.
+// voidApprovals denies the calls that wait to go to h, and withdraws the answers that
+// stand for it. The caller holds g.changing.
 func (g *Gateway) voidApprovals(h *host, reason string) {
 	g.approvals.Void(reason, func(waiting approval.Request) bool {
 		r := g.runs[waiting.Run]
-		return r != nil && r.hosts[waiting.Host] == h
+		return r != nil && slices.ContainsFunc(strings.Split(waiting.Host, ","),
+			func(name string) bool { return r.hosts[name] == h })
 	})
 }
 

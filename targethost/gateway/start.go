@@ -79,6 +79,7 @@ func (g *Gateway) addRun(ctx context.Context, settings api.RunSettings) (_ *run,
 	token, hash := newToken(agentRole)
 	r.stop = sync.OnceValue(func() error {
 		g.keyring.revoke(hash)
+		defer g.approvals.Void("the run has ended", func(asked approval.Request) bool { return asked.Run == id })
 		defer r.agent.close() // last, as it waits for clients
 		return r.runner.Close()
 	})

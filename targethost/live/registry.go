@@ -46,6 +46,14 @@ type Run struct {
 	Questions []approval.Question `json:"questions,omitempty"`
 }
 
+// Name returns what a person knows the run by: the name of its folder, or else its id.
+func (r Run) Name() string {
+	if r.Dir == "" {
+		return r.ID
+	}
+	return filepath.Base(r.Dir)
+}
+
 // Info is what a runner tells of its run.
 type Info struct {
 	// Command is what serves the run, such as "mcp".

@@ -2,4 +2,4 @@
 
 package sweeper
 
-func outlive(_, _ string) (dismiss func(), err error) { return func() {}, nil }
+func outlive(string, []string) (dismiss func(), err error) { return func() {}, nil }

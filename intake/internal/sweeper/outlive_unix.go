@@ -9,12 +9,12 @@ import (
 
 // script waits on a pipe that only this process can write to, so the kernel
 // ends the wait when the process dies. A line on the pipe dismisses it.
-const script = `trap '' HUP INT QUIT TERM; read -r line || { rm -f -- "$1"; rmdir -- "$2"; }`
+const script = `trap '' HUP INT QUIT TERM; read -r line || { dir=$1; shift; rm -f -- "$@"; rmdir -- "$dir"; }`
 
 // outlive starts a shell in a session of its own, which a signal to our process
 // group does not reach.
-func outlive(path, dir string) (dismiss func(), err error) {
-	cmd := exec.Command("/bin/sh", "-c", script, "hostlink-sweeper", path, dir)
+func outlive(dir string, paths []string) (dismiss func(), err error) {
+	cmd := exec.Command("/bin/sh", append([]string{"-c", script, "hostlink-sweeper", dir}, paths...)...)
 	cmd.Dir = "/"
 	cmd.Env = []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"} // ours may hold the secrets
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -8,25 +8,29 @@ import (
 	"path/filepath"
 )
 
-// Watch returns the function that removes the file name in dir, and then dir if
+// Watch returns the function that removes the named files in dir, and then dir if
 // nothing else is in it. Except on Windows, the same happens if this process
-// ends without calling it. The file need not exist yet. Call remove once.
-func Watch(dir, name string) (remove func() error, err error) {
+// ends without calling it. The files need not exist yet. Call remove once.
+func Watch(dir string, names ...string) (remove func() error, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, name)
-	dismiss, err := outlive(path, dir)
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(dir, name)
+	}
+	dismiss, err := outlive(dir, paths)
 	if err != nil {
 		return nil, err
 	}
-	return func() error {
-		err := os.Remove(path)
+	return func() (err error) {
+		for _, path := range paths {
+			if failed := os.Remove(path); !errors.Is(failed, fs.ErrNotExist) {
+				err = errors.Join(err, failed)
+			}
+		}
 		_ = os.Remove(dir) // what others have put there is theirs
 		dismiss()
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
 		return err
 	}, nil
 }
