@@ -104,7 +104,7 @@ func TestRunJoinsTheQueueOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, t.TempDir())
 	watch, touch := s.watchAtTerminal(), []string{"--", "agent", "host_run", `{"command": "touch made"}`}
-	assert.Contains(t, s.refuses(1, s.onBox("run", append([]string{"--ask", "write"}, touch...)...)...), "approval_denied")
+	assert.Contains(t, s.succeed(s.onBox("run", append([]string{"--ask", "write"}, touch...)...)...), "approval_denied")
 
 	run := s.overPipes(s.onBox("run", append([]string{"--ask", "write", "--join-approvals"}, touch...)...)...)
 	watch.answer(`(?s)Request 1\s.*Allow this call`, "y")
@@ -115,7 +115,7 @@ func TestRunJoinsTheQueueOnlyOnRequest(t *testing.T) {
 func TestWatchAnswersAGatewaysRun(t *testing.T) {
 	t.Parallel()
 	s, address := operatorStage(t)
-	s.succeed("hosts", "add", "web", "tester@box.test", "--password", "BOX_PW", "--fingerprint", s.servers["box"].Config().HostKeys.Pin)
+	s.succeed("hosts", "add", "web", "tester@box.test", "--host-password", "BOX_PW", "--host-fingerprint", s.servers["box"].Config().HostKeys.Pin)
 	run, agent := s.startRun(address, "--ask", "write")
 	done := agent.meanwhile(toolArgs{"command": "touch one"})
 	watch := s.watchAtTerminal()

@@ -19,7 +19,6 @@ type agentFlags struct {
 	// background is for a client that would not show why a host refused.
 	background bool
 	standIns   []string
-	variables  []string // those that held the stand-ins' values
 }
 
 func addAgentFlags(cmd *cobra.Command, desk intake.Desk) *agentFlags {

@@ -20,7 +20,7 @@ type runFlags struct {
 	dir     string
 	scratch string
 	signKey string
-	// variables are those that held secrets, beside the answers' own.
+	// variables are those that held the stand-ins' values.
 	variables []string
 
 	// askAt says where calls may be put to a person, and presence is how. It is nil until [runFlags.enter].
