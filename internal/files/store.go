@@ -5,6 +5,7 @@
 //	shellfs    the backend of shell scripts
 //	directfs   the backend for SFTP and for this computer
 //	transfer   copies between two backends
+//	undo       takes changes back
 //	staging    the names of staged files
 package files
 
@@ -16,6 +17,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -23,15 +25,19 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/files/directfs"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/internal/files/transfer"
+	"github.com/hostlink-sdk/hostlink/internal/files/undo"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 
 const maxPath = 4096
 
+var numericOwner = regexp.MustCompile(`^\d+:\d+$`)
+
 // A store is [hostfs.Files], which describes its methods.
 type store struct {
 	route, asRoot *Route
 	prefix        string
+	check         func(context.Context) error
 	editing       *filesys.Turns
 }
 
@@ -50,6 +56,17 @@ func (s store) StageAs(prefix string) hostfs.Files {
 	return s
 }
 
+func (s store) CheckWith(check func(context.Context) error) hostfs.Files {
+	s.check = check
+	return s
+}
+
+// reach is the [undo.Reach] of s.
+func (s store) reach(ctx context.Context, prefix string, work func(context.Context, filesys.Backend) error) error {
+	s.prefix = prefix
+	return s.do(ctx, func(ctx context.Context, _ *filesys.Operation, b filesys.Backend) error { return work(ctx, b) })
+}
+
 // do checks paths, and runs work as one operation.
 func (s store) do(
 	ctx context.Context, work func(context.Context, *filesys.Operation, filesys.Backend) error, paths ...string,
@@ -61,7 +78,9 @@ func (s store) do(
 		}
 	}
 	return filesys.Do(ctx, s.prefix, func(ctx context.Context, op *filesys.Operation) error {
-		return s.route.try(ctx, func(driver filesys.Driver) error { return work(ctx, op, driver(op)) })
+		return s.route.try(ctx, func(driver filesys.Driver) error {
+			return work(ctx, op, undo.Track(ctx, driver(op), s.reach))
+		})
 	})
 }
 
@@ -116,20 +135,30 @@ func checkCounts(counts ...int64) error {
 }
 
 func (s store) Write(ctx context.Context, name string, r io.Reader, options hostfs.WriteOptions) (int64, error) {
+	if options.Owner != "" && !numericOwner.MatchString(options.Owner) {
+		return 0, fault.BadArguments.Errorf("the owner is not two numbers").Next(`Give one such as "0:33"`)
+	}
 	// r can be read only once, so another call must find out which backend serves.
 	if s.route.settled.Load() == nil {
 		if _, err := s.Stat(ctx, "/"); err != nil {
 			return 0, err
 		}
 	}
-	if options.Append { // two that both found no file would each make one
-		done, err := s.takeTurn(ctx, name, path.Clean(name))
+	var turns []string
+	if s.check != nil { // or it would judge another's unchecked file
+		turns = []string{path.Clean(name), everyEdit}
+	} else if options.Append { // two that both found no file would each make one
+		turns = []string{path.Clean(name)}
+	}
+	for _, key := range turns {
+		done, err := s.takeTurn(ctx, name, key)
 		if err != nil {
 			return 0, err
 		}
 		defer done()
 	}
-	return s.write(ctx, name, r, filesys.Change{Mode: options.Mode, Append: options.Append, IfSum: options.IfSum})
+	how := filesys.Change{Mode: options.Mode, Append: options.Append, IfSum: options.IfSum, Owner: options.Owner}
+	return s.write(ctx, name, r, how)
 }
 
 type readerFunc func([]byte) (int, error)
@@ -140,6 +169,7 @@ func (s store) write(ctx context.Context, name string, r io.Reader, how filesys.
 	if strings.HasSuffix(name, "/") {
 		return 0, filesys.Explain("write", name, filesys.ErrFolder)
 	}
+	how.Check = s.check
 	err = s.do(ctx, func(ctx context.Context, op *filesys.Operation, b filesys.Backend) error {
 		return filesys.ExplainWrite(name, b.Write(ctx, name, how, func(w io.Writer) (err error) {
 			n, err = io.Copy(w, readerFunc(op.Untimed(r.Read)))
@@ -187,7 +217,7 @@ func (s store) Edit(ctx context.Context, name string, change func([]byte) ([]byt
 	if err != nil {
 		return err
 	}
-	_, err = s.write(ctx, name, bytes.NewReader(edited), filesys.Change{IfSum: sum})
+	_, err = s.write(ctx, name, bytes.NewReader(edited), filesys.Change{IfSum: sum, Old: old})
 	return err
 }
 

@@ -79,6 +79,12 @@ type Files interface {
 	// Sudo returns the same files with root's rights. That needs a shell.
 	Sudo() Files
 
+	// CheckWith returns the same files, whose Write and Edit call check once the new
+	// content is in place. Unless it returns nil, or if the link is lost meanwhile, the
+	// server puts the old file back. That needs a shell, and files of up to 16 MiB.
+	// The link's other edits wait for check, which must make none itself.
+	CheckWith(check func(context.Context) error) Files
+
 	// StageAs returns the same files, whose hidden staged copies all start with
 	// prefix: ".hostlink-" and eight characters of [crypto/rand.Text]. A log can so
 	// name what a crash may leave before it exists. Any other prefix is ignored.
@@ -115,6 +121,8 @@ type WriteOptions struct {
 	// IfSum, unless empty, is the [Sum] of the content that the file must have, or
 	// [NoFile]. Otherwise the write fails with [ErrChanged]. It serves up to 16 MiB.
 	IfSum string
+	// Owner, unless empty, is that of a new file, as "UID:GID".
+	Owner string
 }
 
 // NoFile is the [WriteOptions.IfSum] of a file that must be new.

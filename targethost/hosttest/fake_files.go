@@ -32,6 +32,10 @@ func (f rootedFiles) Sudo() hostfs.Files { return f }
 
 func (f rootedFiles) StageAs(prefix string) hostfs.Files { return rootedFiles{f.local.StageAs(prefix)} }
 
+func (f rootedFiles) CheckWith(check func(context.Context) error) hostfs.Files {
+	return rootedFiles{f.local.CheckWith(check)}
+}
+
 func (f rootedFiles) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
 	return f.local.Stat(ctx, inside(name))
 }

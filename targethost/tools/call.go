@@ -48,6 +48,7 @@ type Call struct {
 
 	approvedDigest string
 	approvedMode   fs.FileMode // of that file or folder
+	undoing        *change     // what a call of host_undo is about
 	shown          shownChange // zero unless a person was asked about a write or an edit
 	// values are what its stand-ins and placeholders stand for, and injected is how
 	// many bytes that makes. foundIn says where each of the latter was found.

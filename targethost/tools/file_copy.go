@@ -95,12 +95,15 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 		local, options.Root = frozen.name, frozen.root
 	}
 	options.Filter = c.uploadFilter()
+	ctx, finish := c.track(ctx)
 	copied, err := c.putAndRecord(ctx, local, args.Remote, options)
 	if !args.DryRun {
 		c.entry.BytesIn = copied.Bytes
 		c.noteFilledIn()
 	}
-	return c.copyResult(args, copied), c.set.scratch.explain(err)
+	result := c.copyResult(args, copied)
+	result.undoable = finish(err)
+	return result, c.set.scratch.explain(err)
 }
 
 func getTool() Tool {
@@ -205,6 +208,7 @@ type copyResult struct {
 	Changed   []masked `json:"changed,omitempty"`
 	Deleted   []masked `json:"deleted,omitempty"`
 	Skipped   []masked `json:"skipped,omitempty"`
+	undoable
 
 	dryRun       bool
 	localIsKnown bool // the agent gave it whole
@@ -244,7 +248,8 @@ func (r copyResult) Render(page *Page) {
 			page.output([]masked{"", "deleted ", "skipped "}[i] + oneLine(name) + "\n")
 		}
 	}
-	page.Status("%s%s copied, %d bytes%s%s%s", word(r.dryRun, "dry run, nothing done: "),
+	page.Status("%s%s copied, %d bytes%s%s%s%s", word(r.dryRun, "dry run, nothing done: "),
 		countOf(r.Files, "file", "files"), r.Bytes, word(r.Unchanged > 0, fmt.Sprintf("; %d unchanged", r.Unchanged)),
-		word(r.deleted > 0, fmt.Sprintf("; %d deleted", r.deleted)), word(!r.localIsKnown, "; local is "+r.Local))
+		word(r.deleted > 0, fmt.Sprintf("; %d deleted", r.deleted)), r.mention(),
+		word(!r.localIsKnown, "; local is "+r.Local))
 }

@@ -22,6 +22,7 @@ type editArgs struct {
 	New   *string `json:"new,omitempty" tool:"base64,masked,payload"` // nil is not taken for empty, which deletes
 	All   bool    `json:"all,omitempty"`
 	Edits []edit  `json:"edits,omitempty"`
+	checked
 }
 
 type edit struct {
@@ -80,7 +81,7 @@ func (args editArgs) outcome(c *Call, old []byte, unread error) ([]byte, error) 
 	return edited.content, err
 }
 
-func checkEdit(_ *Call, args editArgs) error {
+func checkEdit(c *Call, args editArgs) error {
 	switch {
 	case len(args.Edits) > 0 && (args.Old != "" || args.New != nil && *args.New != "" || args.All):
 		return ErrBadArguments.Errorf("edits is set beside old, new or all").Next("Put every edit in the list")
@@ -93,17 +94,18 @@ func checkEdit(_ *Call, args editArgs) error {
 				Next("Give the text to replace and what takes its place, or use host_write"))
 		}
 	}
-	return nil
+	return args.allowed(c)
 }
 
 type editResult struct {
 	Replaced int    `json:"replaced"`
 	Diff     masked `json:"diff"`
+	undoable
 }
 
 func (r editResult) Render(page *Page) {
 	page.output(r.Diff)
-	page.Status("%d replaced", r.Replaced)
+	page.Status("%d replaced%s", r.Replaced, r.mention())
 }
 
 func editTool() Tool {
@@ -113,11 +115,12 @@ func editTool() Tool {
 			"edits does several, all or none. Returns the diff. A [masked:...] in both old and new keeps its value.",
 		Effect:      Writes,
 		WritesFiles: true,
-		Request:     func(args editArgs) Request { return args.request("") },
+		Request:     func(args editArgs) Request { return args.withCheck(args.request("")) },
 		Check:       checkEdit,
 	}, func(ctx context.Context, c *Call, args editArgs) (result editResult, err error) {
 		var old, now version
-		err = c.files().Edit(ctx, args.Path, func(content []byte) ([]byte, error) {
+		ctx, finish := c.track(ctx)
+		err = args.files(c).Edit(ctx, args.Path, func(content []byte) ([]byte, error) {
 			c.entry.BytesOut, old = int64(len(content)), versionOf(content)
 			edited, err := args.apply(c.fileMasker(), content)
 			if err == nil {
@@ -134,16 +137,21 @@ func editTool() Tool {
 		if err == nil {
 			c.recordWrite(args.Path, "", old, now)
 		}
+		result.undoable = finish(err)
 		return result, err
 	})
 }
 
-// diff returns as much of the change as a result should hold.
 func (c *Call) diff(old, changed *textedit.File) masked {
-	hunks, ok := old.Diff(changed)
-	shown := c.fit(masked(hunks), min(maxDiff, c.room()))
-	if !ok || len(shown) < len(hunks) {
-		c.Note("All edits were made, but the diff is too large to show whole.")
+	hunks, whole := old.Diff(changed)
+	return c.fitDiff(hunks, whole, "All edits were made")
+}
+
+// fitDiff returns as much of a masked diff as a result should hold. done starts the note on a cut.
+func (c *Call) fitDiff(diff string, whole bool, done string) masked {
+	shown := c.fit(masked(diff), min(maxDiff, c.room()))
+	if !whole || len(shown) < len(diff) {
+		c.Note("%s, but the diff is too large to show whole.", done)
 		shown = shown[:strings.LastIndexByte(string(shown), '\n')+1]
 	}
 	return shown

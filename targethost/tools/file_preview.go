@@ -58,7 +58,7 @@ func (args editArgs) preview(ctx context.Context, c *Call) (string, error) {
 func (c *Call) previewFile(
 	ctx context.Context, path string, outcome func(c *Call, old []byte, unread error) ([]byte, error),
 ) (string, error) {
-	done, err := previewing.Take(ctx, c.set.config.Dir+c.host.ID) // which bounds the memory
+	done, err := c.set.previewing.Take(ctx, c.host.ID) // which bounds the memory
 	if err != nil {
 		return "", err
 	}
@@ -153,8 +153,6 @@ func (c *Call) previewHunks(old, now string) string {
 
 // remark returns a line that patch takes for a comment.
 func remark(text string) string { return `\ ` + text + "\n" }
-
-var previewing filesys.Turns
 
 var versionKey = sync.OnceValue(rand.Text)
 

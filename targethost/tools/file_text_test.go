@@ -112,7 +112,7 @@ func TestSeveralEditsApplyAllOrNoneAndShowTheirDiff(t *testing.T) {
 	r.fails("bad_arguments", "host_edit", object{"path": "conf", "old": "top"})
 	assert.Equal(t, conf, contentOf(t, r.server.Dir(), "conf"))
 
-	assert.Equal(t, object{"replaced": 3.0, "diff": "@@ -2,3 +2,3 @@\n one\n-port 80\n+port 8080\n password " + maskedPassword +
+	assert.Equal(t, object{"replaced": 3.0, "change": "c1", "diff": "@@ -2,3 +2,3 @@\n one\n-port 80\n+port 8080\n password " + maskedPassword +
 		"\n@@ -7,3 +7,2 @@\n four\n-debug\n end\n"}, r.call("host_edit", object{"path": "conf", "edits": edits}))
 	assert.Contains(t, r.fails("no_match", "host_edit", object{"path": "conf", "old": "password  " + maskedPassword, "new": ""}),
 		"4\tpassword "+maskedPassword)
@@ -136,6 +136,7 @@ func TestACopySaysWhatItChanged(t *testing.T) {
 	args["dry_run"] = false
 	assert.Equal(t, object{
 		"files": 1.0, "bytes": 3.0, "unchanged": 1.0, "local": local, "changed": []any{"new"}, "deleted": []any{"old"},
+		"change": "c1",
 	}, r.call("host_put", args))
 	assert.Equal(t, []approval.Class{approval.Write, approval.Destructive}, classes)
 	assert.FileExists(t, r.server.Dir()+"/www/access.log")
@@ -149,7 +150,7 @@ func TestAFirstCopyOfManyFilesIsACount(t *testing.T) {
 		plant(t, r.Scratch(), fmt.Sprint("site/", i), "x")
 	}
 	args := object{"local": filepath.Join(r.Scratch(), "site"), "remote": "www"}
-	assert.Equal(t, "⟦22 files copied, 22 bytes⟧", r.textOf(t.Context(), "host_put", args))
+	assert.Equal(t, "⟦22 files copied, 22 bytes; change c1⟧", r.textOf(t.Context(), "host_put", args))
 }
 
 // noting returns a policy that allows all, and notes the classes of what it is asked.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -17,6 +18,7 @@ type writeArgs struct {
 	Content string `json:"content" tool:"base64,payload"`
 	Mode    string `json:"mode,omitempty" tool:"short" jsonschema:"octal, such as 0640"`
 	Append  bool   `json:"append,omitempty"`
+	checked
 }
 
 func (args writeArgs) mode() (fs.FileMode, error) {
@@ -43,10 +45,11 @@ func (args writeArgs) outcome(c *Call, old []byte, unread error) ([]byte, error)
 
 type writeResult struct {
 	Bytes int64 `json:"bytes"`
+	undoable
 }
 
 func (r writeResult) Render(page *Page) {
-	page.Status("%s written", countOf(int(r.Bytes), "byte", "bytes"))
+	page.Status("%s written%s", countOf(int(r.Bytes), "byte", "bytes"), r.mention())
 }
 
 func writeTool() Tool {
@@ -56,10 +59,10 @@ func writeTool() Tool {
 			"An existing file keeps its mode, owner and links.",
 		Effect:      Writes,
 		WritesFiles: true,
-		Request:     func(args writeArgs) Request { return args.request(word(args.Append, "append")) },
-		Check: func(_ *Call, args writeArgs) error {
+		Request:     func(args writeArgs) Request { return args.withCheck(args.request(word(args.Append, "append"))) },
+		Check: func(c *Call, args writeArgs) error {
 			_, err := args.mode()
-			return err
+			return cmp.Or(err, args.allowed(c))
 		},
 	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
 		mode, _ := args.mode() // checked above
@@ -68,14 +71,15 @@ func writeTool() Tool {
 		}
 		options := hostfs.WriteOptions{Mode: mode, Append: args.Append, IfSum: c.shown.oldSum}
 		ctx, old := c.withFormer(ctx)
-		n, err := c.files().Write(ctx, args.Path, strings.NewReader(args.Content), options)
+		ctx, finish := c.track(ctx)
+		n, err := args.files(c).Write(ctx, args.Path, strings.NewReader(args.Content), options)
 		if err != nil {
 			return writeResult{}, err
 		}
 		c.noteFilledIn()
 		c.entry.BytesIn = n
 		c.recordWrite(args.Path, "", *old, written(*old, versionOf(args.Content), options))
-		return writeResult{n}, nil
+		return writeResult{n, finish(nil)}, nil
 	})
 }
 
@@ -91,13 +95,14 @@ func moveTool() Tool {
 		Effect:      Writes,
 		WritesFiles: true,
 		Request:     func(args moveArgs) Request { return args.request("to " + args.To) },
-	}, func(ctx context.Context, c *Call, args moveArgs) (struct{}, error) {
+	}, func(ctx context.Context, c *Call, args moveArgs) (undoable, error) {
 		ctx, replaced := c.withFormer(ctx)
+		ctx, finish := c.track(ctx)
 		err := c.files().Move(ctx, args.Path, args.To)
 		if err == nil {
 			c.recordMove(args.Path, args.To, *replaced)
 		}
-		return struct{}{}, err
+		return finish(err), err
 	})
 }
 
@@ -112,16 +117,17 @@ func deleteTool() Tool {
 		Description: "Delete a file, a link or an empty folder; with recursive, a full one.",
 		Effect:      Destroys,
 		Request:     func(args deleteArgs) Request { return args.request(word(args.Recursive, "recursive")) },
-	}, func(ctx context.Context, c *Call, args deleteArgs) (struct{}, error) {
+	}, func(ctx context.Context, c *Call, args deleteArgs) (undoable, error) {
 		remove := c.files().Delete
 		if args.Recursive {
 			remove = c.files().DeleteAll
 		}
 		ctx, old := c.withFormer(ctx)
+		ctx, finish := c.track(ctx)
 		err := remove(ctx, args.Path)
 		if err == nil {
 			c.recordDelete(args.Path, *old)
 		}
-		return struct{}{}, err
+		return finish(err), err
 	})
 }

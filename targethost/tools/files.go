@@ -14,7 +14,9 @@ const (
 )
 
 func fileTools() []Tool {
-	return []Tool{readTool(), writeTool(), editTool(), listTool(), moveTool(), deleteTool(), putTool(), getTool()}
+	return []Tool{
+		readTool(), writeTool(), editTool(), listTool(), moveTool(), deleteTool(), putTool(), getTool(), undoTool(),
+	}
 }
 
 // target is the arguments that name a file on the server.

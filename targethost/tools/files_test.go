@@ -51,7 +51,7 @@ func TestFileToolsWorkThroughAShellOrSFTP(t *testing.T) {
 	t.Parallel()
 	for _, options := range []hosttest.Options{{NoSFTP: true}, {SFTPOnly: true}} {
 		r := newRun(t, setup{server: options})
-		assert.Equal(t, object{"bytes": 2.0}, r.call("host_write", object{"path": "d/a", "content": "hi", "mode": "0640"}))
+		assert.Equal(t, object{"bytes": 2.0, "change": "c1"}, r.call("host_write", object{"path": "d/a", "content": "hi", "mode": "0640"}))
 		r.call("host_write", object{"path": "d/a", "content_base64": "/w==", "append": true})
 		r.call("host_move", object{"path": "d/a", "to": "d/b"})
 		assert.Equal(t, object{"content_base64": "aGn/", "size": 3.0, "first_line": 1.0}, r.call("host_read", object{"path": "d/b"}))

@@ -97,12 +97,13 @@ func TestRecordOfAWriteTakesNoMoreCommands(t *testing.T) {
 	assert.Equal(t, before+1, r.server.Counts().Commands)
 }
 
-func TestRecordOverSFTPReadsNoOldFile(t *testing.T) {
+func TestRecordOverSFTP(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{server: hosttest.Options{SFTPOnly: true}})
 	assert.Equal(t, "created f - 2\n@@ -0,0 +1 @@\n+a\n", r.changed("host_write", object{"path": "f", "content": "a\n"}))
-	assert.Equal(t, "written f 2 3\n", r.changed("host_write", object{"path": "f", "content": "bb\n"}))
-	assert.Equal(t, "deleted f 3 -\n", r.changed("host_delete", object{"path": "f"}))
+	assert.Equal(t, "written f 2 3\n@@ -1 +1 @@\n-a\n+bb\n",
+		r.changed("host_write", object{"path": "f", "content": "bb\n"}))
+	assert.Equal(t, "deleted f 3 -\n@@ -1 +0,0 @@\n-bb\n", r.changed("host_delete", object{"path": "f"}))
 }
 
 func TestRecordOfARunnersOwnTool(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hostlink-sdk/hostlink/internal/budget"
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
@@ -115,6 +116,8 @@ type Set struct {
 	outputs     *outputs
 	shells      shells
 	listing     atomic.Pointer[listing]
+	changes     changes
+	previewing  filesys.Turns // by host
 	asking      atomic.Pointer[asking]
 	questions   leftQuestions
 	revertTimes revertTimes // zero means the defaults

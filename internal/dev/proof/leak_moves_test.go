@@ -33,6 +33,7 @@ func moves() []move {
 		{"a stop", 1, (*agent).stopInside},
 		{"pages of a file", 8, (*agent).readPages},
 		{"an edit", 3, (*agent).edit},
+		{"a check and an undo", 2, (*agent).checkAndUndo},
 		{"a copy", 4, (*agent).copyBothWays},
 		{"a file's name", 3, (*agent).useAName},
 		{"a refusal", 6, (*agent).getRefused},
@@ -175,6 +176,22 @@ func (a *agent) edit() {
 	a.call("host_edit", args{"host": host, "path": "f", "old": "old", "new": "[secret:db]", "all": true})
 	seen := a.call("host_read", args{"host": host, "path": "f"})
 	a.try("host_write", args{"host": host, "path": "f", "content": seen.Content})
+}
+
+// checkAndUndo has a check's message, and the diffs of undos, cut inside a sample.
+func (a *agent) checkAndUndo() {
+	host, sample := a.anyHost(), a.sample()
+	content := padding(max(0, pick(a, 0, 704, 8<<10)-a.rand.IntN(len(sample)))) + sample + "\n" + padding(1024)
+	a.plant(host, content)
+	a.try("host_write", args{"host": host, "path": "f", "content": "[secret:db]", "append": true, "check": "cat f; false"})
+	for _, o := range []order{{"host_write", args{"content": "[secret:db]"}}, {"host_delete", args{}}} {
+		o.Args["host"], o.Args["path"] = host, "f"
+		a.call(o.Tool, o.Args)
+		a.call("host_undo", args{})
+	}
+	restored, err := os.ReadFile(filepath.Join(a.homes[host], "f"))
+	require.NoError(a.t, err)
+	require.Equal(a.t, content, string(restored))
 }
 
 func (a *agent) copyBothWays() {

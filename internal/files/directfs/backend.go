@@ -136,8 +136,10 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 	return b.at(ctx, to, func(sys system, to string) error {
 		if info, err := sys.Stat(to); err == nil && info.IsDir() {
 			return filesys.ErrFolder
-		} else if err == nil {
-			noteFormer(ctx, info)
+		}
+		if former := filesys.FormerOf(ctx); former != nil {
+			*former = formerAt(ctx, sys, to)
+			former.Moved = new(formerAt(ctx, sys, b.resolve(from)))
 		}
 		return sys.Rename(b.resolve(from), to)
 	})
@@ -145,27 +147,36 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 
 // Mkdir implements [filesys.Backend].
 func (b *Backend) Mkdir(ctx context.Context, dir string, perm fs.FileMode) error {
-	return b.at(ctx, dir, func(sys system, dir string) error { return mkdirAll(sys, dir, cmp.Or(perm, fs.ModePerm)) })
+	return b.at(ctx, dir, func(sys system, dir string) error {
+		made, err := mkdirAll(sys, dir, cmp.Or(perm, fs.ModePerm))
+		if former := filesys.FormerOf(ctx); former != nil && made > 0 {
+			*former = filesys.Former{Absent: true, Made: made - 1}
+		} else if former != nil {
+			*former = filesys.Former{Mode: fs.ModeDir}
+		}
+		return err
+	})
 }
 
-func mkdirAll(sys system, dir string, perm fs.FileMode) error {
+// mkdirAll returns how many folders it made, up from dir.
+func mkdirAll(sys system, dir string, perm fs.FileMode) (made int, _ error) {
 	info, err := sys.Stat(dir)
 	if above := parent(dir); errors.Is(err, fs.ErrNotExist) && above != dir {
-		if err := mkdirAll(sys, above, fs.ModePerm); err != nil {
-			return err
+		madeAbove, failure := mkdirAll(sys, above, fs.ModePerm)
+		if failure != nil {
+			return 0, failure
 		}
-		made := sys.Mkdir(dir, perm)
-		if made == nil {
-			return nil
+		if failure = sys.Mkdir(dir, perm); failure == nil {
+			return madeAbove + 1, nil
 		}
 		if info, err = sys.Stat(dir); err != nil { // else another writer was quicker
-			return made
+			return 0, failure
 		}
 	}
 	if err == nil && !info.IsDir() {
-		return filesys.ErrNotFolder
+		return 0, filesys.ErrNotFolder
 	}
-	return err
+	return 0, err
 }
 
 // parent is [path.Dir] without the cleaning, which would misread "link/..".
@@ -192,11 +203,15 @@ func (b *Backend) Readlink(ctx context.Context, name string) (target string, err
 // Symlink implements [filesys.Backend].
 func (b *Backend) Symlink(ctx context.Context, target, name string) error {
 	return b.at(ctx, name, func(sys system, name string) error {
-		if info, err := sys.Lstat(name); err == nil && info.IsDir() {
+		info, err := sys.Lstat(name)
+		if err == nil && info.IsDir() {
 			return filesys.ErrFolder
 		}
+		if former := filesys.FormerOf(ctx); former != nil {
+			former.Absent = errors.Is(err, fs.ErrNotExist)
+		}
 		temp := filesys.Join(parent(name), b.op.StagedName())
-		err := sys.Symlink(target, temp)
+		err = sys.Symlink(target, temp)
 		if err == nil {
 			if err = sys.Rename(temp, name); err != nil {
 				sys.discard(temp)

@@ -75,6 +75,11 @@ func (w *write) restat() error {
 // whether it can then take that one's place.
 func (w *write) copyMetadata(ctx context.Context) (canReplace bool, _ error) {
 	mode := w.mode()
+	if uid, gid, given := parseOwner(w.how.Owner); given && w.old == nil {
+		if err := w.temp.Chown(uid, gid); err != nil {
+			return false, err
+		}
+	}
 	switch {
 	case w.old == nil && mode == 0:
 		return true, nil

@@ -16,7 +16,9 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 		if err != nil {
 			return err
 		}
-		noteFormer(ctx, info)
+		if former := filesys.FormerOf(ctx); former != nil {
+			*former = formerAt(ctx, sys, name)
+		}
 		return (&removal{op: b.op, sys: sys, all: all, untrusted: b.untrusted}).remove(ctx, name, info)
 	})
 }

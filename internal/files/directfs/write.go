@@ -25,15 +25,19 @@ const (
 
 // Write implements [filesys.Backend].
 func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
+	if how.Check != nil {
+		return fault.Unsupported.Errorf("a check needs a shell on a server, so nothing was written").
+			Next("Write without it, or use an account with a shell")
+	}
 	return b.at(ctx, name, func(sys system, name string) error {
-		w := &write{op: b.op, sys: sys, name: name, how: how}
+		w := &write{op: b.op, sys: sys, name: name, how: how, former: filesys.FormerOf(ctx)}
 		if err := w.locate(); err != nil {
 			return err
 		}
-		noteFormer(ctx, w.old)
 		if err := w.stage(); err != nil {
 			return err
 		}
+		w.tellFormer(name)
 		defer func() {
 			for _, name := range w.toRemove {
 				sys.discard(name)
@@ -54,21 +58,16 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 	})
 }
 
-// noteFormer tells a caller who asks what is about to go; nil is nothing. To read it would take round trips.
-func noteFormer(ctx context.Context, old fs.FileInfo) {
-	if former := filesys.FormerOf(ctx); former != nil {
-		if *former = (filesys.Former{Absent: old == nil}); old != nil && old.Mode().IsRegular() {
-			former.Size = new(old.Size())
-		}
-	}
-}
-
 // A write is one change to one file.
 type write struct {
 	op   *filesys.Operation
 	sys  system
 	name string
 	how  filesys.Change
+
+	former *filesys.Former // nil unless the caller asks
+	start  bytes.Buffer    // what has been read of the old file
+	made   int             // folders above it
 
 	old      fs.FileInfo  // nil for a new file
 	kind     filesys.Kind // of old
@@ -130,12 +129,16 @@ func (w *write) findKind() {
 	if w.how.Append {
 		return
 	}
-	var start bytes.Buffer
+	part := filesys.Range{Length: filesys.KindLength}
+	if w.former != nil && w.old.Size() <= filesys.MaxFormer { // which takes no more round trips
+		part.Length = w.old.Size()
+	}
 	var err error
 	if w.old.Size() > 0 { // to read a file of /proc may have effects
-		err = w.sys.read(w.name, w.old.Size(), filesys.Range{Length: filesys.KindLength}, &start)
+		err = w.sys.read(w.name, w.old.Size(), part, &w.start)
 	}
-	if w.kind = filesys.KindOf(w.name, w.old.Mode(), start.Bytes()); err != nil && w.kind == filesys.Text {
+	start := w.start.Bytes()[:min(w.start.Len(), filesys.KindLength)]
+	if w.kind = filesys.KindOf(w.name, w.old.Mode(), start); err != nil && w.kind == filesys.Text {
 		w.kind = filesys.Data
 	}
 }
@@ -172,7 +175,7 @@ func (w *write) stage() error {
 	err := create(dir)
 	switch {
 	case w.old == nil && errors.Is(err, fs.ErrNotExist):
-		if err := mkdirAll(w.sys, dir, fs.ModePerm); err != nil {
+		if w.made, err = mkdirAll(w.sys, dir, fs.ModePerm); err != nil {
 			return err
 		}
 		return create(dir)

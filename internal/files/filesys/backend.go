@@ -90,7 +90,13 @@ type Change struct {
 	ModTime  time.Time   // zero is now
 	Append   bool
 	IfSum    string // as in [hostfs.WriteOptions]
+	Old      []byte // the content that has that sum, if it is at hand
+	Owner    string // as in [hostfs.WriteOptions]
+	Force    bool   // where the backend can, it writes the account's own read-only file too
 	SizeHint int64  // as in a [Range]
+	// Check is that of [hostfs.Files.CheckWith]. From the moment that the content is in
+	// place for it, a failure is a [*CheckError].
+	Check func(context.Context) error
 }
 
 // WriterFunc is a function as an [io.Writer].

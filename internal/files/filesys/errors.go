@@ -113,6 +113,9 @@ func Explain(verb, name string, err error) error {
 
 // ExplainWrite is [Explain] for a write, and says what became of the file.
 func ExplainWrite(name string, err error) error {
+	if unchecked, ok := errors.AsType[*CheckError](err); ok {
+		return unchecked.explain(name)
+	}
 	explained := Explain("write", name, err)
 	if _, staged := errors.AsType[*StagedError](err); staged {
 		return explained

@@ -1,26 +1,56 @@
 package filesys
 
-import "context"
+import (
+	"context"
+	"io/fs"
+)
 
-// MaxFormer is the most that a backend brings back of a file that it replaces.
-const MaxFormer = 256 << 10
+const (
+	// MaxFormer is the most that a backend brings back of a file that it replaces.
+	MaxFormer = 256 << 10
+	// MaxArchive is the most that it brings back in one [Archive].
+	MaxArchive = 1 << 20
+)
 
-// A Former is what was at a path before a write, a move or a delete, as far as the backend
-// could learn without another round trip. The zero value says that it learnt nothing.
+// A Former is what was at a path before a change, as far as the backend could learn. For a
+// write, that takes no further round trip. The zero value says that it learnt nothing.
 type Former struct {
+	// Path is where a write went, if the backend has followed links to there.
+	Path   string
 	Absent bool
-	Size   *int64 // of a regular file
+	// Made counts the folders above that had to be made.
+	Made int
+
+	Mode  fs.FileMode
+	Owner string // as UID:GID
+	Size  *int64 // of a regular file
 	// Content is that file's, whole, if HasContent.
 	Content    string
 	HasContent bool
 	// Files are paths from a folder to what it held, and MoreFiles says that it held more.
 	Files     []string
 	MoreFiles bool
+
+	// Archives hold what was removed or, for [Batcher.Unpack], the entries of the same names.
+	Archives []Archive
+	// Moved is the source of a move.
+	Moved *Former
+}
+
+// An Archive is a tar stream of entries of the folder Dir. Tar is empty if they were too large
+// or unreadable, or had what tar leaves out, such as an ACL.
+type Archive struct{ Dir, Tar string }
+
+// An Extractor is a [Backend] that makes archives.
+type Extractor interface {
+	// Extract puts back all that an archive holds, with owners, modes and times. It fails
+	// with [ErrChanged] if one of the names is taken.
+	Extract(ctx context.Context, archive Archive) error
 }
 
 type formerKey struct{}
 
-// WithFormer asks the backend that serves ctx to fill in former. It is for a change to one path.
+// WithFormer asks the backend that serves ctx to fill in former. It is for one change.
 func WithFormer(ctx context.Context, former *Former) context.Context {
 	return context.WithValue(ctx, formerKey{}, former)
 }

@@ -6,6 +6,7 @@ package shellfs
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,6 +31,7 @@ type backend struct {
 	Config
 	leftovers *leftovers
 	op        *filesys.Operation
+	recordEnd string // which no file can foresee
 }
 
 var _ filesys.Batcher = backend{}
@@ -37,7 +39,7 @@ var _ filesys.Batcher = backend{}
 // New returns the driver for the server that config reaches.
 func New(config Config) filesys.Driver {
 	shared := new(leftovers)
-	return func(op *filesys.Operation) filesys.Backend { return backend{config, shared, op} }
+	return func(op *filesys.Operation) filesys.Backend { return backend{config, shared, op, rand.Text()} }
 }
 
 // locate returns names as the scripts take them, and the folder to run in. That
@@ -116,9 +118,10 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 	paths, dir := b.locate(from, to)
 	// Between file systems mv copies, so it goes by way of a private folder.
 	variables := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName())
-	line := variables + program(formerFunction(ctx), unwritableScript, `
+	line := variables + program(b.formerFunctions(ctx), unwritableScript, `
 		[ ! -d "$p" ] || exit 91
-		former
+		former_entry
+		(p=$from && former M)
 		source=$(facts %d %d "$from") || { p=$from; unreadable; }
 		target=$(facts %d %d "${p%/*}/") || { p=${p%/*}/; unreadable; }
 		[ ! -d "$from" ] || [ -L "$from" ] || [ ! -e "$p" ] || exit 93
@@ -143,9 +146,9 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
 	variables := assign("all", flag(all))
-	return b.run(ctx, b.command("delete", name, variables, formerFunction(ctx), unwritableScript, removeScript, `
+	return b.run(ctx, b.command("delete", name, variables, b.formerFunctions(ctx), unwritableScript, removeScript, `
 		facts %s %z "$p" >/dev/null || unreadable
-		[ -z "$all" ] && [ -d "$p" ] || former
+		former_entry
 		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi ||
 			unremoved "$p"`))
 }

@@ -20,7 +20,7 @@ const (
 	recordTemporary = 'T' // a path that it is about to make, and will remove
 	recordFile      = 'F' // a file that it is about to write in place
 	recordKept      = 'K' // the staged content for that file, or its second name; empty once all is in
-	recordFormer    = 'O' // what it is about to replace or remove
+	recordBackup    = 'B' // the copy of a file whose write it will take back unless told; empty for a new file
 )
 
 // maxText bounds what a script says beside content: paths and complaints.
@@ -41,6 +41,9 @@ type call struct {
 	done chan struct{}
 	// These are read after done.
 	err         error
+	status      int  // zero if the script's end was not seen
+	onTrial     bool // it has got as far as its backup
+	backup      string
 	temporaries []string
 	inPlace     filesys.StagedError
 	former      *filesys.Former // nil unless the caller asks
@@ -61,7 +64,7 @@ func (b backend) start(ctx context.Context, command remote.Command, takesInput b
 		return len(p), nil
 	})
 	if command.Stdout == nil {
-		command.Stdout = c.recorder()
+		command.Stdout = c.recorder(b.recordEnd)
 	}
 	c.input = &input{open: make(chan struct{}), closed: make(chan struct{})}
 	if takesInput {
@@ -78,7 +81,7 @@ func (b backend) start(ctx context.Context, command remote.Command, takesInput b
 		}
 		status, err := process.Wait()
 		if c.err = err; err == nil && status != 0 {
-			c.err = failure(status, c.complaints.String())
+			c.status, c.err = status, failure(status, c.complaints.String())
 		}
 		killed := errors.Is(c.err, filesys.ErrKilled)
 		if c.inPlace.Staged != "" && (err != nil || killed || status == exitStaged || status == exitStagedFull) {
@@ -94,25 +97,26 @@ func (b backend) start(ctx context.Context, command remote.Command, takesInput b
 	return c
 }
 
-// recorder returns a writer that takes each record that a NUL ends.
-func (c *call) recorder() io.Writer {
+// recorder returns a writer that takes each record that a NUL ends. One that may hold a NUL
+// has end before that.
+func (c *call) recorder(end string) io.Writer {
 	var partial []byte
 	return filesys.WriterFunc(func(p []byte) (int, error) {
-		partial = append(partial, p...)
-		for {
-			record, rest, ended := bytes.Cut(partial, []byte{0})
-			most := maxText
-			if len(record) > 0 && record[0] == recordFormer {
-				most += filesys.MaxFormer
+		for partial = append(partial, p...); len(partial) > 0; {
+			ending, most := "\x00", maxText
+			if c.former != nil && holdsContent(partial[0]) {
+				ending, most = end+ending, maxText+filesys.MaxArchive
 			}
+			record, rest, ended := bytes.Cut(partial, []byte(ending))
 			if len(record) > most || ended && (len(record) == 0 || !c.take(record[0], string(record[1:]))) {
 				return 0, errGarbled
 			}
 			if !ended {
-				return len(p), nil
+				break
 			}
 			partial = rest
 		}
+		return len(p), nil
 	})
 }
 
@@ -124,8 +128,10 @@ func (c *call) take(kind byte, text string) bool {
 	case kind == recordTemporary && staging.Is(text):
 		// Of a folder's, only the first and the last are there at one time.
 		c.temporaries = append(c.temporaries[:min(len(c.temporaries), 1)], text)
-	case kind == recordFormer && c.former != nil:
-		*c.former = parseFormer(text)
+	case kind == recordPath, holdsContent(kind):
+		return takeFormer(c.former, kind, text)
+	case kind == recordBackup:
+		c.onTrial, c.backup = true, text
 	case kind == recordFile:
 		c.inPlace.File = text
 	case kind == recordKept:

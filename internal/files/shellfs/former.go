@@ -3,37 +3,101 @@ package shellfs
 import (
 	"context"
 	_ "embed"
-	"strconv"
+	"fmt"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
-//go:embed scripts/former.sh
-var formerScript string
+var (
+	//go:embed scripts/former.sh
+	formerScript string
+	//go:embed scripts/extract.sh
+	extractScript string
+)
 
-// formerFunction defines former, which a script calls before it replaces or removes $p.
-func formerFunction(ctx context.Context) string {
+// The records of former.sh. All but the first may hold any bytes.
+const (
+	recordPath    = 'P' // of the file that is written, or of the folder that is archived
+	recordFormer  = 'O'
+	recordMoved   = 'M'
+	recordArchive = 'A'
+)
+
+// maxArchives is how many one script may send.
+const maxArchives = 16
+
+// formerFunctions defines what a script calls before it destroys something.
+func (b backend) formerFunctions(ctx context.Context) string {
 	if filesys.FormerOf(ctx) == nil {
-		return "former() { :; }"
+		return "former() { :; }; former_file() { :; }; former_entry() { :; }; " +
+			"former_entries() { :; }; former_upload() { :; }"
 	}
-	return "most=" + strconv.Itoa(filesys.MaxFormer) + "\n" + formerScript
+	return fmt.Sprintf("most=%d most_archived=%d end=%s\n", filesys.MaxFormer, filesys.MaxArchive, b.recordEnd) +
+		formerScript
 }
 
-func parseFormer(record string) (former filesys.Former) {
-	kind, rest, _ := strings.Cut(record, "\n")
-	if size, err := strconv.ParseInt(kind, 10, 64); err == nil {
+func holdsContent(kind byte) bool {
+	return kind == recordFormer || kind == recordMoved || kind == recordArchive
+}
+
+// takeFormer reports whether a record of former.sh makes sense.
+func takeFormer(former *filesys.Former, kind byte, text string) bool {
+	switch {
+	case former == nil:
+		return false
+	case kind == recordPath:
+		former.Path = text
+	case kind == recordFormer:
+		parseFormer(former, text)
+	case kind == recordMoved:
+		former.Moved = new(filesys.Former)
+		parseFormer(former.Moved, text)
+	case len(former.Archives) == maxArchives:
+		return false
+	default:
+		tar, whole := strings.CutSuffix(text, ".")
+		if !whole || len(text) >= filesys.MaxArchive {
+			tar = ""
+		}
+		former.Archives = append(former.Archives, filesys.Archive{Dir: former.Path, Tar: tar})
+	}
+	return true
+}
+
+func parseFormer(former *filesys.Former, record string) {
+	header, rest, _ := strings.Cut(record, "\n")
+	if _, err := fmt.Sscanf(header, "absent %d", &former.Made); err == nil {
+		former.Absent = true
+		return
+	}
+	var mode uint32
+	var size int64
+	if _, err := fmt.Sscanf(header, "%x %s %d", &mode, &former.Owner, &size); err != nil {
+		return
+	}
+	switch former.Mode = filesys.FromUnix(mode); {
+	case former.Mode.IsRegular():
 		former.Size = &size
 		if former.HasContent = int64(len(rest)) == size; former.HasContent {
 			former.Content = rest
 		}
-	} else if kind == "folder" {
+	case former.Mode.IsDir():
 		// Only whole names are taken: masking would not know a part of a secret.
 		former.Files = strings.Split(strings.TrimPrefix(strings.TrimSuffix(rest, "\n"), "./"), "\n./")
 		if former.MoreFiles = len(rest) >= filesys.MaxFormer; former.MoreFiles || rest == "" {
 			former.Files = former.Files[:len(former.Files)-1]
 		}
 	}
-	former.Absent = kind == "absent"
-	return former
+}
+
+// Extract implements [filesys.Extractor].
+func (b backend) Extract(ctx context.Context, archive filesys.Archive) error {
+	variables := assign("temp", b.op.StagedName(), "length", fmt.Sprint(len(archive.Tar)))
+	command := b.command("restore in", filesys.Join(archive.Dir, ""), variables,
+		unwritableScript, followScript, extractScript)
+	u := &upload{backend: b, ctx: ctx, command: command}
+	u.commit(1, int64(len(archive.Tar)))
+	_, err := u.Write([]byte(archive.Tar))
+	return u.finish(err)
 }

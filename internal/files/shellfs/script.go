@@ -77,7 +77,8 @@ func storeVariables(temp string, how filesys.Change) string {
 		stamp, when = "-t", how.ModTime.UTC().Format("200601021504.05")
 	}
 	return assign("temp", temp, "mode", octal(how.Mode), "fresh", octal(how.NewMode),
-		"stamp", stamp, "when", when, "append", flag(how.Append), "sum", how.IfSum)
+		"stamp", stamp, "when", when, "append", flag(how.Append), "sum", how.IfSum,
+		"new_owner", how.Owner, "force", flag(how.Force), "on_signal", "exit 1")
 }
 
 func flag(set bool) string {

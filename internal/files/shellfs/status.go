@@ -29,6 +29,9 @@ const (
 	exitNotEmpty    = 102
 	exitTailFailed  = 103 // see isWhole
 	exitStagedFull  = 104 // exitStaged, on a full disk
+	exitUncheckable = 105
+	exitOvertaken   = 106 // another wrote the file during its check
+	exitNotPutBack  = 107
 	exitSignal      = 128 // and the signal's number
 )
 
@@ -46,6 +49,9 @@ var causes = map[int]error{
 	exitReadOnly:    syscall.EROFS,
 	exitNotEmpty:    filesys.ErrNotEmpty,
 	exitStagedFull:  filesys.ErrNoSpace,
+	exitUncheckable: errTooLargeToCheck,
+	exitOvertaken:   filesys.ErrChanged,
+	exitNotPutBack:  errors.New("the server could not write it, as on a full disk"),
 }
 
 // A complaint is a failure whose cause the script could not find.

@@ -62,17 +62,21 @@ func readToEnd(output io.Reader) error {
 func (b backend) RemoveAll(ctx context.Context, dir string, names []string) error {
 	const batch = 200
 	var calls strings.Builder
-	folder, count := "", batch
+	folder, count, batches := "", batch, 0
 	for _, name := range names {
 		above, base := path.Split(name)
 		if count++; above != folder || count > batch {
-			folder, count = above, 0
+			folder, count, batches = above, 0, batches+1
 			calls.WriteString("\nremove " + remote.Quote(above))
 		}
 		calls.WriteString(" " + remote.Quote("./"+base))
 	}
-	command := b.command("delete in", dir, "", unwritableScript, followScript, removeScript, `top=$p all=1
-		remove() { (p=$top/$1 && shift && follow && rm -rf "$@" || unremoved "$@") || exit; }`)
+	if batches > maxArchives {
+		ctx = filesys.WithFormer(ctx, nil)
+	}
+	command := b.command("delete in", dir, "",
+		b.formerFunctions(ctx), unwritableScript, followScript, removeScript, `top=$p all=1
+		remove() { (p=$top/$1; shift; follow; former_entries "$@"; rm -rf "$@" || unremoved "$@") || exit; }`)
 	command.Line += calls.String()
 	return b.run(ctx, command)
 }
@@ -128,7 +132,7 @@ func (b backend) Unpack(
 ) error {
 	variables := storeVariables(b.op.StagedName(), filesys.Change{}) + assign("modeless", flag(perm == 0))
 	command := b.command("upload to", withoutSlash(dir), variables,
-		unwritableScript, followScript, storeScript, unpackScript)
+		b.formerFunctions(ctx), unwritableScript, followScript, storeScript, unpackScript)
 	u := &upload{backend: b, ctx: ctx, command: command}
 
 	buffered := bufio.NewWriterSize(u, 128<<10)

@@ -15,6 +15,9 @@ import (
 
 // Write implements [filesys.Backend].
 func (b backend) Write(ctx context.Context, name string, how filesys.Change, fill func(io.Writer) error) error {
+	if how.Check != nil {
+		return b.writeChecked(ctx, name, how, fill)
+	}
 	_, err := b.write(ctx, name, "", how, fill)
 	return err
 }
@@ -36,7 +39,7 @@ func (b backend) write(
 	temp, lanes := b.op.StagedName(), b.wantsLanes(how.SizeHint)
 	variables = assign("offered", "", "lanes", flag(lanes)) + sizeVariable() + storeVariables(temp, how) + variables
 	command := b.command("write", name, variables,
-		formerFunction(ctx), unwritableScript, followScript, storeScript, blocksScript, writeScript)
+		b.formerFunctions(ctx), unwritableScript, followScript, storeScript, blocksScript, writeScript)
 	u := &upload{backend: b, ctx: ctx, command: command}
 
 	var content *filesys.Meter

@@ -46,6 +46,12 @@ pin() {
 
 identity() { facts %d:%i %d:%i -L "$1"; }
 
+# is_input reports whether the input is the file $1 itself. Root may have opened it through
+# a link that another user put in its place for a moment.
+is_input() {
+	[ ! -O / ] || [ ! -e /proc/self/fd/0 ] || [ "$(facts %d:%i %d:%i "$1")" = "$(identity /proc/self/fd/0)" ]
+}
+
 # find_digest sets $digest to a command that prints each file's SHA-256 and its name.
 find_digest() {
 	for digest in "$@" sha256sum 'shasum -a 256' 'sha256 -r' 'openssl dgst -sha256 -r'; do

@@ -1,8 +1,9 @@
 # follow enters the folder of the file that $p leads to, making it if need be, and
 # leaves in $p that file's name there. With a slash at its end, $p is that folder.
+# $made counts the folders that it made on the way down.
 # Whoever renames the folders on the way cannot redirect what comes after.
 follow() {
-	hops=0 planters=
+	hops=0 planters= made=0
 	cd -P . || exit
 	turn_to "$p"
 	while :; do
@@ -13,7 +14,7 @@ follow() {
 			read_link
 			turn_to "$link$ahead"
 		elif [ -n "$ahead" ]; then
-			[ -e "$p" ] || { vet; mkdir -p "$p"; } || unwritable .
+			if [ -e "$p" ]; then made=0; else vet; mkdir -p "$p" || unwritable .; made=$((made + 1)); fi
 			enter "${p#./}"
 		else
 			vet

@@ -1,15 +1,18 @@
-# store RECEIVER gives the file $p the content that RECEIVER writes to descriptor
-# 3, which is the temporary file $t, also known as $staged.
+# store RECEIVER [LAST] gives the file $p the content that RECEIVER writes to descriptor
+# 3, which is the temporary file $t, also known as $staged. LAST runs once $p is locked.
 #   temp         a name that no one can foresee
 #   mode         the file's mode; if empty an existing file keeps its own,
 #   fresh        and a new one gets this, or else follows the umask
 #   stamp, when  the option and argument of touch, or empty
 #   append       not empty to add to the end
-#   sum          the SHA-256 that the old content must have, or empty
+#   sum          the SHA-256 that the old content must have, "none" for no file, or empty
+#   new_owner    UID:GID for a new file, or empty
+#   force        not empty to write one's own file even if it is read-only
+#   on_signal    what a signal does
 store() {
 	t=
 	trap '[ ! -e "$t" ] || rm -f "$t"' EXIT
-	trap 'exit 1' HUP INT PIPE TERM
+	trap "$on_signal" HUP INT PIPE TERM
 	regular
 	follow
 	stage
@@ -18,9 +21,11 @@ store() {
 	lock
 	[ ! -L "$p" ] || exit 95
 	regular
+	$2
 	[ -z "$stamp" ] || touch $stamp "$when" "$staged" || exit
 	if [ ! -e "$p" ] && [ -z "$apart" ]; then
 		unchanged || exit 95
+		[ -z "$new_owner" ] || chown "$new_owner" "$staged" || exit 99
 		[ -z "${mode:-$fresh}" ] || chmod "${mode:-$fresh}" "$staged" || exit
 		rename "$t" "$p" || exit
 	elif [ -n "$apart$append" ] || ! match_rights 2>/dev/null; then
@@ -38,6 +43,7 @@ store() {
 stage() {
 	regular
 	if [ -e "$p" ]; then
+		[ -w "$p" ] || [ -z "$force" ] || chmod u+w "$p"
 		may_write "$p"
 		umask 077
 	else
@@ -94,7 +100,7 @@ lock() {
 
 # unchanged comes last before the old file is touched.
 unchanged() {
-	[ -n "$sum" ] || return 0
+	case $sum in '') return 0 ;; none) [ ! -e "$p" ]; return ;; esac
 	find_digest || fail 'the server has no program for SHA-256, which the check for changes needs'
 	has_sum "$sum"
 }

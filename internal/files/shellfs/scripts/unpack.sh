@@ -17,6 +17,7 @@ if [ -n "$modeless" ]; then
 	find tree -type d -exec chmod "$(printf %o $((0777 & ~0$(umask))))" {} + || exit
 	find tree -type f -exec chmod "$(printf %o $((0666 & ~0$(umask))))" {} + || exit
 fi
+former_upload "../$top"
 
 # To keep a file's inode takes store some twenty programs, which is too slow for a large upload.
 few=

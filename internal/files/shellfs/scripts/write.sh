@@ -6,7 +6,6 @@
 # A lost link looks like the end of the input, so the content is followed by its
 # own length and $temp.
 receive() {
-	former
 	if [ -n "$lanes" ]; then
 		if can_take_blocks; then say "$(identity "$staged") $full"; else say ''; fi
 	fi
@@ -17,7 +16,6 @@ receive() {
 }
 
 set -f
-[ "$sum" != none ] || unchanged() { [ ! -e "$p" ]; }
 if [ -n "$offered" ]; then
 	[ ! -d "$p" ] || p=$p/$base
 	if [ -f "$p" ] && [ "$(facts %s %z -L "$p")" = "$length" ] && find_digest && has_sum "$offered" 2>/dev/null; then
@@ -26,4 +24,4 @@ if [ -n "$offered" ]; then
 		exit
 	fi
 fi
-store receive
+store receive former_file
