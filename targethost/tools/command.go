@@ -88,13 +88,16 @@ func (a runArgs) request() Request {
 // account returns whom the command runs as through sudo, or "".
 func (a runArgs) account() string { return cmp.Or(a.User, word(a.Sudo, "root")) }
 
-var accountName = regexp.MustCompile(`^\w[\w.@$-]{0,255}$`)
+var accountName = regexp.MustCompile(`^\w[\w.@$-]*$`)
+
+// maxAccount is no part of the pattern, which would then take 250 KB in every process.
+const maxAccount = 256
 
 func checkRun(c *Call, args runArgs) error {
 	switch {
 	case strings.TrimSpace(args.Command) == "":
 		return ErrBadArguments.Errorf("command is empty").Next("Give a command line")
-	case args.User != "" && !accountName.MatchString(args.User):
+	case len(args.User) > maxAccount || args.User != "" && !accountName.MatchString(args.User):
 		return ErrBadArguments.Errorf("user is not the name of an account").Next("Give one such as postgres")
 	case args.MaxBytes < 0:
 		return ErrBadArguments.Errorf("max_bytes is negative").Next("Leave it out, or give a number of bytes")
