@@ -75,6 +75,22 @@ func TestLabEveryLoginShellGivesTheSameResult(t *testing.T) {
 	})
 }
 
+// A short input travels inside the request, and a longer one after it.
+func TestLabInputArrivesWholeOnEitherSideOfAPipesSize(t *testing.T) {
+	for _, account := range []string{"admin", "busy"} {
+		link := connect(t, lab.Config(t, lab.Host{Account: account}))
+		for _, size := range []int{1, 1, 4096, 4097} {
+			input := make([]byte, size)
+			for i := range input {
+				input[i] = byte(i + i>>8)
+			}
+			got := run(t, link, targethost.Command{Line: "cat; exit 3", Stdin: bytes.NewReader(input)})
+			assert.Equal(t, result{Status: 3, Stdout: string(input)}, got)
+			assert.Equal(t, result{}, run(t, link, targethost.Command{Line: "true", Stdin: bytes.NewReader(input)}))
+		}
+	}
+}
+
 func TestLabLongLines(t *testing.T) {
 	onEach(t, []string{"admin", "busy"}, func(t *testing.T, link *targethost.Link, _ string) {
 		t.Helper()

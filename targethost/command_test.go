@@ -54,7 +54,7 @@ func TestRunGivesExactStreamsAndStatus(t *testing.T) {
 	}
 }
 
-func TestEveryByteOfALineAndAValueArrives(t *testing.T) {
+func TestEveryByteOfALineAValueAndAnInputArrives(t *testing.T) {
 	var text strings.Builder
 	for b := 1; b < 256; b++ {
 		text.Write([]byte{byte(b), '\\', byte(b), '%', byte(b), '1'})
@@ -64,6 +64,8 @@ func TestEveryByteOfALineAndAValueArrives(t *testing.T) {
 		for _, text := range []string{text.String(), "-v", "\n\n", ""} {
 			assert.Equal(t, text, run(t, link, targethost.Command{Line: "printf %s " + remote.Quote(text)}).Stdout)
 			assert.Equal(t, text, run(t, link, targethost.Command{Line: `printf %s "$V"`, Env: map[string]string{"V": text}}).Stdout)
+			input := text + "\x001\x00"
+			assert.Equal(t, input, run(t, link, targethost.Command{Line: "cat", Stdin: strings.NewReader(input)}).Stdout)
 		}
 	}
 }

@@ -10,6 +10,9 @@ import (
 // the command has started, in case that takes another try.
 const MaxEarlyInput = 256 << 10
 
+// maxInlineInput is what any pipe takes without a reader.
+const maxInlineInput = 4 << 10
+
 // takeEarlyInput reads an input that is small and already in memory.
 func (c *Command) takeEarlyInput() (err error) {
 	if sized, ok := c.Stdin.(interface{ Len() int }); ok && sized.Len() <= MaxEarlyInput {

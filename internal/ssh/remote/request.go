@@ -19,7 +19,7 @@ type piece struct {
 }
 
 // asFormat writes a text as a format for printf, on one line and between single quotes.
-var asFormat = strings.NewReplacer("'", `\047`, "\n", `\n`, `\`, `\\`, "%", "%%")
+var asFormat = strings.NewReplacer("'", `\047`, "\n", `\n`, `\`, `\\`, "%", "%%", "\x00", `\000`)
 
 // add appends steps of ours.
 func (q *request) add(steps ...string) {
@@ -85,8 +85,8 @@ func (q *request) enter(folders []string) {
 }
 
 // run appends the steps that run c to its end. With mayHold the shell's input is
-// free for a word on the command's children. With countedInput the command gets
-// its early input and nothing that follows it.
+// free for a word on the command's children, and any early input is in the steps.
+// With countedInput the command gets its early input and nothing that follows it.
 func (q *request) run(c Command, mayHold, countedInput bool) {
 	names := slices.Sorted(maps.Keys(c.Env))
 	for i, name := range names {
@@ -101,7 +101,12 @@ func (q *request) run(c Command, mayHold, countedInput bool) {
 		q.add(declareFind, declareEnd, stepWatch)
 	}
 	run := oneLine(subshell(c, names), stepReport)
-	if countedInput && len(c.early) > 0 {
+	switch {
+	case len(c.early) == 0:
+	case mayHold:
+		*q = append(*q, piece{text: "_hl_input='"}, piece{text: string(c.early), escaped: true}, piece{text: "';"})
+		run = `printf -- "$_hl_input" | ` + run
+	case countedInput:
 		run = fmt.Sprintf("head -c %d | %s", len(c.early), run)
 	}
 	if mayHold {

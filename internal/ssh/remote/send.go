@@ -11,9 +11,11 @@ import (
 func (p *Process) send(waiting bool) {
 	r, s := p.runner, p.shell
 	proven := r.Proven()
+	// A short input can be part of the request, unless that may go into an exec line.
+	inputIsFree := !p.command.hasInput() || waiting && p.command.Stdin == nil && len(p.command.early) <= maxInlineInput
 	// Until a wrapper has started, the input is closed as soon as can be: a forced
 	// command may be reading it.
-	mayHold := proven && p.sudo == nil && !p.command.isOwn() && !p.command.Supervised && !p.command.hasInput() &&
+	mayHold := proven && p.sudo == nil && !p.command.isOwn() && !p.command.Supervised && inputIsFree &&
 		!closed(r.pool.Crowded())
 	key := s.key // the request may set the next
 	first := p.request(mayHold)
@@ -29,6 +31,7 @@ func (p *Process) send(waiting bool) {
 			first.frameTo(w, key)
 		}
 		switch {
+		case mayHold:
 		case !p.sudo.startsShell():
 			_, _ = w.Write(p.command.early)
 		case p.sudo.eager:
