@@ -89,6 +89,22 @@ func TestAPersonHasTimeForACodeAndThreeTries(t *testing.T) {
 	})
 }
 
+func TestAMistypedCodeAtAReconnectIsNotHeldAgainstThePassword(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		server := hosttest.Serve(t, hosttest.Options{InMemory: true, Prompts: []string{"Password: ", "Code: "}})
+		config, right := server.Config(), server.SignIn().Password.Reveal()
+		config.Person = &typist{replies: []string{right, "mistyped", right}}
+		link, err := targethost.Connect(t.Context(), config)
+		require.NoError(t, err)
+		defer link.Close()
+		server.DropConnections()
+		synctest.Wait()
+		require.ErrorIs(t, link.Connect(t.Context()), targethost.ErrSignInFailed)
+		require.NoError(t, link.Connect(t.Context()))
+	})
+}
+
 func TestABannerIsShownSafelyWithTimeToAct(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

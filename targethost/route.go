@@ -80,11 +80,7 @@ func (c Config) allow(kind Tunnel) error {
 	if c.narrowed() {
 		return refusal
 	}
-	if kind == TunnelLocalLoopback {
-		return refusal.Next("%s, or allow tunnels if a VM or a container is behind that port", refusal.NextStep()).
-			Suggest(hostlink.SetTunnel, "")
-	}
-	return refusal.Next("%s, or allow tunnels if you trust that route", refusal.NextStep()).Suggest(hostlink.SetTunnel, "")
+	return refusal.Suggest(hostlink.SetTunnel, "") // the words are left to a program that has the setting
 }
 
 // resolve looks the name up the first time, and has the policy judge the address

@@ -21,7 +21,7 @@ var remedies = map[hostlink.Remedy]string{
 	hostlink.SetShell:        "--host-shell {ID}=posix|raw|sftp",
 	hostlink.SetFingerprint:  "--host-fingerprint {SHA256:...}, with ID= before it if there are several hosts",
 	hostlink.SetNetworks:     "--allow-network CIDR",
-	hostlink.SetTunnel:       "--allow-tunnel",
+	hostlink.SetTunnel:       "or --allow-tunnel, if you trust that route to lead to the server",
 	hostlink.SetScratch:      "--scratch DIR",
 	hostlink.SaveSignIn:      "hostlink signin save --intake {SERVER}",
 	hostlink.ListSignIns:     "hostlink signin list",

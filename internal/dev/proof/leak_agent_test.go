@@ -91,7 +91,7 @@ func (a *agent) learnTheRunsSecrets() {
 		a.oracle.learn(a.found[len(a.found)-1])
 	}
 	signIn := a.web.signIn
-	for _, secret := range []string{signIn.SudoPassword.Reveal(), signIn.Password.Reveal(), signIn.Keys[0].Passphrase.Reveal(), a.database} {
+	for _, secret := range []string{signIn.SudoPassword.Reveal(), signIn.Password.Reveal(), signIn.Keys[0].Passphrase.Reveal(), a.web.answer, a.database} {
 		if secret != "" {
 			a.learn(secret, secret)
 		}

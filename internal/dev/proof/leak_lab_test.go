@@ -21,7 +21,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-// Here half of the moves go through real sudo, and every key is locked.
+// Here half of the moves go through real sudo, every key is locked, and one server
+// is behind a ProxyCommand.
 func TestLabNoSecretLeaks(t *testing.T) {
 	type server struct {
 		stream   uint64
@@ -36,6 +37,11 @@ func TestLabNoSecretLeaks(t *testing.T) {
 		t.Helper()
 		web := labSite(t, &accounts, s.port, s.defaults)
 		web.maskFound = s.stream%2 == 1
+		if s.defaults == "requiretty" { // its processes are searched with the runner's
+			web.link.AllowTunnel, web.link.ProxyCommand = true, targethost.ProxyCommand{
+				Line: fmt.Sprint("nc ", web.link.Address.Host, " ", s.port), Env: []string{"PATH=" + os.Getenv("PATH")},
+			}
+		}
 		nothingLeaks(t, newAgent(t, web, s.stream), *calls/len(servers))
 	})
 }

@@ -3,12 +3,14 @@
 package proof_test
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +29,7 @@ import (
 type site struct {
 	link      targethost.Config
 	signIn    targethost.SignIn
+	answer    string // the person's, to the server's question
 	key       ed25519.PrivateKey
 	lockKey   bool // the run gets the key under a passphrase
 	maskFound bool
@@ -39,7 +42,30 @@ type site struct {
 
 func embeddedSite(t *testing.T) site {
 	t.Helper()
-	server := serve(t, hosttest.Options{})
+	return siteOf(t, serve(t, hosttest.Options{}))
+}
+
+// tunnelledSite is a VM on a loopback port, which asks the person for a second secret.
+func tunnelledSite(t *testing.T) site {
+	t.Helper()
+	answer := awkwardPassword()
+	server := serve(t, hosttest.Options{Code: answer})
+	s := siteOf(t, server)
+	s.answer, s.link.Person = answer, answering(answer)
+	s.link.AllowTunnel, s.link.Address.Host = true, "localhost"
+	s.link.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return server.DialContext(ctx, network, server.Addr().String())
+	}
+	return s
+}
+
+type answering string
+
+func (a answering) Answer(context.Context, string) (string, error) { return string(a), nil }
+func (answering) Show([]string)                                    {}
+
+func siteOf(t *testing.T, server *hosttest.Server) site {
+	t.Helper()
 	signIn := server.SignIn()
 	signIn.SudoPassword = mask.NewSecret(signIn.SudoPassword.Name, awkwardPassword())
 	key, err := ssh.ParseRawPrivateKey([]byte(signIn.Keys[0].PEM.Reveal()))

@@ -26,6 +26,9 @@ func TestNoSecretLeaks(t *testing.T) {
 	together(t, streams, func(t *testing.T, stream uint64) {
 		t.Helper()
 		web := embeddedSite(t)
+		if stream == 2 {
+			web = tunnelledSite(t)
+		}
 		web.lockKey = stream == 0 // unlocking is slow
 		web.maskFound = stream%2 == 1
 		nothingLeaks(t, newAgent(t, web, stream), *calls/agents)

@@ -51,7 +51,9 @@ func Do(ctx context.Context, request Request) (conn *Conn, err error) {
 		a.offers.endWait()
 		clock.stop()
 		switch {
-		case a.offers.passwordPassed:
+		case a.offers.passwordPassed, a.offers.passwordSent && a.offers.asked && guard.hasWorked():
+			// A server that judges the password and a code together does not say which was
+			// wrong. After a password that has worked, it is the code.
 			guard.release(nil)
 		case a.offers.passwordSent:
 			guard.release(err)

@@ -58,7 +58,8 @@ type offers struct {
 	signature      string // the algorithm of the last RSA signature
 	withheldSHA1   bool
 
-	rounds        int // of keyboard-interactive
+	rounds        int  // of keyboard-interactive
+	asked         bool // a person, whether or not they answered
 	answers       []string
 	shownBytes    int
 	noneRefused   bool

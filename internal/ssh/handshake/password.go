@@ -23,6 +23,7 @@ type PasswordGuard struct {
 	turn chan struct{}
 
 	mu      sync.Mutex
+	worked  bool
 	failure error
 	until   time.Time // when the failure is forgotten; zero means never
 }
@@ -38,6 +39,12 @@ func (g *PasswordGuard) check() error {
 		return nil
 	}
 	return g.failure
+}
+
+func (g *PasswordGuard) hasWorked() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.worked
 }
 
 // acquire returns nil when the password may go out. Then release must follow.
@@ -62,7 +69,7 @@ func (g *PasswordGuard) release(outcome error) {
 	defer func() { <-g.turn }()
 	switch {
 	case outcome == nil:
-		g.failure, g.until = nil, time.Time{}
+		g.worked, g.failure, g.until = true, nil, time.Time{}
 	case errors.Is(outcome, fault.SignInFailed):
 		g.failure, g.until = outcome, time.Time{}
 	case g.failure != nil:

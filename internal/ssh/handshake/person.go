@@ -111,6 +111,7 @@ func (o *offers) ask(question string) (string, error) {
 		return "", fault.SignInFailed.Errorf("the server asks more than %d questions%w", maxQuestions, o.spent()).
 			Next("See with ssh what it wants")
 	}
+	o.asked = true
 	defer o.clock.stop()()
 	ctx, cancel := context.WithTimeout(o.ctx, personLimit)
 	defer cancel()
