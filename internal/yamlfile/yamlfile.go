@@ -5,6 +5,7 @@ package yamlfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -49,7 +50,7 @@ func Parse(data []byte) (root ast.Node, wrong []Problem) {
 	}
 	var found problems
 	tokens := tokenize(string(text))
-	if !found.withinLimits(tokens) || !found.indentedWithSpaces(tokens) {
+	if !found.withinLimits(tokens) || !found.hasPlainSpaces(tokens) {
 		return nil, found
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -90,11 +91,18 @@ func Line(node ast.Node) int {
 	return node.GetToken().Position.Line
 }
 
-// indentedWithSpaces refuses what a web page leaves in a pasted file. YAML would
-// take it for part of a key, and put that key in another block than it seems to be in.
-func (p *problems) indentedWithSpaces(tokens token.Tokens) bool {
+// looksLikeEntry matches plain text that would be a key or a list's item, but for its no-break space.
+var looksLikeEntry = regexp.MustCompile(`^(-|[\w-]+:)` + noBreakSpace)
+
+// hasPlainSpaces refuses what a web page leaves in a pasted file. YAML would take it for
+// part of a key or of a text, and read another structure than the file seems to have.
+func (p *problems) hasPlainSpaces(tokens token.Tokens) bool {
 	for _, t := range tokens {
-		if t.NextType() == token.MappingValueType && strings.HasPrefix(t.Value, noBreakSpace) {
+		isKey := t.NextType() == token.MappingValueType
+		isValue := t.PreviousType() == token.MappingValueType && t.Prev.Position.Line == t.Position.Line ||
+			t.PreviousType() == token.LiteralType || t.PreviousType() == token.FoldedType
+		if isKey && strings.HasPrefix(t.Value, noBreakSpace) ||
+			t.Type == token.StringType && !isValue && looksLikeEntry.MatchString(t.Value) {
 			p.add(t.Position.Line, noBreakSpaceRule)
 			return false
 		}
