@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -27,7 +28,11 @@ func (h *hop) ownKeys(ctx context.Context, passphrase mask.Secret, withAgent boo
 	for _, path := range h.setup.IdentityFiles {
 		key, info, err := h.readKey(path)
 		count := len(signIn.Keys)
+		needsAgent, onlyByAgent := errors.AsType[sshkey.NeedsAgentError](err)
 		switch {
+		case onlyByAgent:
+			problem = cmp.Or[error](problem,
+				fault.SignInMissing.Errorf("%s: %w", path, needsAgent).Next("Load it with ssh-add"))
 		case err != nil:
 		case !info.Locked:
 			signIn.Keys = append(signIn.Keys, key)

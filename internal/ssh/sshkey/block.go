@@ -3,7 +3,11 @@ package sshkey
 import (
 	"bytes"
 	"encoding/pem"
+	"regexp"
+	"slices"
 	"strings"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/localfile"
@@ -33,13 +37,12 @@ func tidy(text string) string {
 func findBlock(text string) (*pem.Block, error) {
 	text = tidy(text)
 	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
-		switch {
-		case block.Type == "DSA PRIVATE KEY":
+		switch keyType := typeOf(block.Bytes); {
+		case block.Type == "DSA PRIVATE KEY", keyType == "ssh-dss":
 			return nil, fault.BadKey.Errorf("this is a DSA key, which is too weak to use").
 				Next("Make a new key with ssh-keygen -t ed25519")
-		case block.Type == openSSH && onSecurityKey(block.Bytes):
-			return nil, fault.BadKey.Errorf("this key lives on a hardware security key").
-				Next("Load it with ssh-add, and name no key file")
+		case block.Type == openSSH && !slices.Contains(signable, keyType):
+			return nil, fault.BadKey.Errorf("%w", NeedsAgentError{keyType}).Next("Load it with ssh-add, and name no key file")
 		case strings.HasSuffix(block.Type, "PRIVATE KEY"):
 			return block, nil
 		}
@@ -47,9 +50,47 @@ func findBlock(text string) (*pem.Block, error) {
 	return nil, explain(text)
 }
 
-// onSecurityKey looks at the key's type, which stands in clear even in a locked file.
-func onSecurityKey(body []byte) bool {
-	return bytes.Contains(body, []byte("sk-ssh-ed25519@")) || bytes.Contains(body, []byte("sk-ecdsa-sha2-"))
+// A NeedsAgentError is the cause for a sound key that only an ssh-agent can sign with.
+type NeedsAgentError struct{ Type string }
+
+func (e NeedsAgentError) Error() string {
+	if strings.HasPrefix(e.Type, "sk-") {
+		return "this key lives on a hardware security key"
+	}
+	return "this key is of the type " + e.Type + ", which hostlink can use only through the ssh-agent"
+}
+
+// signable has the types of key that need no agent, and "" for a file that is damaged.
+var signable = []string{
+	"", ssh.KeyAlgoED25519, ssh.KeyAlgoRSA, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
+}
+
+var typeName = regexp.MustCompile(`^[a-z][a-z0-9.@-]{0,63}$`)
+
+// typeOf returns the type of an OpenSSH private key, which stands in clear even in a locked file.
+func typeOf(body []byte) string {
+	var file struct {
+		Cipher, KDF, KDFOptions string
+		Keys                    uint32
+		Public                  []byte
+		Rest                    []byte `ssh:"rest"`
+	}
+	if ssh.Unmarshal(bytes.TrimPrefix(body, []byte("openssh-key-v1\x00")), &file) != nil {
+		return ""
+	}
+	return typeIn(file.Public)
+}
+
+// typeIn returns the type that a public key starts with, or "".
+func typeIn(blob []byte) string {
+	var public struct {
+		Type string
+		Rest []byte `ssh:"rest"`
+	}
+	if ssh.Unmarshal(blob, &public) != nil || !typeName.MatchString(public.Type) {
+		return ""
+	}
+	return public.Type
 }
 
 // explain says what a text with no private key in it is instead.

@@ -2,7 +2,9 @@ package sshkey
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -26,11 +28,18 @@ func Same(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()
 
 // Public parses the content of a .pub file, and returns nil for anything else.
 func Public(text string) ssh.PublicKey {
-	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(tidy(text)))
-	if err != nil {
-		return nil
+	text = tidy(text)
+	if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err == nil {
+		return key
 	}
-	return key
+	// A key of a type that is newer than x/crypto can still be found in an agent.
+	if words := strings.Fields(text); len(words) > 1 && !strings.Contains(words[0], "-cert") {
+		blob, err := base64.StdEncoding.DecodeString(words[1])
+		if err == nil && typeIn(blob) == words[0] && !slices.Contains(signable, words[0]) {
+			return &agent.Key{Format: words[0], Blob: blob}
+		}
+	}
+	return nil
 }
 
 // TypeMissing reports whether a handshake failed because the server has no host

@@ -99,17 +99,26 @@ func TestWhatIsNoKeyIsNamed(t *testing.T) {
 	armor := func(kind, body string) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: []byte(body)}))
 	}
+	ofType := func(name string) string {
+		public := ssh.Marshal(struct{ Type, Key string }{name, "x"})
+		return armor("OPENSSH PRIVATE KEY", "openssh-key-v1\x00"+string(ssh.Marshal(struct {
+			Cipher, KDF, KDFOptions string
+			Keys                    uint32
+			Public                  []byte
+		}{"none", "none", "", 1, public}))+"hunter2")
+	}
 	for want, given := range map[string]string{
-		"empty":             " \n",
-		"not a private key": "hunter2",
-		"without .pub":      string(ssh.MarshalAuthorizedKey(signer.PublicKey())),
-		"public key":        "---- BEGIN SSH2 PUBLIC KEY ----\n",
-		"puttygen":          "PuTTY-User-Key-File-3: ssh-ed25519\nPrivate-Lines: 1\nhunter2\n",
-		"cut short":         text[:200],
-		"joined":            strings.ReplaceAll(text, "\n", `\n`),
-		"DSA":               armor("DSA PRIVATE KEY", "x"),
-		"ssh-add":           armor("OPENSSH PRIVATE KEY", "openssh-key-v1\x00 sk-ssh-ed25519@openssh.com"),
-		"damaged":           armor("RSA PRIVATE KEY", "hunter2"),
+		"empty":                              " \n",
+		"not a private key":                  "hunter2",
+		"without .pub":                       string(ssh.MarshalAuthorizedKey(signer.PublicKey())),
+		"public key":                         "---- BEGIN SSH2 PUBLIC KEY ----\n",
+		"puttygen":                           "PuTTY-User-Key-File-3: ssh-ed25519\nPrivate-Lines: 1\nhunter2\n",
+		"cut short":                          text[:200],
+		"joined":                             strings.ReplaceAll(text, "\n", `\n`),
+		"DSA":                                armor("DSA PRIVATE KEY", "x"),
+		"security key. Load it with ssh-add": ofType("sk-ssh-ed25519@openssh.com"),
+		"type ssh-mldsa44-ed25519":           ofType("ssh-mldsa44-ed25519"),
+		"damaged":                            armor("RSA PRIVATE KEY", "hunter2"),
 	} {
 		_, err := sshkey.Inspect(given)
 		require.ErrorIs(t, err, fault.BadKey, want)
