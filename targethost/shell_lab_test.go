@@ -15,7 +15,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost"
 )
 
-const sudoAsks = "password for admin: "
+// sudoAsks ends sudo's prompt.
+var sudoAsks = map[bool]string{false: "password for admin: ", true: "] Password:"}[lab.Newer()]
 
 func TestLabShellOnEveryLoginShell(t *testing.T) {
 	for _, port := range []uint16{lab.OpenSSH, lab.Dropbear} {
@@ -69,7 +70,7 @@ func TestLabShellRefusesWhatOnlyLooksLikeSudo(t *testing.T) {
 	c.await("the prompt", c.AtPrompt)
 
 	for _, program := range []string{"bash", "$d/sudo", "sudo bash", "sudo $d/sudo"} {
-		c.enter(program+" "+ask, "\n[sudo] "+sudoAsks)
+		c.enter(program+" "+ask, "\n[sudo] password for admin: ")
 		require.ErrorIs(t, c.TypeSudoPassword(t.Context()), targethost.ErrSudoNotAsking, program)
 		require.NoError(t, c.Type(t.Context(), "\r"))
 		c.await("the prompt", c.AtPrompt)
@@ -105,7 +106,9 @@ func asRoot(t *testing.T, change, undo string) {
 }
 
 func TestLabShellTriesAWrongPasswordOnce(t *testing.T) {
-	withSudoers(t, `Defaults badpass_message="Nope", authfail_message="Bye"`)
+	if !lab.Newer() {
+		withSudoers(t, `Defaults badpass_message="Nope", authfail_message="Bye"`)
+	}
 	for _, interrupt := range []bool{false, true} {
 		link := withSudoPassword(t, "admin", "not-the-password")
 		c := openConsole(t, link)

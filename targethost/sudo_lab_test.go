@@ -40,10 +40,9 @@ func TestLabSudoRefusals(t *testing.T) {
 }
 
 func TestLabWrongSudoPasswordIsTriedOnce(t *testing.T) {
-	log := "/tmp/sudo-" + rand.Text()
-	lab.Root(t, "echo 'Defaults:zshy logfile="+log+"' >/etc/sudoers.d/count")
-	t.Cleanup(func() { lab.Root(t, "rm -f /etc/sudoers.d/count "+log) })
-	link := withSudoPassword(t, "zshy", "not the password")
+	account := sudoer(t, "NAME ALL=(ALL) ALL")
+	tries := countPasswords(t, account)
+	link := withSudoPassword(t, account, "not the password")
 	var calls sync.WaitGroup
 	for range 10 {
 		calls.Go(func() {
@@ -52,9 +51,18 @@ func TestLabWrongSudoPasswordIsTriedOnce(t *testing.T) {
 		})
 	}
 	calls.Wait()
-	tries := lab.Root(t, "for i in $(seq 200); do pgrep -U zshy -x sudo >/dev/null || grep -s 'incorrect password' "+log+" && break; sleep .05; done")
-	assert.Equal(t, 1, strings.Count(tries, "incorrect password"), tries)
-	assert.Contains(t, tries, "1 incorrect password attempt")
+	lab.Root(t, "while pgrep -U "+account+" -x sudo >/dev/null; do sleep .05; done")
+	assert.Equal(t, 1, tries())
+}
+
+// countPasswords has PAM count the passwords that sudo is given for account.
+func countPasswords(t *testing.T, account string) (count func() int) {
+	t.Helper()
+	lab.Root(t, strings.ReplaceAll(`printf '#!/bin/sh\n[ $PAM_USER != NAME ] || [ -z "$(head -c 1)" ] || echo >>/var/log/NAME\n' >/run/NAME
+		touch /var/log/NAME; chmod 666 /var/log/NAME
+		sed -i '1i auth optional pam_exec.so expose_authtok /bin/sh /run/NAME' /etc/pam.d/sudo`, "NAME", account))
+	t.Cleanup(func() { lab.Root(t, "sed -i /"+account+"/d /etc/pam.d/sudo") })
+	return func() int { return len(lab.Root(t, "cat /var/log/"+account)) }
 }
 
 // sudoer makes an account with the given lines of sudoers, in which NAME stands for it.
@@ -127,15 +135,18 @@ func TestLabSudosLogShowsTheLineAndNoValue(t *testing.T) {
 
 func TestLabSudosTimestampServesOnlyCallsWithSudo(t *testing.T) {
 	for defaults, wantPrompts := range map[string]int{"lecture=never": 2, "timestamp_type=global": 6, "!tty_tickets": 6, "timestamp_timeout=0": 6} {
-		account := sudoer(t, "NAME ALL=(ALL) ALL\nDefaults:NAME pam_service=NAME,"+defaults)
-		lab.Root(t, strings.ReplaceAll(`{ echo auth optional pam_exec.so log=/var/log/NAME /bin/true; cat /etc/pam.d/sudo; } >/etc/pam.d/NAME`, "NAME", account))
+		if lab.Newer() && strings.Contains("timestamp_type=global !tty_tickets", defaults) {
+			continue // sudo-rs has no timestamp for a whole account
+		}
+		account := sudoer(t, "NAME ALL=(ALL) ALL\nDefaults:NAME "+defaults)
+		prompts := countPasswords(t, account)
 		link := connect(t, lab.Config(t, lab.Host{Account: account}))
 		for range 6 {
 			got := run(t, link, targethost.Command{Line: "id -un; cat", Sudo: true, Stdin: strings.NewReader("in")})
 			assert.Equal(t, result{Stdout: "root\nin"}, got, defaults)
 			assert.Equal(t, 1, run(t, link, targethost.Command{Line: "sudo -n true"}).Status, defaults)
 		}
-		assert.Equal(t, wantPrompts, strings.Count(lab.Root(t, "cat /var/log/"+account), "***"), defaults)
+		assert.Equal(t, wantPrompts, prompts(), defaults)
 	}
 }
 
@@ -197,7 +208,7 @@ func TestLabRootNeedsNoSudoToRunAsAUser(t *testing.T) {
 func TestLabDoas(t *testing.T) {
 	account := sudoer(t, "")
 	lab.Root(t, strings.ReplaceAll(`mkdir ~NAME/bin; for p in sh bash cat id doas setsid; do ln -s $(command -v $p) ~NAME/bin; done
-		echo 'PATH=~/bin' >~NAME/.bashrc; echo 'permit NAME' >/etc/doas.conf`, "NAME", account))
+		chmod 755 ~NAME; echo 'PATH=~/bin' >~NAME/.bashrc; echo 'permit NAME' >/etc/doas.conf`, "NAME", account))
 	link := connect(t, lab.Config(t, lab.Host{Account: account}))
 	_, err := link.Run(t.Context(), targethost.Command{Line: "id", Sudo: true})
 	require.ErrorIs(t, err, targethost.ErrSudoNotAllowed)

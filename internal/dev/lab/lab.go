@@ -83,6 +83,9 @@ func Env(tb testing.TB, name string) string {
 	return value
 }
 
+// Newer reports whether the server is one of the newer systems, whose sudo is sudo-rs.
+func Newer() bool { return os.Getenv("LAB_SYSTEM") != "" }
+
 // Root runs shell commands as root on the server, stopping at the first that
 // fails, and returns their standard output as it is. It works in a clean-up too.
 func Root(tb testing.TB, commands string) string {

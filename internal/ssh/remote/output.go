@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,8 @@ type output struct {
 
 	open  bool // the text is the command's
 	gated bool // the command is a sudo that has started and may yet ask
+	// promptLineOpen says that sudo-rs has asked, which ends its prompt's line once it has the password.
+	promptLineOpen bool
 
 	reported chan struct{} // closed at the end mark, or with ended
 	marked   bool          // it was the end mark; read after reported
@@ -35,6 +38,9 @@ type output struct {
 }
 
 func (o *output) write(text []byte) {
+	if o.promptLineOpen && len(text) > 0 {
+		text, o.promptLineOpen = bytes.TrimPrefix(text, []byte("\n")), false
+	}
 	if o.dst == nil || len(text) == 0 || closed(o.ended) || o.muted.Load() {
 		return
 	}
@@ -78,13 +84,14 @@ func (o *output) mark(kind byte, value int) {
 	}
 }
 
-func (o *output) prompted() {
+func (o *output) prompted(bySudoRS bool) {
 	if !o.gated {
 		o.process.note(markPrompt, 0)
 		return
 	}
 	o.stream.prelude = nil
 	o.ungate()
+	o.promptLineOpen = bySudoRS
 	close(o.process.latePrompt)
 }
 

@@ -121,12 +121,12 @@ func (s *stream) text(text []byte) {
 func (s *stream) addPrelude(text []byte) {
 	s.prelude = append(s.prelude, text...)
 	for prompt := []byte(s.shell.tag + promptSuffix); s.output != nil; {
-		_, after, found := bytes.Cut(s.prelude, prompt)
+		before, after, found := bytes.Cut(s.prelude, prompt)
 		if !found {
 			break
 		}
 		s.prelude = after
-		s.output.prompted()
+		s.output.prompted(bytes.HasSuffix(before, []byte("[sudo: ")))
 	}
 	if s.output != nil && s.output.gated && len(s.prelude) > maxLecture {
 		s.output.ungate()

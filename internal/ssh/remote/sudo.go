@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/mask"
 )
@@ -210,7 +211,7 @@ func (p *Process) finalRefusal() error {
 			Next("Call without sudo and user, or sign in as the account that the line needs")
 	case p.marks.has(markDoas):
 		return fault.SudoNotAllowed.Errorf("the server has doas in place of sudo, and it did not run the command: %s", lastLines(said)).
-			Next("doas takes a password only from a terminal, so give the account a nopass rule, or use doas in a shell")
+			Next("doas takes a password only from a terminal, so give the account a nopass rule in /etc/doas.conf")
 	case p.marks.has(markAdmitted):
 		return fault.Failed.Errorf("the shell that sudo started ended before the command did: %s", lastLines(said)).
 			Next("Check that the server's sh, setsid and cat work for that account")
@@ -240,5 +241,5 @@ func (p *Process) sudoSaid() string {
 
 func errWrongPassword() error {
 	return fault.SudoPasswordWrong.Errorf("sudo refused the password, which is not tried again").
-		Next("Start a new run with the right sudo password")
+		Next("Start a new run with the right sudo password").Suggest(hostlink.SetSudoPassword, "")
 }

@@ -59,7 +59,9 @@ const (
 
 	// From 4.1 on, bash can read a known number of bytes at once.
 	// _hl_set NAME FORMAT gives a variable what printf makes of the format.
+	// To look the parent up in /proc dates it, for stepCheckGroups.
 	stepReady = `
+		[ -e /proc/$PPID ]
 		case $BASH_VERSION in
 			''|[123].*|4.0*) _hl_quick= ;;
 			*) _hl_quick=1 ;;

@@ -43,7 +43,7 @@ type Shell struct {
 
 	mu               sync.Mutex
 	tail             []byte // the end of the output
-	shown            int    // how many pieces of output there have been
+	shown            int    // how many pieces of output there have been, but for sudo's feedback
 	shownAt, typedAt time.Time
 	answered         int    // the process id of the sudo that last got the password
 	reply            []byte // the start of what has followed the password; nil once that is judged
@@ -75,7 +75,9 @@ func (s *Shell) show(output []byte) bool {
 		return !s.muted
 	}
 	s.mu.Lock()
-	s.shown++
+	if !onlyFeedback.Match(output) {
+		s.shown++
+	}
 	s.shownAt = time.Time{} // no prompt counts until Output has it
 	s.tail = append(s.tail, output...)
 	s.tail = s.tail[:copy(s.tail, s.tail[max(0, len(s.tail)-tailSize):])]

@@ -12,9 +12,14 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 )
 
+// feedback matches what sudo-rs prints behind its prompt: it clears the line, and shows a star for each key.
+const feedback = `(\x1b\[0?K|[*\x08 ])*`
+
 var (
+	onlyFeedback = regexp.MustCompile(`^` + feedback + `$`)
+
 	// Any program can print this: see processTable.askingSudo.
-	sudoPrompt = regexp.MustCompile(`\[sudo[]:][^\r\n]*: ?$`)
+	sudoPrompt = regexp.MustCompile(`\[sudo[]:][^\r\n]*:` + feedback + `$`)
 
 	// A sudo that allows one try does not ask again, and leaves no other sign.
 	sudoGaveUp = regexp.MustCompile(`^\W*sudo: \d+ incorrect password`)
@@ -30,9 +35,11 @@ func (s *Shell) TypeSudoPassword(ctx context.Context) error {
 		case !asking:
 			return "", notAsking(errors.New("the terminal does not show sudo's prompt"))
 		case s.config.Raw:
-			return "", notAsking(errors.New("without a POSIX shell, the server cannot show who is asking"))
+			return "", notAsking(errors.New("without a POSIX shell, the server cannot show who is asking")).
+				Next("Do the step without sudo, or ask the person to do it")
 		case s.config.runsAs() != "":
-			return "", notAsking(errors.New("this shell is another account's"))
+			return "", notAsking(errors.New("this shell is another account's")).
+				Next("Use host_run with sudo, or open a shell with sudo")
 		}
 		sudo, err := s.findSudo(ctx)
 		if err != nil {
@@ -52,7 +59,7 @@ func (s *Shell) TypeSudoPassword(ctx context.Context) error {
 	})
 }
 
-func notAsking(reason error) error {
+func notAsking(reason error) *fault.Error {
 	return fault.SudoNotAsking.Errorf("the password was not typed: %w", reason).
 		Next("Run sudo -v alone and answer its prompt, or use host_run with sudo")
 }

@@ -33,8 +33,8 @@ folder() {
 part() {
 	[ "$1" != 0 ] || { head -c "$2" "$p" || unreadable; exit; }
 	{ ending=$({ { tail -c +$(($1 + 1)) "$p"; echo $? >&5; } | head -c "$2" >&4; } 5>&1); } 4>&1 || exit
-	case $ending in 0 | 141) exit 0 ;; 1) (exit 103) || unreadable ;; esac
-	exit "${ending:-1}"
+	case $ending in 0 | 141) exit 0 ;; esac
+	(exit 103) || unreadable
 }
 
 # pin sets $staged to a name for the file $t that is open on descriptor 3. Where
