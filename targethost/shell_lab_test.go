@@ -16,7 +16,7 @@ import (
 )
 
 // sudoAsks ends sudo's prompt.
-var sudoAsks = map[bool]string{false: "password for admin: ", true: "] Password:"}[lab.Newer()]
+var sudoAsks = map[bool]string{false: "password for admin: ", true: "] Password: "}[lab.Newer()]
 
 func TestLabShellOnEveryLoginShell(t *testing.T) {
 	for _, port := range []uint16{lab.OpenSSH, lab.Dropbear} {
@@ -114,7 +114,7 @@ func TestLabShellTriesAWrongPasswordOnce(t *testing.T) {
 		c := openConsole(t, link)
 		c.enter("sudo -k true", sudoAsks)
 		require.NoError(t, c.TypeSudoPassword(t.Context()))
-		c.await("a second prompt", func() bool { return strings.Count(c.text(), sudoAsks) == 2 })
+		c.await("a second prompt", func() bool { return strings.Count(c.text(), strings.TrimSpace(sudoAsks)) == 2 })
 		if interrupt {
 			c.interrupt()
 			c.enter("sudo true", sudoAsks)
@@ -130,7 +130,7 @@ func TestLabShellTakesASecondSudoForNoRefusal(t *testing.T) {
 	c := openConsole(t, connect(t, lab.Config(t, lab.Host{})))
 	c.enter("sudo -k true; sudo -k id -un", sudoAsks)
 	require.NoError(t, c.TypeSudoPassword(t.Context()))
-	c.await("a second prompt", func() bool { return strings.Count(c.text(), sudoAsks) == 2 })
+	c.await("a second prompt", func() bool { return strings.Count(c.text(), strings.TrimSpace(sudoAsks)) == 2 })
 	require.NoError(t, c.TypeSudoPassword(t.Context()))
 	c.await("the answer", func() bool { return strings.Contains(c.text(), "\nroot\n") })
 }

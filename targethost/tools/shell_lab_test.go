@@ -22,7 +22,7 @@ func labShell(tb testing.TB, host lab.Host) testShell {
 func TestLabShellToolsAnswerSudo(t *testing.T) {
 	for _, host := range []lab.Host{{Far: true}, {Account: "ttysudo"}, {Port: lab.Dropbear}} {
 		s := labShell(t, host)
-		s.enter("sudo -k id -un", "[pP]assword.*: ?$")
+		s.enter("sudo -k id -un", "[pP]assword.*: $")
 		result := s.call("host_shell_send", object{"shell": s.id, "keys": []string{"sudo-password"}, "wait_for": "^root$"})
 		assert.Equal(t, "matched", result["reason"])
 		s.enter(":", "")
