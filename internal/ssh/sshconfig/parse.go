@@ -11,6 +11,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/ssh/handshake"
+	"github.com/hostlink-sdk/hostlink/internal/ssh/sshkey"
 )
 
 // parse reads what "ssh -G" printed for the name typed.
@@ -73,7 +74,8 @@ func (r Reader) agentSocket(setting string) string {
 	case "none":
 		return ""
 	case "", "SSH_AUTH_SOCK":
-		setting = "$SSH_AUTH_SOCK"
+		socket, _ := r.LookupEnv("SSH_AUTH_SOCK")
+		return cmp.Or(socket, sshkey.DefaultAgent)
 	}
 	if name, ok := strings.CutPrefix(setting, "$"); ok {
 		socket, _ := r.LookupEnv(name)

@@ -112,9 +112,8 @@ func (r Reader) ssh(ctx context.Context, path string, args []string) (string, er
 // Defaults returns what ssh does for name without a config.
 func (r Reader) Defaults(account, name string, port uint16) Host {
 	in := func(file string) string { return filepath.Join(r.Home, ".ssh", file) }
-	socket, _ := r.LookupEnv("SSH_AUTH_SOCK")
 	return Host{
-		User: account, Name: name, Port: port, AgentSocket: socket,
+		User: account, Name: name, Port: port, AgentSocket: r.agentSocket(""),
 		IdentityFiles:   []string{in("id_rsa"), in("id_ecdsa"), in("id_ed25519")},
 		KnownHostsFiles: []string{in("known_hosts"), in("known_hosts2"), "/etc/ssh/ssh_known_hosts"},
 	}
