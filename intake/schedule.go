@@ -210,7 +210,8 @@ func (d Desk) resume(ctx context.Context, host ScheduledHost) (*hop, error) {
 	unpinned := slices.ContainsFunc(last.path(), func(h *hop) bool { return h.link.HostKeys.Pin == "" })
 	if unpinned || last.entryName() != host.SignIn {
 		return nil, fault.BadAddress.Errorf("%s no longer leads to %s by the same way", host.Typed, host.Address).
-			Next("Put your ssh config back as it was, or create the schedule again")
+			Next("Put your ssh config back as it was, or remove the schedule and create it again").
+			Suggest(hostlink.RemoveSchedule, "")
 	}
 	defer last.leaveRoute(false)
 	if err := last.signInJumps(ctx, request{}); err != nil {

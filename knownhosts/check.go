@@ -122,7 +122,8 @@ func (c *Check) matchPin(key ssh.PublicKey, recorded bool) (Trust, error) {
 func (c *Check) pinNotFound() error {
 	return ErrChanged.Errorf("%s does not have the pinned host key %s; it showed %s", c.known.server.name,
 		c.verifier.Pin, strings.Join(c.notPinned, ", ")).
-		Next("Someone may be posing as the server. Check the pin with its owner")
+		Next("Someone may be posing as the server. If its owner confirms the new fingerprint, pin that").
+		Suggest(hostlink.SetFingerprint, "")
 }
 
 func (c *Check) ask(ctx context.Context, key ssh.PublicKey) (Trust, error) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/spf13/cobra"
+
 	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
@@ -43,7 +45,7 @@ func programEnded(status int, err error) error {
 }
 
 // report prints err, if there is one, and returns the exit status for it.
-func report(err error) int {
+func report(cmd *cobra.Command, err error) int {
 	status := exitFailure
 	switch exit, chosen := errors.AsType[exitError](err); {
 	case err == nil:
@@ -58,19 +60,19 @@ func report(err error) int {
 		errors.Is(broken, syscall.EPIPE) {
 		return exitSignalled + int(syscall.SIGPIPE)
 	}
-	printError(err)
+	printError(cmd, err)
 	return status
 }
 
 // printError prints a line for each failure that err joins.
-func printError(err error) {
+func printError(cmd *cobra.Command, err error) {
 	_, coded := err.(*hostlink.Error) //nolint:errorlint // err itself, not what it wraps
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && !coded {
 		for _, each := range joined.Unwrap() {
-			printError(each)
+			printError(cmd, each)
 		}
 	} else if err != nil {
-		failure := tools.FailureOf(nameFlag(err))
+		failure := tools.FailureOf(advise(cmd, err))
 		warn(failure.Code + ": " + failure.Message)
 	}
 }

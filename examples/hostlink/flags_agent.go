@@ -32,7 +32,8 @@ func addAgentFlags(cmd *cobra.Command, desk intake.Desk) *agentFlags {
 }
 
 // open starts the run that the flags describe, with what desk adds to them.
-func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, runner.Config, error) {
+func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (_ *runner.Run, _ runner.Config, err error) {
+	defer func() { err = advise(f.cmd, err) }()
 	if f.results != "json" && !f.text() {
 		return nil, runner.Config{}, usageError(f.cmd, "--results takes json or text")
 	}
@@ -55,7 +56,7 @@ func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, r
 		}
 		config.StandIns = append(config.StandIns, standIn)
 	}
-	config.Middleware = append(config.Middleware, namingFlags)
+	config.Middleware = append(config.Middleware, f.namingFlags)
 	config.Background, config.RefusalsDir = f.background, refusalsDir(desk)
 	run, err := f.start(ctx, config)
 	return run, config, err

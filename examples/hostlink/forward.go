@@ -96,7 +96,7 @@ func carry(ctx context.Context, route forward.Route, from, to side) error {
 	return forward.Join(ctx, listener, func(ctx context.Context) (net.Conn, error) {
 		conn, err := to.dial(ctx, route.DialNetwork, route.DialAddress)
 		if ctx.Err() == nil {
-			printError(err)
+			printError(nil, err)
 		}
 		return conn, err
 	})

@@ -28,7 +28,7 @@ func main() {
 // reaches the network, the keychain and the user's files.
 func execute(desk intake.Desk, args []string) int {
 	if err := process.Guard(); err != nil {
-		return report(err)
+		return report(nil, err)
 	}
 	ctx, stop := process.Context(context.Background())
 	defer stop()
@@ -36,7 +36,7 @@ func execute(desk intake.Desk, args []string) int {
 
 	root := rootCommand(desk)
 	root.SetArgs(args)
-	return report(root.ExecuteContext(ctx))
+	return report(root.ExecuteContextC(ctx))
 }
 
 func rootCommand(desk intake.Desk) *cobra.Command {

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink"
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
@@ -31,15 +34,21 @@ var remedies = map[hostlink.Remedy]string{
 	hostlink.RemoveSchedule:  "hostlink schedule rm {NAME}",
 }
 
-// nameFlag adds to err's next step the flag or the command that it calls for.
-func nameFlag(err error) error {
+func nameFlag(err error) error { return advise(nil, err) }
+
+// advise adds to err's next step the flag or the command that it calls for, in a form that
+// works after cmd. That is nil if it is not known.
+func advise(cmd *cobra.Command, err error) error {
 	failure, ok := errors.AsType[*hostlink.Error](err)
 	if !ok {
 		return err
 	}
 	remedy, subject := failure.Suggestion()
-	spelling, known := remedies[remedy]
-	if !known {
+	spelling := remedies[remedy]
+	if cmd != nil {
+		spelling = fitted(cmd, remedy, spelling)
+	}
+	if spelling == "" {
 		return err
 	}
 	if _, rest, found := strings.Cut(spelling, "{"); found {
@@ -50,10 +59,33 @@ func nameFlag(err error) error {
 		Suggest("", "")
 }
 
+// fitted returns a remedy's spelling as one that works for cmd, or "" if there is none.
+func fitted(cmd *cobra.Command, remedy hostlink.Remedy, spelling string) string {
+	word, _, _ := strings.Cut(spelling, " ")
+	flag, isFlag := strings.CutPrefix(word, "--")
+	if schedule := cmd.Flag("schedule"); schedule != nil && schedule.Changed {
+		again := fmt.Sprintf("hostlink schedule rm %s, then hostlink schedule create %[1]s", schedule.Value)
+		switch {
+		case remedy == hostlink.SaveSignIn: // it may have an entry of its own
+			return again
+		case isFlag && remedy != hostlink.SetScratch:
+			return again + " with " + spelling
+		}
+	}
+	switch {
+	case isFlag && cmd.Flag(flag) == nil:
+		return ""
+	case isFlag && cmd.Flag("intake") == nil: // the command is about one host, which has no id
+		spelling, _, _ = strings.Cut(spelling, ", with ID=")
+		return strings.ReplaceAll(spelling, "{ID}=", "")
+	}
+	return spelling
+}
+
 // namingFlags has failures name flags, for the model to pass on to the person.
-func namingFlags(next tools.Handler) tools.Handler {
+func (f *agentFlags) namingFlags(next tools.Handler) tools.Handler {
 	return func(ctx context.Context, call *tools.Call) (tools.Result, error) {
 		result, err := next(ctx, call)
-		return result, nameFlag(err)
+		return result, advise(f.cmd, err)
 	}
 }

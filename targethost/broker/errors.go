@@ -22,13 +22,13 @@ func explain(code fault.Code) *fault.Error {
 	switch code {
 	case observe.ErrConnectorOffline:
 		return code.Errorf("the target's connector is offline").
-			Next("Ask an operator to start it, then make a new request")
+			Next("Make a new request once hostlink connector run is started on its machine")
 	case fault.HostKeyChanged:
 		return code.Errorf("the target's host key changed, so it is disabled").
-			Next("Ask an owner to check the server and confirm it again")
+			Next("It works again once an owner has checked the server and confirmed the new key")
 	case fault.Unreachable:
 		return code.Errorf("the connector could not work the target").
-			Next("Ask an operator to run the connector's doctor")
+			Next("On the connector's machine, hostlink connector doctor shows why")
 	case fault.Unsupported:
 		return code.Errorf("the target lacks the program for this operation").Next("Choose another operation")
 	case fault.ApprovalDenied:
@@ -37,20 +37,21 @@ func explain(code fault.Code) *fault.Error {
 		return code.Errorf("nobody approved the request in time").Next("%s when an approver is at hand", again)
 	case grant.ErrExpired:
 		return code.Errorf("the grant expired before a result came").
-			Next("%s; if this repeats, ask an operator to check the clocks", again)
+			Next("%s; if this repeats, the clocks of the gateway and the target may differ", again)
 	case grant.ErrPolicy:
 		return code.Errorf("the project's policy changed").Next(again)
 	case grant.ErrAuthority:
 		return code.Errorf("the target's authority does not cover the request").
-			Next("Ask an owner to have the current authority applied")
+			Next("It does once an owner has fetched the current authority, and root has applied it on the target")
 	case grantRevoked:
 		return code.Errorf("the request's connector, target or requester was changed or revoked").
 			Next("List the targets before you try again")
 	case observe.ErrOff:
-		return code.Errorf("observation is off for this project").Next("Ask an operator to enable it")
+		return code.Errorf("observation is off for this project").
+			Next("The gateway's operator turns it on with hostlink observe enable")
 	}
 	return observe.ErrControl.Errorf("a safety control failed, so the action was stopped").
-		Next("Ask an operator to read the gateway's and the connector's logs")
+		Next("The logs of the gateway and of the connector say why")
 }
 
 func failure(code fault.Code) *observe.Failure {

@@ -87,7 +87,7 @@ func as[T any](
 	var result, nothing T
 	if !caller.can(scope) {
 		return nothing, observe.ErrForbidden.Errorf("this needs the %s scope", scope).
-			Next("Ask an operator for a token that has it")
+			Next("Use a member's token with that scope, which the operator issues with hostlink tokens add")
 	}
 	if err := b.expire(caller.Project); err != nil {
 		return nothing, err

@@ -42,7 +42,7 @@ func (b *Broker) SendCode(ctx context.Context, caller Caller, action observe.Act
 	}
 	if b.config.Notifier == nil {
 		return observe.ErrControl.Errorf("there is no way to deliver a code").
-			Next("Ask an operator to give the gateway a notifier")
+			Next("It works once the gateway is started with a notifier, such as hostlinkd's --notify-command")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()

@@ -159,5 +159,6 @@ func (l *ledger) usable(name string) (target, error) {
 }
 
 func errDisabled(t target) error {
-	return observe.ErrTargetDisabled.Errorf("the target is %s", t.State).Next("Ask an owner to enrol it")
+	return observe.ErrTargetDisabled.Errorf("the target is %s", t.State).
+		Next("It works once an owner has enrolled it, with hostlink observe targets enrol")
 }

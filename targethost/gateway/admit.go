@@ -52,7 +52,7 @@ func (g *Gateway) admit(route route, w http.ResponseWriter, r *http.Request) err
 		if holder.token.Role != route.role {
 			return api.ErrForbidden.Errorf("this route is for the role %s, and the token has the role %s", route.role,
 				holder.token.Role).
-				Next("Ask an operator")
+				Next("Use a token of that role, which comes from hostlink %s", tokenSources[route.role])
 		}
 	}
 	if err := route.checkQuery(r.URL.RawQuery); err != nil {
@@ -87,4 +87,9 @@ func (r route) checkQuery(raw string) error {
 
 func errClosed() error {
 	return fault.Cancelled.Errorf("the gateway is shutting down").Next("Try again once it is back")
+}
+
+// tokenSources names the command that issues a token of each role.
+var tokenSources = map[api.Role]string{
+	api.Operator: "tokens add --operator", api.Member: "tokens add --scope", agentRole: "runs start",
 }

@@ -68,5 +68,5 @@ func Example() {
 	fmt.Println(err)
 	// Output:
 	// hello
-	// forbidden: this route is for the role operator, and the token has the role agent. Ask an operator.
+	// forbidden: this route is for the role operator, and the token has the role agent. Use a token of that role, which comes from hostlink tokens add --operator.
 }

@@ -22,7 +22,8 @@ func (g *Gateway) serveObserver(w http.ResponseWriter, r *request) error {
 	}
 	server := g.observers.of(g.keyring.find(r.Request), func() []tools.Definition { return g.broker.Tools(r.member()) })
 	if server == nil {
-		return fault.Cancelled.Errorf("the token was revoked, or the gateway is shutting down").Next("Ask an operator")
+		return fault.Cancelled.Errorf("the token was revoked, or the gateway is shutting down").
+			Next("Call again once the gateway is back; a revoked token needs a new one in its place")
 	}
 	server.ServeHTTP(w, r.Request)
 	return nil

@@ -133,7 +133,8 @@ func lastLines(said string) string {
 // startRaw sends the line as it is.
 func (r *Runner) startRaw(ctx context.Context, command Command) (*Process, error) {
 	if command.isOwn() {
-		return nil, fault.Unsupported.Errorf("this account has no POSIX shell").Next("Use one that has")
+		return nil, fault.Unsupported.Errorf("this account has no POSIX shell").
+			Next("Use an account that has one, or say that this one does").Suggest(hostlink.SetShell, "")
 	}
 	if command.needsShell() {
 		return nil, fault.Unsupported.Errorf("sudo, a folder, an environment and supervision need a POSIX shell, which is not in use here").
