@@ -53,7 +53,8 @@ func TestLabObservation(t *testing.T) {
 func (s *site) enrolAsThePageSays() {
 	owner := s.converse(s.Command(s.t.Context(), s.Next()))
 	invitation, printed := owner.expect(`hlc_\w+`), owner.expect(`\./hostlink-gate install.*`)
-	s.Shell("SIGNING_KEY=" + printed[strings.Index(printed, "SHA256"):] + "\n" + manual.Keep("SIGNING_KEY"))
+	_, signingKey, _ := strings.Cut(printed, "--fingerprint ")
+	s.Shell("SIGNING_KEY=" + signingKey + "\n" + manual.Keep("SIGNING_KEY"))
 
 	joining := s.Command(s.t.Context(), "exec "+s.Next())
 	joining.Stdin = nil
@@ -61,7 +62,7 @@ func (s *site) enrolAsThePageSays() {
 	connector.paste(invitation)
 	key := connector.expect(`ssh-ed25519 \S+`)
 
-	step := strings.Replace(strings.TrimSpace(s.Next()), "SHA256:...", printed[strings.Index(printed, "SHA256"):], 1)
+	step := strings.Replace(strings.TrimSpace(s.Next()), "SHA256:...", signingKey, 1)
 	require.Equal(s.t, printed, step)
 	server := s.converse(exec.CommandContext(s.t.Context(), "../../internal/dev/lab/lab", "root", "sh", "-ec", s.Fitted(step)))
 	server.paste(key)
@@ -182,6 +183,8 @@ func (s *site) everyCommand() {
 	s.as("OWNER", "hostlink observe connectors revoke dc1")
 	s.as("OWNER", "hostlink observe connectors invite dc2 | hostlink connector enrol --dir second")
 	assert.Regexp(t, `web +revoked .* 3\n`, s.as("AGENT", "hostlink observe targets list"))
+	assert.Contains(t, s.Shell("! hostlink connector run --dir connector"), "connector_refused")
+	assert.Contains(t, s.Shell("hostlink observe enable shop"), "Observation is on")
 	s.Shell("hostlink observe disable shop")
 	assert.Contains(t, s.as("AGENT", "! hostlink observe targets list"), "observation_off")
 }

@@ -43,6 +43,9 @@ func (c *computer) containerPage(t *testing.T) {
 		agent host_put '{"local": "up", "remote": "two-users"}'
 		agent host_get '{"remote": "two-users", "local": "new/down"}'
 		cat scratch/new/down/file; ! ls receipts`))
+	bridged := clientOf(t, agent, "hostlink mcp --connect unix:/srv/run/hostlink.sock")
+	assert.Equal(t, "admin\n", bridged.call("host_run", toolArgs{"command": "whoami"}).Stdout)
+	bridged.leave()
 }
 
 // composeUp runs a handoff to the container page's set-up, and ends it as a person does.

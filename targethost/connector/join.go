@@ -111,6 +111,9 @@ func (t NewTarget) Save(dir string) error {
 // Probe is the doctor's check of one target that is being enrolled. It is content
 // if the gate answers, although the owner's steps may still be to come.
 func (c Connector) Probe(ctx context.Context, name string) error {
-	_, _, err := c.visit(ctx, name)
+	answer, _, err := c.visit(ctx, name)
+	if err == nil && answer.State == string(fault.HostKeyChanged) { // the first sight of a new key only disables the old
+		_, _, err = c.visit(ctx, name)
+	}
 	return err
 }

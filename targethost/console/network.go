@@ -56,10 +56,10 @@ type askOption struct {
 // Options has the usual sets, and the one in force if that is another.
 func (c askChoice) Options() []askOption {
 	options := []askOption{
-		{Value: choiceOf(0), Text: "No call"},
-		{Value: choiceOf(approval.AskDestructive), Text: "Destructive calls"},
-		{Value: choiceOf(approval.AskWrite), Text: "Every change"},
-		{Value: choiceOf(approval.AskAll), Text: "Every call"},
+		{Value: choiceOf(0), Text: "No call waits"},
+		{Value: choiceOf(approval.AskDestructive), Text: "Destructive calls wait"},
+		{Value: choiceOf(approval.AskWrite), Text: "Every change waits"},
+		{Value: choiceOf(approval.AskAll), Text: "Every call waits"},
 	}
 	if i := slices.IndexFunc(options, func(o askOption) bool { return o.Value == c }); i >= 0 {
 		options[i].Selected = true
@@ -109,7 +109,10 @@ func changeNetwork(v *visit) error {
 	if _, err := v.Operator.ChangeNetwork(v.r.Context(), v.r.PathValue("run"), change, 1); err != nil {
 		return err
 	}
-	return v.done(v.networkPath(), "That applies from the next call.")
+	if change.Mode != "" {
+		return v.done(v.networkPath(), "The new mode applies from the next call.")
+	}
+	return v.done(v.networkPath(), "The new list applies from the next call.")
 }
 
 // changeAsk changes the classes of the whole run, or of the host in the form.
@@ -122,12 +125,12 @@ func changeAsk(v *visit) error {
 		}
 		chosen = &classes
 	}
-	change := api.AskChange{Ask: chosen}
+	change, whom := api.AskChange{Ask: chosen}, "the run"
 	if host := v.form("host"); host != "" {
-		change = api.AskChange{AskByHost: map[string]*approval.Classes{host: chosen}}
+		change, whom = api.AskChange{AskByHost: map[string]*approval.Classes{host: chosen}}, host
 	}
 	if _, err := v.Operator.ChangeAsk(v.r.Context(), v.r.PathValue("run"), change); err != nil {
 		return err
 	}
-	return v.done(v.networkPath(), "That applies from the next call.")
+	return v.done(v.networkPath(), "Saved for "+whom+". It applies from the next call.")
 }

@@ -52,6 +52,10 @@ func (g Gate) Install(ctx context.Context, i Installation) (hostKey string, err 
 		func() error { return makeFolder(filepath.Dir(g.TrustFile), 0o755) },
 		func() error { return g.Bootstrap(i.Route, i.Fingerprint) },
 		func() error { return g.addAccount(ctx, i.Account) },
+		func() error { // a block that goes by group fits only an account that exists
+			_, _, err := i.rehearse(ctx, block)
+			return err
+		},
 		func() error { return copyProgram(i.Program, i.Command[0]) },
 		func() error { return localfile.ReplacePublic(i.KeysFile, []byte(line)) },
 		func() error { return appendTo(i.SSHDConfig, addition) },
