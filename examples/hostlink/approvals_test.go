@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/live"
 )
@@ -131,4 +132,26 @@ func TestWatchAnswersAGatewaysRun(t *testing.T) {
 	assert.Contains(t, s.succeed("approvals", "standing"), "also under sudo")
 	s.succeed("runs", "stop", run.ID)
 	assert.Equal(t, "[]\n", s.succeed("approvals", "standing", "--json"))
+}
+
+func TestASignInsQuestionAndBannerReachWatch(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, t.TempDir())
+	watch := s.watchAtTerminal()
+	run, err := live.In(s.path("own")).Publish(live.Info{}, nil)
+	require.NoError(t, err)
+	defer run.Close()
+	prompter, replied := &queuePrompter{life: t.Context(), queue: run.Queue()}, make(chan string, 1)
+	prompter.Tell("box says: to sign in, visit")
+	prompter.Tell("box says: https://login.test/a1")
+	watch.expect(`visit\s+box says: https://login.test/a1`)
+
+	go func() {
+		code, _ := prompter.Ask(t.Context(), intake.Question{Text: "Verification code:", Hidden: true})
+		replied <- code
+	}()
+	reply := s.atTerminal("approvals", "reply", watch.expect(`approvals reply (\w+)\s`))
+	reply.answer("Verification code:", "492817")
+	assert.NotContains(t, reply.ends(0), "492817")
+	assert.Equal(t, "492817", <-replied)
 }

@@ -48,36 +48,63 @@ type Request struct {
 // Identity returns a digest that two requests share if they ask for the same thing.
 // The intent is left out: it changes nothing, and a model rewords it when it repeats a call.
 func (r Request) Identity() string {
-	var arguments map[string]json.RawMessage
-	if r.Intent != "" && json.Unmarshal([]byte(r.Call), &arguments) == nil && arguments["intent"] != nil {
-		r.Call = strings.Replace(r.Call, `"intent":`+string(arguments["intent"])+",", "", 1)
-	}
-	r.Intent = ""
+	r.Call, r.Intent = r.callWithoutIntent(), ""
 	digest := sha256.New()
 	_, _ = fmt.Fprintf(digest, "%#v", r) // a hash takes all that it is given
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
+func (r Request) callWithoutIntent() string {
+	var arguments map[string]json.RawMessage
+	if r.Intent == "" || json.Unmarshal([]byte(r.Call), &arguments) != nil || arguments["intent"] == nil {
+		return r.Call
+	}
+	return strings.Replace(r.Call, `"intent":`+string(arguments["intent"])+",", "", 1)
+}
+
 // String returns the request for a person, a field to a line and then the diff. Nothing
 // is left out, and characters that could drive a terminal or reorder text are escaped.
 func (r Request) String() string {
-	var out strings.Builder
+	return r.show(
+		field{"run:    ", r.Run},
+		field{"host:   ", r.Host},
+		field{"tool:   ", r.Tool},
+		field{"class:  ", r.classText()},
+		field{"intent: ", r.Intent},
+		field{"upload: ", r.Digest},
+		field{"secret: ", r.Found},
+		field{"call:   ", r.Call},
+	)
+}
+
+// Compact is [Request.String] for a dialog that may show only the first lines, and only
+// their start. The call comes early, and no intent can push it out of sight.
+func (r Request) Compact() string {
+	return r.show(
+		field{"", fmt.Sprintf("%s (%s) on %s", r.Tool, r.classText(), r.Host)},
+		field{"", r.callWithoutIntent()},
+		field{"secret: ", r.Found},
+		field{"intent: ", r.Intent},
+		field{"upload: ", r.Digest},
+	)
+}
+
+func (r Request) classText() string {
 	class := string(cmp.Or(r.Class, Unclassed))
 	if r.Sudo {
-		class += ", with sudo"
+		return class + ", with sudo"
 	}
-	for _, field := range [][2]string{
-		{"run:    ", r.Run},
-		{"host:   ", r.Host},
-		{"tool:   ", r.Tool},
-		{"class:  ", class},
-		{"intent: ", r.Intent},
-		{"upload: ", r.Digest},
-		{"secret: ", r.Found},
-		{"call:   ", r.Call},
-	} {
-		if field[1] != "" {
-			out.WriteString(field[0] + visible.Line(field[1]) + "\n")
+	return class
+}
+
+type field struct{ label, text string }
+
+// show returns the fields that have a text, and then the diff.
+func (r Request) show(fields ...field) string {
+	var out strings.Builder
+	for _, f := range fields {
+		if f.text != "" {
+			out.WriteString(f.label + visible.Line(f.text) + "\n")
 		}
 	}
 	label := "diff:   "

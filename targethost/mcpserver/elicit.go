@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -150,12 +151,26 @@ func choices(asked approval.Request) []choice {
 	}
 	for _, scope := range asked.Scopes() {
 		answer := asked.AllowFor(scope, approval.AWhile)
-		label := fmt.Sprintf("Allow for %.0f minutes: %s", answer.For.Minutes(), answer.Describe(asked))
-		offered = append(offered, choice{visible.Line(label), answer})
+		offered = append(offered, choice{label(answer, asked), answer})
 	}
 	return append(offered, choice{label: "Deny"})
 }
 
+// label names sudo early, since Claude Code shows only 48 characters of a choice.
+func label(answer approval.Answer, asked approval.Request) string {
+	covers := ": this exact call"
+	if answer.Covers == approval.SameClass {
+		sudo := "no sudo"
+		if answer.Sudo {
+			sudo = "with sudo/user"
+		}
+		covers = fmt.Sprintf(", %s: %s calls on %s", sudo, asked.Class, asked.Host)
+	}
+	return visible.Line(fmt.Sprintf("Allow %.0f min%s", answer.For.Minutes(), covers))
+}
+
+// dialog returns the form for a request. Claude Code shows at most four lines of its
+// message, each cut at the terminal's width, and one of the field's description.
 func dialog(pending approval.Pending) *mcp.ElicitParams {
 	var labels []string
 	for _, c := range choices(pending.Request) {
@@ -164,8 +179,10 @@ func dialog(pending approval.Pending) *mcp.ElicitParams {
 	enum, _ := json.Marshal(labels) // strings cannot fail
 	return &mcp.ElicitParams{
 		Mode:    "form",
-		Message: "hostlink asks for your approval.\n" + pending.String(),
+		Message: strings.TrimSuffix(pending.Compact(), "\n"),
 		RequestedSchema: json.RawMessage(`{"type":"object","required":["answer"],` +
-			`"properties":{"answer":{"type":"string","title":"Your answer","enum":` + string(enum) + `}}}`),
+			`"properties":{"answer":{"type":"string","title":"Your answer",` +
+			`"description":"If the call is cut short here, see it whole with: hostlink approvals list",` +
+			`"enum":` + string(enum) + `}}}`),
 	}
 }

@@ -76,7 +76,7 @@ func picks(t *testing.T, seen *[]string, places ...int) person {
 		schema, _ := json.Marshal(request.Params.RequestedSchema)
 		assert.NoError(t, json.Unmarshal(schema, &form))
 		choice := form.Properties.Answer.Enum[places[len(*seen)]]
-		*seen = append(*seen, request.Params.Message+choice)
+		*seen = append(*seen, request.Params.Message+"\n"+choice)
 		return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": choice}}, nil
 	}
 }
@@ -99,11 +99,14 @@ func TestAWriteIsApprovedInsideTheClient(t *testing.T) {
 	for _, version := range []string{withSessions, stateless} {
 		var seen []string
 		withClient(t, version, picks(t, &seen, 0, 3), func(t *testing.T, r *askingRun) {
-			assert.Zero(t, r.run(restart()))
+			assert.Zero(t, r.run(map[string]any{"command": "restart", "intent": "it hangs"}))
 			assert.Equal(t, "approval_denied", r.run(restart()).Code, "an answer is good for one call")
 			assert.Len(t, r.web.History(), 1)
 			require.Len(t, seen, 2)
-			assert.Regexp(t, `(?s)class:  write\ncall:   {"host":"web","command":"restart"}\nAllow once$`, seen[0])
+			assert.Equal(t, `host_run (write) on web
+{"host":"web","command":"restart"}
+intent: it hangs
+Allow once`, seen[0])
 		})
 	}
 }
@@ -113,7 +116,7 @@ func TestAnAnswerForAClassStandsForItsTimeAndLeavesOutSudo(t *testing.T) {
 		var seen []string
 		withClient(t, version, picks(t, &seen, 2, 3, 3, 3, 3), func(t *testing.T, r *askingRun) {
 			assert.Zero(t, r.run(restart()))
-			assert.Contains(t, seen[0], "Allow for 15 minutes: write calls on web, without sudo")
+			assert.Contains(t, seen[0], "Allow 15 min, no sudo: write calls on web")
 			assert.Zero(t, r.run(map[string]any{"command": "reload"}))
 			id := r.queue.Standing()[0].ID
 			for _, uncovered := range []map[string]any{
