@@ -50,6 +50,7 @@ func (c *computer) readme(t *testing.T) {
 	using.answer(`Sudo password`, lab.Env(t, "LAB_PASSWORD"))
 	assert.Contains(t, using.ends(0), "uid=0(root)")
 
+	c.tryLocalVM(t, r)
 	c.composeUp(t, r.Console, r.Step("hostlink handoff"), c.uid)
 
 	r.Shell(`mkdir -p bin; printf '#!/bin/sh\nprintf %%s "$4" >~/entry.json\n' | install /dev/stdin bin/claude`)
@@ -59,6 +60,26 @@ func (c *computer) readme(t *testing.T) {
 	var entry clientEntry
 	require.NoError(t, json.Unmarshal([]byte(r.Shell("cat entry.json")), &entry))
 	assert.Subset(t, entry.Args, []string{"mcp", "server=admin@box.example.com", "--mask-found"})
+}
+
+// tryLocalVM has a loopback port lead to the lab's server.
+func (c *computer) tryLocalVM(t *testing.T, r *manual.Reader) {
+	t.Helper()
+	forwarding := typeAtTerminal(t, r.Console,
+		"ssh -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -L 127.0.0.1:2222:localhost:22 admin@box 'echo open; read end'")
+	forwarding.expect(`open`)
+	step := r.Step("--allow-tunnel")
+	trying := typeAtTerminal(t, r.Console, step)
+	trying.answer(`Accept\? `, "yes")
+	assert.Contains(t, trying.ends(0), "load average")
+	assert.Contains(t, r.Shell("! 2>&1 "+strings.Replace(step, "--allow-tunnel", "", 1)), "or --allow-tunnel")
+
+	const own = "/etc/ssh/ssh_host_lab_key.pub"
+	c.root(t).Shell(`cp "$LAB/host_ed25519.pub" ` + own)
+	assert.Contains(t, r.Shell("! 2>&1 "+step), "this computer's own host key")
+	c.root(t).Shell("rm " + own)
+	forwarding.send("\r")
+	forwarding.ends(0)
 }
 
 // A clientEntry is how an MCP client's settings name a server.
