@@ -20,6 +20,7 @@ func TestAgentWorksFromThePrintedEntry(t *testing.T) {
 	printed := regexp.MustCompile(`(?s)run: +(\w+).*mcp: +(\S+)\nentry: +(.*)`).FindStringSubmatch(s.succeed("runs", "start"))
 	require.Len(t, printed, 4)
 	assert.Equal(t, address, printed[2])
+	assert.Contains(t, s.refuses(1, "console", "--gateway"), "no browser can open")
 	var entry struct {
 		Args []string
 		Env  map[string]string

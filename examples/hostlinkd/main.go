@@ -34,7 +34,6 @@ type options struct {
 	group            *int
 	signKey          *string
 	onApproval       string // the path of a program
-	cardURL          string // with a request's id appended, leads to its card
 }
 
 func main() {
@@ -164,7 +163,9 @@ func (o *options) serve(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, g.Close()) }()
 	if o.onApproval != "" {
-		defer g.OnApproval(o.tell)()
+		defer g.OnApproval(func(ctx context.Context, pending approval.Pending) {
+			o.tell(ctx, pending, g.CardURL(pending.ID))
+		})()
 	}
 	var listeners []*gateway.Listener
 	var options gateway.ListenOptions // the first socket is the operator's alone
@@ -183,11 +184,7 @@ func (o *options) serve(ctx context.Context) (err error) {
 }
 
 // tell runs the program of --on-approval.
-func (o *options) tell(ctx context.Context, pending approval.Pending) {
-	link := ""
-	if o.cardURL != "" {
-		link = o.cardURL + pending.ID
-	}
+func (o *options) tell(ctx context.Context, pending approval.Pending, link string) {
 	if err := (approval.Program{Path: o.onApproval, Env: os.Environ()}).Tell(ctx, pending, link); err != nil {
 		o.gateway.Log.Warn(err.Error())
 	}

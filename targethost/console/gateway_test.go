@@ -206,6 +206,10 @@ func TestGatewayGivesEachTokenItsOwnPagesAlone(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, status, path)
 	}
 
+	card := s.gateway.CardURL("abc")
+	assert.Equal(t, s.address+"/console/?card=abc", card)
+	assert.Contains(t, newReader(t).page(card), "Sign in to the console")
+
 	require.NoError(t, s.operator.RevokeToken(s.ctx, "ann"))
 	status, _ := operator.send("hosts", nil)
 	assert.Equal(t, http.StatusUnauthorized, status)
