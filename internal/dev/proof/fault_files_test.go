@@ -3,9 +3,11 @@
 package proof_test
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +31,9 @@ type change struct {
 	linked  bool        // it has a second name, so no rename can replace it
 	appends bool
 	local   bool
+	checked bool // the server keeps a copy of the old file meanwhile
+	undone  bool // by its check or by a second call, so that the old content is the outcome
+	deletes bool
 }
 
 func fileErrands() (all []errand) {
@@ -53,6 +58,21 @@ func fileErrands() (all []errand) {
 		add("get a file", get("/file"), change{mode: 0o640, local: true})
 		add("get in place", get("/file"), change{mode: 0o640, local: true, linked: true})
 		add("get a folder", get(""), change{mode: 0o640, local: true})
+
+		addUndone := func(name string, o order, deletes bool) {
+			c := change{mode: 0o640, undone: true, deletes: deletes}
+			all = append(all, errand{backend.Name + name, []order{o, {"host_undo", args{}}}, backend.server, &c})
+		}
+		addUndone("undo a delete", order{"host_delete", args{"path": "files/to/file"}}, true)
+		if backend.server.SFTPOnly {
+			continue
+		}
+		addUndone("undo a write", write(false), false)
+		for _, check := range []string{"true", "false"} {
+			o := write(false)
+			o.Args["check"] = check
+			add("check "+check, o, change{mode: 0o640, checked: true, undone: check == "false"})
+		}
 	}
 	return all
 }
@@ -107,23 +127,39 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 	if tr.change.appends {
 		want = oldContent + want
 	}
-	if succeeded {
+	if succeeded && tr.change.undone {
+		require.Equal(t, oldContent, got)
+	} else if succeeded {
 		require.Equal(t, want, got, "a call that succeeds has had its effect, once")
 	}
 	if got != oldContent || len(left) > 0 {
-		require.Len(t, log, 1, "a call that was sent is in the log")
+		require.NotEmpty(t, log, "a call that was sent is in the log")
+	}
+	require.LessOrEqual(t, len(log), len(tr.Calls))
+	if backups := hiddenBelow(filepath.Dir(tr.server.Dir()) + "/tmp"); tr.change.checked && !tr.serverKilled {
+		assert.Empty(t, backups)
+		assert.True(t, got == oldContent || !tr.change.undone, "the server takes back what has not passed")
+	} else if tr.change.checked && tr.change.undone && got != oldContent {
+		require.Len(t, backups, 1)
+		assert.Equal(t, oldContent, read(backups[0]), "a killed server has left the old content")
 	}
 
 	var hasCopy, hasRights bool
 	for _, path := range left {
-		require.NotEmpty(t, log[0].Staged)
-		assert.True(t, strings.HasPrefix(filepath.Base(path), log[0].Staged), "the log names %s", path)
+		assert.True(t, slices.ContainsFunc(log, func(line receipt.Call) bool {
+			return line.Staged != "" && strings.Contains(path, "/"+line.Staged)
+		}), "the log names %s", path)
 		assert.True(t, !tr.change.local || strings.HasSuffix(path, staging.Whole), "the recovery clears %s", path)
 		hasCopy = hasCopy || read(path) == newContent()
 		if info, err := os.Stat(path); err == nil && strings.HasSuffix(path, staging.Original) {
 			hasRights = info.Mode() == tr.change.mode
 		}
 	}
+	info, err := os.Stat(to + "/file")
+	if tr.change.deletes && errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	require.NoError(t, err)
 	if got != oldContent && got != want {
 		assert.True(t, tr.change.linked || tr.change.appends, "a file that a rename can replace is old or new")
 		for i := range len(got) {
@@ -135,8 +171,6 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 	if fresh, err := os.ReadFile(to + "/sub/fresh"); err == nil {
 		assert.Len(t, fresh, len(newContent()), "a new file is absent or whole")
 	}
-	info, err := os.Stat(to + "/file")
-	require.NoError(t, err)
 	assert.True(t, info.Mode() == tr.change.mode || hasRights && info.Mode()&^tr.change.mode == 0, "the mode is %s", info.Mode())
 	aside, _ := filepath.Glob(tr.dir + "/.hostlink-*")
 	assert.Empty(t, aside, "the recovery clears the run's folder")

@@ -29,6 +29,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/linkevent"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 var stride = flag.Int("stride", 23, "a fault strikes each write and copy at one step in so many")
@@ -77,6 +78,9 @@ func (e errand) run(ctx context.Context, dir string, link targethost.Config) (do
 	}
 	for _, o := range e.Calls {
 		r := call(ctx, run, o.Tool, o.Args)
+		if errors.Is(r.err, tools.ErrCheckFailed) && o.Args["check"] == "false" {
+			r.err = nil
+		}
 		if err = errors.Join(err, r.err); r.err == nil {
 			done = append(done, o)
 		}
@@ -90,12 +94,14 @@ type trial struct {
 	t      *testing.T
 	dir    string
 	server *hosttest.Server
+
+	serverKilled bool
 }
 
 // newTrial lays out a trial, after prepare has had its way with the empty folders.
 func newTrial(t *testing.T, e errand, prepare func(trial)) trial {
 	t.Helper()
-	tr := trial{e, t, t.TempDir(), serve(t, e.server)}
+	tr := trial{errand: e, t: t, dir: t.TempDir(), server: serve(t, e.server)}
 	if prepare != nil {
 		prepare(tr)
 	}
@@ -128,8 +134,10 @@ func (tr trial) judge(done []order) {
 	if tr.change == nil {
 		tr.judgeCommands(done, log)
 	} else {
-		tr.judgeFiles(len(done) > 0, log)
-		next = tr.errand
+		tr.judgeFiles(len(done) == len(tr.Calls), log)
+		if next = tr.errand; tr.change.deletes {
+			tr.plantFiles()
+		}
 	}
 
 	_, err = next.run(t.Context(), tr.dir, tr.server.Config())
@@ -250,6 +258,7 @@ func TestTheServerIsKilledAtEveryStep(t *testing.T) {
 				}
 			}
 		})
+		tr.serverKilled = true
 		tr.judge(done)
 		return reached
 	})

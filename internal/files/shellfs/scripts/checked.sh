@@ -38,7 +38,8 @@ settle() {
 	[ -z "$timer" ] || kill -KILL $timer $reader 2>/dev/null
 	[ ! -e "$t" ] || rm -f "$t"
 	# With status 95, what is there was never ours.
-	if [ -z "$kept" ] && [ $ending != 95 ] && now=$(state; :) && [ "$now" != "$former_state" ]; then
+	if [ -n "$kept" ] || [ $ending = 95 ]; then now=$former_state; else now=$(state); fi
+	if [ "$now" != "$former_state" ]; then
 		[ "$now" = "${written:-$now}" ] || exit 106
 		put_back >/dev/null 2>&1
 		[ "$(state)" = "$former_state" ] || exit 107
