@@ -173,6 +173,24 @@ func TestARootConfinesTheLocalSide(t *testing.T) {
 	assert.NoFileExists(t, server.Dir()+"/stolen")
 }
 
+func TestALinkMayLeaveItsFolderAndStayInTheRoot(t *testing.T) {
+	server := serve(t, hosttest.Options{})
+	files, here := connect(t, server.Config()).Files(), t.TempDir()
+	sh := shellIn(t, here)
+	sh("mkdir a b; echo ours >b/file; ln -s ../b/file a/link")
+	shellIn(t, server.Dir())("echo theirs >file")
+	root, err := os.OpenRoot(here)
+	require.NoError(t, err)
+	defer root.Close()
+
+	_, err = files.Put(t.Context(), "a/link", "sent", hostfs.CopyOptions{Root: root})
+	require.NoError(t, err)
+	_, err = files.Get(t.Context(), "file", "a/link", hostfs.CopyOptions{Root: root})
+	require.NoError(t, err)
+	assert.Equal(t, "ours\n", shellIn(t, server.Dir())("cat sent"))
+	assert.Equal(t, "theirs\n../b/file\n", sh("cat b/file; readlink a/link"))
+}
+
 func TestWritesToOneFileAtOnceDoNotMix(t *testing.T) {
 	t.Parallel()
 	eachBackend(t, func(t *testing.T, _ *hosttest.Server, p place) {

@@ -56,7 +56,9 @@ func Confined(root *os.Root) filesys.Driver {
 		replacing: new(filesys.Turns),
 		resolve:   filepath.ToSlash,
 		use: func(_ context.Context, work func(system) error) error {
-			err := work(local{tree: root})
+			tree := &confined{Root: root}
+			defer tree.close()
+			err := work(local{tree: tree})
 			if err != nil && errors.Is(err, escape) {
 				return filesys.ErrOutside
 			}
@@ -65,7 +67,7 @@ func Confined(root *os.Root) filesys.Driver {
 	}.For
 }
 
-// A tree is an *os.Root, or [everywhere].
+// A tree is [confined], or [everywhere].
 type tree interface {
 	calls
 	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
