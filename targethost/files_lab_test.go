@@ -218,6 +218,23 @@ func TestLabOverSFTPContentCrossesTheLinkOnce(t *testing.T) {
 		p.sh("sha256sum refilled twin added | cut -c1-64"))
 }
 
+// Such a file goes to the disk as it arrives, and the old one is freed after the answer.
+func TestLabALargeFileReplacesAnother(t *testing.T) {
+	data, here := noise(17<<20+12345), t.TempDir()
+	require.NoError(t, os.WriteFile(here+"/source", data, 0o600))
+	for _, sudo := range []bool{false, true} {
+		p := openLabPlace(t, lab.Host{}, sudo)
+		p.sh("head -c 20000000 /dev/zero >file; chmod 666 file")
+		shellIn(t, here)("head -c 20000000 /dev/zero >back")
+		_, err := p.Put(t.Context(), here+"/source", "file", hostfs.CopyOptions{})
+		require.NoError(t, err)
+		_, err = p.Get(t.Context(), "file", here+"/back", hostfs.CopyOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, fmt.Sprintf("%x  file\nfile\n", sha256.Sum256(data)), p.sh("sha256sum file; ls -A"))
+		shellIn(t, here)("cmp source back; flock -n back true")
+	}
+}
+
 func TestLabFilesTravelFarInLanes(t *testing.T) {
 	data, here := noise(64<<20+12345), t.TempDir()
 	require.NoError(t, os.WriteFile(here+"/source", data, 0o600))

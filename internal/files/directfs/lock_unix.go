@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
 // Some programs hold a lock for life, so after lockLimit the check for changes must do.
@@ -43,8 +45,8 @@ func (l local) lock(ctx context.Context, name string) (unlock func()) {
 // release unlocks and closes f. To close a file that has been replaced frees its
 // blocks, at up to a millisecond for each MiB, and the caller does not wait for that.
 func release(f *os.File) {
-	const slowFrom = 16 << 20
-	if info, err := f.Stat(); err == nil && info.Size() >= slowFrom && unix.Flock(int(f.Fd()), unix.LOCK_UN) == nil {
+	info, err := f.Stat()
+	if err == nil && info.Size() >= filesys.LargeFile && unix.Flock(int(f.Fd()), unix.LOCK_UN) == nil {
 		go f.Close()
 		return
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	// MaxEdit is the size of the largest file that can be edited.
 	MaxEdit = 16 << 20
+	// LargeFile is the size from which it takes a disk long to flush a file, or to free it.
+	LargeFile = 16 << 20
 	// MaxEntries is the most entries of a server's folder that are listed.
 	MaxEntries = 200_000
 	// A tree that a server describes may have no end, so these bound one.

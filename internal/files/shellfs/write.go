@@ -37,7 +37,8 @@ func (b backend) write(
 	ctx context.Context, name, variables string, how filesys.Change, fill func(io.Writer) error,
 ) (written bool, err error) {
 	temp, lanes := b.op.StagedName(), b.wantsLanes(how.SizeHint)
-	variables = assign("offered", "", "lanes", flag(lanes)) + sizeVariable() + storeVariables(temp, how) + variables
+	variables = assign("offered", "", "lanes", flag(lanes), "large", flag(how.SizeHint >= filesys.LargeFile)) +
+		sizeVariable() + storeVariables(temp, how) + variables
 	command := b.command("write", name, variables,
 		b.formerFunctions(ctx), unwritableScript, followScript, storeScript, blocksScript, writeScript)
 	u := &upload{backend: b, ctx: ctx, command: command}

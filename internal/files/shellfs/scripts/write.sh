@@ -1,5 +1,6 @@
 # Writes one file, with the variables of store and these:
 #   lanes    not empty if other scripts send blocks too
+#   large    not empty for content of many MiB
 #   offered  the content's SHA-256, if a file that has it is to stay as it is;
 #   length   then its length,
 #   base     and the file's name if $p is a folder
@@ -24,4 +25,10 @@ if [ -n "$offered" ]; then
 		exit
 	fi
 fi
-store receive former_file
+store receive former_file || exit
+# Whoever closes a replaced file last waits while its blocks are freed.
+if [ -n "$large" ] && [ -f /proc/self/fd/7 ] && [ ! "$p" -ef /proc/self/fd/7 ]; then
+	exec 3>&- 5>&- 8<&-
+	sleep 0.01 </dev/null >/dev/null 2>&1 &
+	exec 7<&-
+fi
