@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -29,17 +30,21 @@ browser in. While it serves, calls that need approval wait for an answer there.`
 		if err != nil {
 			return err
 		}
-		return serveConsole(cmd.Context(), home, *port, func() {})
+		person := "console"
+		if me, err := user.Current(); err == nil {
+			person = me.Username
+		}
+		return serveConsole(cmd.Context(), home, person, *port, func() {})
 	}
 	addGatewayLink(cmd, desk)
 	return cmd
 }
 
 // serveConsole serves the runs under home until ctx ends. It calls ready once their calls would wait.
-func serveConsole(ctx context.Context, home string, port uint16, ready func()) error {
+func serveConsole(ctx context.Context, home, person string, port uint16, ready func()) error {
 	listener, err := net.Listen("tcp", netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), port).String())
 	if err != nil {
-		return errors.Join(err, errors.New("choose another --port, or leave it out"))
+		return fmt.Errorf("%w. Choose another --port, or leave it out", err)
 	}
 	defer listener.Close()
 	origin := "http://" + listener.Addr().String()
@@ -49,10 +54,7 @@ func serveConsole(ctx context.Context, home string, port uint16, ready func()) e
 	}
 	defer local.Close()
 
-	access := console.Access{Name: "console", Approvals: local, Runs: local}
-	if me, err := user.Current(); err == nil {
-		access.Name = me.Username
-	}
+	access := console.Access{Name: person, Approvals: local, Runs: local}
 	pages := console.New(console.Config{})
 	warn("open this link within 15 minutes. It lets one browser in. Ctrl-C ends the console.")
 	if err := say("%s", origin+pages.Link(access)); err != nil {

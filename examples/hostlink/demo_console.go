@@ -80,7 +80,7 @@ func (s shop) show(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return serveConsole(ctx, s.home, 0, func() {
+		return serveConsole(ctx, s.home, "you", 0, func() {
 			group.Go(func() error { return s.run(ctx, "mend", approval.AskWrite, mendShop) })
 			group.Go(func() error { return s.run(ctx, "deploy", 0, deployShop) })
 		})

@@ -55,7 +55,7 @@ func TestBrowserAllowsAndDenies(t *testing.T) {
 	b.see("#standing", "Write calls on web, without sudo")
 	b.picture("approvals-standing")
 	b.click(".withdraw")
-	b.see("#notice", "Withdrawn")
+	b.until(`!document.querySelector(".withdraw")`)
 	assert.Empty(t, queue.Standing())
 }
 

@@ -125,7 +125,7 @@ func (b *tab) see(selector, text string) {
 // since a live page can move between finding an element and pointing at it.
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.until("(e => e?.checkVisibility() && !e.disabled && (setTimeout(() => e.click()), true))"+
+	b.until("(e => e?.checkVisibility() && !e.disabled && !e.form?.ariaBusy && (e.click(), true))"+
 		"(document.querySelector(%q))", selector)
 }
 

@@ -50,8 +50,9 @@ func hasRuns(a Access) bool { return a.Runs != nil }
 type runView struct {
 	Run
 	receipt.Timeline
-	// Match is the newest call that a search found.
-	Match *receipt.Call
+	// Found is the text of a search that led to its calls, and Latest the newest call that has it.
+	Found  string
+	Latest *callView
 	// Shells is set only by the pages that list them.
 	Shells []shell
 }
@@ -97,20 +98,23 @@ func (r runView) Status() badge {
 	return badge{"Cut off", "warn"}
 }
 
-// matches reports whether one of the run's hosts or calls has text, and sets Match.
+// matches reports whether one of the run's hosts or calls has text, and sets Found and Latest.
 func (r *runView) matches(text string) bool {
 	names := []string{r.ID, r.Label}
 	for _, host := range r.Hosts {
 		names = append(names, host.ID, host.Account+"@"+host.Server, host.Address)
 	}
-	if strings.Contains(strings.ToLower(strings.Join(names, "\x00")), strings.ToLower(text)) {
-		return true
+	named := strings.Contains(strings.ToLower(strings.Join(names, "\x00")), strings.ToLower(text))
+	if !named {
+		r.Found = text
 	}
-	for call, err := range r.Newest(receipt.Filter{Text: text}) {
-		r.Match = &call
-		return err == nil
+	for call, err := range r.Newest(receipt.Filter{Text: r.Found}) {
+		if err == nil {
+			r.Latest = &callView{call, r.Run}
+		}
+		break
 	}
-	return false
+	return named || r.Latest != nil
 }
 
 // A runList is one page of runs.

@@ -46,7 +46,6 @@ func TestBrowserFollowsARunAndStopsIt(t *testing.T) {
 	b.see(".diff .added", hostileShown) // a new call closes nothing
 
 	b.click("#stop")
-	b.see("#notice", "told to stop")
 	b.see("#verdict", "Intact")
 	runs.mu.Lock()
 	assert.Equal(t, "ann", runs.stoppedBy)

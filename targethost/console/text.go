@@ -62,6 +62,9 @@ func diffLines(diff string) (lines []diffLine) {
 	for line := range strings.Lines(diff) {
 		lines = append(lines, diffLine{kinds[line[0]], strings.TrimSuffix(line, "\n")})
 	}
+	if len(lines) > 1 && strings.HasPrefix(lines[0].Text, "--- ") && strings.HasPrefix(lines[1].Text, "+++ ") {
+		lines[0].Kind, lines[1].Kind = "hunk", "hunk" // the files' names
+	}
 	return lines
 }
 

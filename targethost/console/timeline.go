@@ -21,6 +21,7 @@ type timeline struct {
 	Only    string // a key of kindsOfCall
 	Entries []entry
 	Older   int64 // the next page's Before, or zero
+	Waiting int   // its calls that wait for a person, which no log has yet
 	Problem string
 }
 
@@ -47,6 +48,13 @@ func showRun(v *visit) error {
 	page := timeline{
 		runView: run, Access: v.Access, Only: v.form("only"),
 		Filter: receipt.Filter{Host: v.form("host"), Text: v.form("q"), Before: before},
+	}
+	if v.Approvals != nil {
+		for _, call := range v.Approvals.Inbox(v.r.Context()).Calls {
+			if call.RunID == run.ID {
+				page.Waiting++
+			}
+		}
 	}
 	if err = page.readCalls(); err == nil && !page.Narrowed() {
 		err = page.addEvents()
@@ -171,6 +179,8 @@ func (c callView) Status() badge {
 		return badge{"running", "info live"}
 	case c.Error == string(fault.ApprovalDenied):
 		return badge{"denied", "warn"}
+	case c.Error == string(fault.ApprovalPending):
+		return badge{"kept waiting", "neutral"}
 	case c.Error != "":
 		return badge{strings.ReplaceAll(c.Error, "_", " "), "bad"}
 	case c.Stopped != "":

@@ -189,6 +189,7 @@ func (a *agent) finish() {
 	a.searchProcesses()
 	require.NoError(a.t, a.run.Close())
 	a.searchRun()
+	a.searchConsole()
 
 	_, err := receipt.Verify(a.run.Dir(), nil)
 	require.NoError(a.t, err)

@@ -102,5 +102,7 @@ func everythingLeaks(t *testing.T, a *agent) {
 		}
 		a.searchRun()
 	}
+	missing["a page"], missing["a replay"] = true, true
+	a.searchConsole()
 	assert.Empty(t, missing)
 }

@@ -85,7 +85,9 @@ function followAll(page) {
   }
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(region.id);
-    if (fresh) follow(region, fresh);
+    if (!fresh) continue;
+    follow(region, fresh);
+    region.toggleAttribute("data-live", fresh.hasAttribute("data-live"));
   }
   settle();
 }
@@ -107,7 +109,7 @@ let noticeTimer;
 function notify(text, tone = "") {
   Object.assign(byId("notice"), { textContent: text, className: `toast ${tone}` });
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (byId("notice").textContent = ""), tone ? 15000 : 5000);
+  noticeTimer = setTimeout(() => (byId("notice").textContent = ""), tone ? 20000 : 8000);
 }
 
 // arrive shows the page that a form has led to.
