@@ -80,7 +80,8 @@ func (c card) Wish() string {
 	if wish, ok := map[string]string{
 		"host_run": "Run a command", "host_read": "Read a file", "host_ls": "List a folder",
 		"host_write": "Write a file", "host_edit": "Edit a file", "host_undo": "Undo a change",
-		"host_put": "Upload", "host_get": "Download",
+		"host_move": "Move a file or folder", "host_delete": "Delete a file or folder",
+		"host_put": "Upload", "host_get": "Download", "host_stop": "Stop a job", "hostkey accept": "Trust a new key",
 		"host_shell_open": "Open a shell", "host_shell_send": "Type into a shell",
 	}[c.Tool]; ok {
 		return wish

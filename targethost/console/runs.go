@@ -121,6 +121,7 @@ func (r *runView) matches(text string) bool {
 type runList struct {
 	Runs     []runView
 	Area     string
+	Gateway  bool // a gateway has them
 	Search   string
 	From     int // where this page starts in the whole list
 	Next     int // zero on the last page
@@ -154,7 +155,7 @@ func (v *visit) pageOfRuns(pick func(*runView) bool) (list runList) {
 func listRuns(v *visit) error {
 	search := v.form("q")
 	list := v.pageOfRuns(func(run *runView) bool { return run.matches(search) })
-	list.Search = search
+	list.Search, list.Gateway = search, v.Operator != nil
 	return v.show("runs", "Runs", list)
 }
 

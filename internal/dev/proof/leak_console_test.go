@@ -32,7 +32,7 @@ var (
 	htmlTag  = regexp.MustCompile(`<[^>]*>`)
 )
 
-// searchConsole searches every page of the run as a person sees it: without the markup,
+// searchConsole searches the pages of the run as a person sees it: without the markup,
 // and with the pieces of each replay joined.
 func (a *agent) searchConsole() {
 	pages, entry := console.New(console.Config{}), httptest.NewRecorder()
@@ -49,11 +49,13 @@ func (a *agent) searchConsole() {
 		return response.Body.String()
 	}
 
+	const mostPages = 1000 // each reads the whole log, so a long run has only its newest calls opened
 	seen := map[string]bool{}
 	for next := []string{"runs"}; len(next) > 0; next = next[1:] {
 		path := next[0]
 		switch {
 		case seen[path], strings.HasSuffix(path, "/cast"): // that file has been searched
+		case len(seen) > mostPages:
 		case strings.HasSuffix(path, "/batch"):
 			a.searchReplay(func(from int64) string { return get(fmt.Sprint(path, "?from=", from)) })
 		default:
