@@ -13,22 +13,24 @@ import (
 )
 
 func TestACardHidesNothingThatDecides(t *testing.T) {
+	const diff = "+NEW\n\\ No newline at end of file\n"
 	const write = `{"path":"a","content":"CONTENT","check":"CHECK"}`
 	for name, test := range map[string]struct {
 		request      approval.Request
 		shown, spare string
 	}{
-		"arguments":     {approval.Request{Call: `{"command":"ls","env":{"A":"EVIL"},"user":"root"}`}, "ls EVIL root", ""},
+		"arguments":     {approval.Request{Call: `{"env":{"A":"EVIL"},"user":"ROOT"}`}, "EVIL ROOT", ""},
 		"repeated name": {approval.Request{Call: `{"command":"FIRST","command":"SECOND"}`}, "FIRST SECOND", ""},
 		"not JSON":      {approval.Request{Call: `{ ls; } && EVIL`}, "EVIL", ""},
-		"whole diff":    {approval.Request{Call: write, Diff: "+NEW\n\\ No newline at end of file\n"}, "NEW CHECK", "CONTENT"},
+		"whole diff":    {approval.Request{Call: write, Diff: diff}, "NEW CHECK", "CONTENT"},
 		"no diff":       {approval.Request{Call: write, Diff: "\\ too large"}, "CONTENT", ""},
 		"only once":     {approval.Request{Call: "trust", OnlyOnce: true}, "trust", "allow-for"},
 	} {
 		queue := new(approval.Queue)
 		ask(t, queue, test.request)
 		page := enter(t, serve(t, console.Access{Approvals: console.QueueApprovals(queue, nil)})).page("approvals")
-		inSight, _, _ := strings.Cut(page[strings.Index(page, "<article"):], `<details class="raw">`)
+		_, card, _ := strings.Cut(page, "<article")
+		inSight, _, _ := strings.Cut(card, `<details class="raw">`)
 		for word := range strings.FieldsSeq(test.shown) {
 			assert.Contains(t, inSight, word, name)
 		}

@@ -60,8 +60,10 @@ func openTab(t *testing.T, url string) *tab {
 	})
 	messages, dialogs := chromedp.Console(ctx), chromedp.Events(ctx, page.JavascriptDialogOpening)
 	listeners.Go(func() {
-		for message := range messages {
-			assert.False(t, message.IsException() || message.Source == "security", message.Text)
+		for message, err := range messages {
+			if err == nil { // the last is the tab's end
+				assert.False(t, message.IsException() || message.Source == "security", message.Text)
+			}
 		}
 	})
 	listeners.Go(func() {
@@ -132,7 +134,8 @@ func (b *tab) click(selector string) {
 // fill puts text into a field, or chooses the option with that value.
 func (b *tab) fill(selector, text string) {
 	b.t.Helper()
-	b.until("(e => e?.checkVisibility() && (e.focus(), e.value = %q, true))(document.querySelector(%q))", text, selector)
+	b.until("(e => e?.checkVisibility() && (e.focus(), e.value = %q, true))(document.querySelector(%q))",
+		text, selector)
 }
 
 // press sends real keys to whatever has the focus.
@@ -159,9 +162,10 @@ func (b *tab) picture(name string) {
 	}
 	for _, look := range []string{"light", "dark", "phone"} {
 		scheme, size := "light", []int64{1280, 800}
-		if look == "dark" {
+		switch look {
+		case "dark":
 			scheme = look
-		} else if look == "phone" {
+		case "phone":
 			size = []int64{390, 844}
 		}
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{

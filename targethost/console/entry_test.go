@@ -38,9 +38,12 @@ func cookieOf(t *testing.T, response *httptest.ResponseRecorder) *http.Cookie {
 
 func TestASessionTakesItsPathAndItsCookie(t *testing.T) {
 	const origin = "https://gateway.test"
-	pages := console.New(console.Config{Path: "/console", Host: func(name string) bool { return name == "gateway.test" }})
+	pages := console.New(console.Config{
+		Path: "/console", Host: func(name string) bool { return name == "gateway.test" },
+	})
 	access := console.Access{Runs: new(recordedRuns)}
-	mine, other := cookieOf(t, get(pages, origin+pages.Link(access))), cookieOf(t, get(pages, origin+pages.Link(access)))
+	mine := cookieOf(t, get(pages, origin+pages.Link(access)))
+	other := cookieOf(t, get(pages, origin+pages.Link(access)))
 	assert.Regexp(t, `^/console/in/\w{26}/$`, mine.Path)
 	assert.True(t, mine.HttpOnly && mine.Secure)
 

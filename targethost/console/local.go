@@ -157,7 +157,8 @@ func (l *Local) Answer(ctx context.Context, id string, answer approval.Answer) e
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i, run := range l.live { // the next page may come before the run has told of it
-		l.live[i].Waiting = slices.DeleteFunc(slices.Clone(run.Waiting), func(p approval.Pending) bool { return p.ID == id })
+		l.live[i].Waiting = slices.DeleteFunc(slices.Clone(run.Waiting),
+			func(pending approval.Pending) bool { return pending.ID == id })
 	}
 	return nil
 }

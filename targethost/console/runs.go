@@ -134,8 +134,8 @@ func (v *visit) pageOfRuns(pick func(*runView) bool) (list runList) {
 	if err != nil {
 		list.Problems = append(list.Problems, explain(err))
 	}
-	live := slices.DeleteFunc(slices.Clone(runs), func(run Run) bool { return !run.Live })
-	runs = append(live, slices.DeleteFunc(slices.Clone(runs), func(run Run) bool { return run.Live })...)
+	rank := map[bool]int{true: 0, false: 1} // live runs first
+	runs = slices.SortedStableFunc(slices.Values(runs), func(a, b Run) int { return rank[a.Live] - rank[b.Live] })
 	from, _ := strconv.Atoi(v.form("from")) // what is no number is the start
 	list.Area, list.From = v.area, max(from, 0)
 	for i := list.From; i < len(runs) && v.r.Context().Err() == nil; i++ {

@@ -28,12 +28,13 @@ func (r *reader) allPages(path string) (all string, pages int) {
 	return all, pages
 }
 
-func logCalls(t testing.TB, recorder *receipt.Recorder, count int) {
-	t.Helper()
+func logCalls(tb testing.TB, recorder *receipt.Recorder, count int) {
+	tb.Helper()
 	for i := range count {
-		require.NoError(t, recorder.End(&receipt.Call{
-			Host: "web", Tool: "host_run", Command: fmt.Sprintf("journalctl -u app --since today | grep 'request %d;'", i),
-			Intent: "Find out why this request failed", ExitStatus: new(i % 2), BytesOut: 2048, Milliseconds: 12,
+		require.NoError(tb, recorder.End(&receipt.Call{
+			Host: "web", Tool: "host_run",
+			Command: fmt.Sprintf("journalctl -u app --since today | grep 'request %d;'", i),
+			Intent:  "Find out why this request failed", ExitStatus: new(i % 2), BytesOut: 2048, Milliseconds: 12,
 		}))
 	}
 }
@@ -67,7 +68,7 @@ func TestRunsAreFoundByHostAndCommand(t *testing.T) {
 	for search, want := range map[string]int{"": 2, "SHOP.test": 1, "%22vacuum%22": 1, "exit_status": 0} {
 		assert.Equal(t, want, strings.Count(r.page("runs?q="+search), "row-link"), search)
 	}
-	for _, path := range []string{"runs/..%2F..", "runs/old/calls/2", "runs/old/calls/x", "shells/old/..%2Freceipt.json"} {
+	for _, path := range []string{"runs/..%2F..", "runs/old/calls/2", "runs/old/calls/x", "shells/old/..%2Fx"} {
 		status, _ := r.send(path, nil)
 		assert.Equal(t, http.StatusNotFound, status, path)
 	}

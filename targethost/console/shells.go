@@ -40,8 +40,8 @@ func (r *runView) findShells() {
 	recordings, _ := receipt.Recordings(r.Dir) // the folder has just been read
 	var closed []string
 	if r.Live && len(recordings) > 0 {
-		for call := range r.Newest(receipt.Filter{Text: "host_shell_close"}) {
-			if call.Tool == "host_shell_close" && call.Error == "" {
+		for call, err := range r.Newest(receipt.Filter{Text: "host_shell_close"}) {
+			if err == nil && call.Tool == "host_shell_close" && call.Error == "" {
 				closed = append(closed, call.Detail)
 			}
 		}

@@ -36,12 +36,13 @@ type recordedRuns struct {
 }
 
 // start adds a live run with one host, web, on a server of that name.
-func (r *recordedRuns) start(t testing.TB, id, server string) (_ *receipt.Recorder, dir string) {
-	t.Helper()
-	dir = t.TempDir()
-	recorder, err := receipt.Create(dir, []receipt.Host{{ID: "web", Hop: receipt.Hop{Account: "app", Server: server}}}, nil)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, recorder.Close()) })
+func (r *recordedRuns) start(tb testing.TB, id, server string) (_ *receipt.Recorder, dir string) {
+	tb.Helper()
+	dir = tb.TempDir()
+	web := receipt.Host{ID: "web", Hop: receipt.Hop{Account: "app", Server: server}}
+	recorder, err := receipt.Create(dir, []receipt.Host{web}, nil)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, recorder.Close()) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.recorders == nil {
@@ -66,24 +67,24 @@ func (r *recordedRuns) Stop(_ context.Context, id, by string) error {
 }
 
 // startRecording returns what adds an event to the recording of web-shell-1.
-func startRecording(t testing.TB, recorder *receipt.Recorder) func(time.Duration, asciicast.Kind, string) {
-	t.Helper()
+func startRecording(tb testing.TB, recorder *receipt.Recorder) func(time.Duration, asciicast.Kind, string) {
+	tb.Helper()
 	file, err := recorder.Recording("web", 1)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	_, err = file.Write(asciicast.NewHeader(200, 50, time.Now()).Line())
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return func(at time.Duration, kind asciicast.Kind, data string) {
 		_, err := file.Write(asciicast.Event{Time: at, Kind: kind, Data: data}.Line())
-		require.NoError(t, err)
+		require.NoError(tb, err)
 	}
 }
 
 // ask returns once the request waits. Its decision comes on the channel.
-func ask(t testing.TB, queue *approval.Queue, request approval.Request) <-chan approval.Decision {
-	t.Helper()
+func ask(tb testing.TB, queue *approval.Queue, request approval.Request) <-chan approval.Decision {
+	tb.Helper()
 	decided, changed := make(chan approval.Decision, 1), queue.Changed()
 	go func() {
-		decision, _ := queue.Approve(t.Context(), request)
+		decision, _ := queue.Approve(tb.Context(), request)
 		decided <- decision
 	}()
 	<-changed
@@ -91,11 +92,11 @@ func ask(t testing.TB, queue *approval.Queue, request approval.Request) <-chan a
 }
 
 // serve starts a console on loopback, and returns a one-time link for ann.
-func serve(t testing.TB, access console.Access) (link string) {
-	t.Helper()
+func serve(tb testing.TB, access console.Access) (link string) {
+	tb.Helper()
 	pages := console.New(console.Config{})
 	server := httptest.NewServer(pages)
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
 	})
@@ -111,17 +112,17 @@ type reader struct {
 	base   string   // the session's address
 }
 
-func newReader(t testing.TB) *reader {
-	t.Helper()
+func newReader(tb testing.TB) *reader {
+	tb.Helper()
 	jar, err := cookiejar.New(nil)
-	require.NoError(t, err)
-	return &reader{t: t, client: &http.Client{Jar: jar}}
+	require.NoError(tb, err)
+	return &reader{t: tb, client: &http.Client{Jar: jar}}
 }
 
 // enter follows a one-time link.
-func enter(t testing.TB, link string) *reader {
-	t.Helper()
-	r := newReader(t)
+func enter(tb testing.TB, link string) *reader {
+	tb.Helper()
+	r := newReader(tb)
 	r.page(link)
 	r.base = r.at.JoinPath("..").String() + "/"
 	return r
