@@ -63,8 +63,9 @@
 //   - [github.com/hostlink-sdk/hostlink/intake/tty] asks a person at a terminal.
 //   - [github.com/hostlink-sdk/hostlink/intake/handoff] passes the answers to a link that runs apart from the agent.
 //
-// The service:
+// On top of a run:
 //
+//   - [github.com/hostlink-sdk/hostlink/targethost/undo] takes a finished run's changes to files back.
 //   - [github.com/hostlink-sdk/hostlink/targethost/gateway] holds many runs behind one HTTP API. Its package api is the client.
 //
 // # Errors

@@ -18,6 +18,8 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/netpolicy"
 	"github.com/hostlink-sdk/hostlink/targethost/runner"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
+	"github.com/hostlink-sdk/hostlink/targethost/undo"
 )
 
 func demoCommand() *cobra.Command {
@@ -52,8 +54,11 @@ type demo struct {
 func (d *demo) play(ctx context.Context) (err error) {
 	// Like many a real server, this one has the password lying in a file.
 	settings := "user=app\npassword=" + d.server.SignIn().Password.Reveal() + "\n"
-	if err := os.WriteFile(filepath.Join(d.server.Dir(), "app.conf"), []byte(settings), 0o600); err != nil {
-		return err
+	const validate = "grep -q '^user=.' app.conf || { echo app.conf names no user; exit 1; }\n"
+	for name, content := range map[string]string{"app.conf": settings, "validate.sh": validate} {
+		if err := os.WriteFile(filepath.Join(d.server.Dir(), name), []byte(content), 0o600); err != nil {
+			return err
+		}
 	}
 
 	d.step("The server's host key is new, so a person is asked about it.")
@@ -67,6 +72,10 @@ func (d *demo) play(ctx context.Context) (err error) {
 		return err
 	}
 
+	if err := d.undo(ctx); err != nil {
+		return err
+	}
+
 	d.step("Some addresses are never a target host. This computer is one.")
 	link.Address.Host = "127.0.0.1" // the link's dialer knows the embedded server alone
 	if _, err = targethost.Probe(ctx, link); !errors.Is(err, netpolicy.ErrAddressRefused) {
@@ -74,7 +83,7 @@ func (d *demo) play(ctx context.Context) (err error) {
 	}
 	fmt.Println("  ", err)
 
-	d.step("The run has left a receipt.")
+	d.step("The agent's run has left a receipt.")
 	fmt.Println()
 	if _, err := receipt.Verify(d.dir, nil); err != nil {
 		return err
@@ -98,6 +107,9 @@ func (d *demo) work(ctx context.Context) error {
 	for _, call := range []struct{ step, tool, arguments string }{
 		{"The agent runs a command.", "host_run", `{"command":"uname -s"}`},
 		{"The server prints the password. The agent does not get it.", "host_run", `{"command":"cat app.conf"}`},
+		{"The agent breaks the config. Its check fails, and the server puts the file back.", "host_edit",
+			`{"path":"app.conf","old":"user=app","new":"user=","check":"sh validate.sh"}`},
+		{"This edit passes.", "host_edit", `{"path":"app.conf","old":"user=app","new":"user=web","check":"sh validate.sh"}`},
 		{"The agent writes a file.", "host_write", `{"path":"install.sh","content":"` + script + `"}`},
 		{"It opens a shell, starts that script, and answers its prompt.", "host_shell_open", `{}`},
 		{"", "host_shell_send", `{"shell":%q,"text":"sh install.sh","keys":["enter"],"wait_for":"install\\? "}`},
@@ -111,6 +123,9 @@ func (d *demo) work(ctx context.Context) error {
 		}
 		fmt.Println("   ->", call.tool, call.arguments)
 		result, err := d.run.Tools().Call(ctx, call.tool, json.RawMessage(call.arguments))
+		if errors.Is(err, tools.ErrCheckFailed) {
+			result, err = json.Marshal(tools.FailureOf(err))
+		}
 		if err != nil {
 			return err
 		}
@@ -120,6 +135,30 @@ func (d *demo) work(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// undo is the person's part once the run has ended.
+func (d *demo) undo(ctx context.Context) error {
+	d.step("Afterwards a person reads what changed: hostlink receipt show --changes")
+	fmt.Println()
+	if err := receipt.ShowChanges(os.Stdout, d.dir); err != nil {
+		return err
+	}
+
+	d.step("And takes it back: hostlink undo")
+	fmt.Println()
+	changes, err := undo.Open(d.dir, nil)
+	if err != nil {
+		return err
+	}
+	run, err := runner.Start(ctx, runner.Config{
+		Answers: intake.Answers{{ID: "server", Link: d.server.Config()}}, Tools: changes.Tools(),
+		Dir: filepath.Join(d.dir, "undo"),
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(takeBack(ctx, changes, run, nil), run.Close())
 }
 
 func (d *demo) step(title string) {

@@ -115,6 +115,8 @@ func (f *runFlags) start(ctx context.Context, config runner.Config) (_ *runner.R
 	}
 	if picked {
 		warn("the run's folder is " + run.Dir())
+	} else if runs, err := runsDir(f.desk); err == nil {
+		_ = receipt.Enlist(runs, run.Dir()) // such a run needs no home that can be written
 	}
 	if f.presence != nil {
 		f.presence.describe(run.Dir(), config.Answers, func() { go f.stop(run) })

@@ -32,6 +32,7 @@ func TestLabCommandLine(t *testing.T) {
 		"four hosts": fourHosts,
 		"supervised": supervisedProgram,
 		"forwards":   forwardsBothWays,
+		"undo":       aPersonUndoesARun,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

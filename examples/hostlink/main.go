@@ -55,7 +55,8 @@ func rootCommand(desk intake.Desk) *cobra.Command {
 	addGroup(root, "Your own use of a link, with exact bytes:",
 		execCommand(desk), putCommand(desk), getCommand(desk), forwardCommand(desk))
 	addGroup(root, "Before and after a run:",
-		manifestCommand(), receiptCommand(desk), signinCommand(desk), hostkeyCommand(desk), scheduleCommand(desk))
+		manifestCommand(), receiptCommand(desk), undoCommand(desk), signinCommand(desk),
+		hostkeyCommand(desk), scheduleCommand(desk))
 	addGroup(root, "For the operator of a gateway:", gatewayCommands(desk)...)
 	addGroup(root, "Observation, through a gateway:", observeCommand(desk), connectorCommand(desk))
 	checkUsage(root)

@@ -44,18 +44,27 @@ func receiptShowCommand() *cobra.Command {
 	return cmd
 }
 
+// addKeyFlag returns a function that loads the key, or gives nil if none is asked for.
+func addKeyFlag(cmd *cobra.Command) func() (ed25519.PublicKey, error) {
+	path := cmd.Flags().String("key", "", "require a signature by the Ed25519 public key in `FILE`")
+	return func() (ed25519.PublicKey, error) {
+		if *path == "" {
+			return nil, nil
+		}
+		return receipt.LoadPublicKey(*path)
+	}
+}
+
 func receiptVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "verify RUN-DIR [--key FILE]", Short: "Check a receipt's hashes and its signature",
 		Args: cobra.ExactArgs(1),
 	}
-	keyFile := cmd.Flags().String("key", "", "require a signature by the Ed25519 public key in `FILE`")
-	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
-		var key ed25519.PublicKey
-		if *keyFile != "" {
-			if key, err = receipt.LoadPublicKey(*keyFile); err != nil {
-				return err
-			}
+	loadKey := addKeyFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		key, err := loadKey()
+		if err != nil {
+			return err
 		}
 		verified, err := receipt.Verify(args[0], key)
 		if err != nil {

@@ -27,11 +27,11 @@ func receiptListCommand(desk intake.Desk) *cobra.Command {
 		if !ok {
 			return usageError(cmd, "--since takes an age such as 7d or 90m, or a date such as 2026-03-01")
 		}
-		home, err := desk.HomeDir()
+		dir, err := runsDir(desk)
 		if err != nil {
 			return err
 		}
-		runs, unread := receipt.List(filepath.Join(home, "runs"))
+		runs, unread := receipt.List(dir)
 		runs = slices.DeleteFunc(runs, func(run receipt.Run) bool {
 			return run.State != receipt.Open && run.Ended.Before(from) || *host != "" && !hasHost(run, *host)
 		})
@@ -39,6 +39,11 @@ func receiptListCommand(desk intake.Desk) *cobra.Command {
 		return errors.Join(printList(*asJSON, runs, header, receiptRow), unread)
 	}
 	return cmd
+}
+
+func runsDir(desk intake.Desk) (string, error) {
+	home, err := desk.HomeDir()
+	return filepath.Join(home, "runs"), err
 }
 
 // parseSince reads an age or a local date. The empty text is the zero time.

@@ -33,7 +33,7 @@ type host struct {
 
 // unreached returns the host's entry in a new receipt.
 func (h *host) unreached() receipt.Host {
-	entry := receipt.Host{ID: h.answer.ID, Notes: h.answer.Notes}
+	entry := receipt.Host{ID: h.answer.ID, Workdir: h.answer.Link.Workdir, Notes: h.answer.Notes}
 	if h.supplied == nil {
 		entry.Hop, entry.Jumps = h.hops(*planned(&h.answer.Link))
 	}

@@ -127,7 +127,7 @@ func (c *Call) undoDiff(steps []undo.Step, hunks func(old, now string) string, m
 // recordUndone logs the undo of a step as the change that it is.
 func (c *Call) recordUndone(step undo.Step) {
 	if step.Action == undo.Moved {
-		c.recordMove(step.Name, step.From, version{})
+		c.recordMove(step.Name, step.From, version{Absent: true})
 		return
 	}
 	logged := receipt.Change{Action: receipt.Written, Path: step.Name}

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
+	"github.com/hostlink-sdk/hostlink/internal/files/undo"
 	"github.com/hostlink-sdk/hostlink/internal/patch"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/receipt"
@@ -49,6 +51,7 @@ func written(old, sent version, options hostfs.WriteOptions) (now version) {
 	case old.Size != nil:
 		now.Size = new(*old.Size + *sent.Size)
 	}
+	now.Mode = options.Mode
 	return now
 }
 
@@ -76,7 +79,24 @@ func (c *Call) recordChange(change receipt.Change, old, now version) {
 	if diffable(old) && diffable(now) {
 		c.addDiff(&change, old.Content, now.Content)
 	}
+	switch {
+	case old.Size == nil:
+	case now.Absent:
+		change.OldMode, change.OldOwner = octal(old.Mode), old.Owner
+		change.Reversible = change.Reversible && old.Mode != 0 && !hadMoreThanAMode(old)
+	case now.Mode != 0 && old.Mode != 0 && now.Mode != old.Mode:
+		change.OldMode, change.NewMode = octal(old.Mode), octal(now.Mode)
+	}
 	c.entry.Changes = append(c.entry.Changes, change)
+}
+
+func octal(mode fs.FileMode) string {
+	return word(mode != 0, fmt.Sprintf("%04o", filesys.ToUnix(mode)))
+}
+
+// hadMoreThanAMode is true of a deleted file with an ACL, say. Without that, its mode would let others in.
+func hadMoreThanAMode(old version) bool {
+	return old.Owner == "" || slices.ContainsFunc(old.Archives, func(a filesys.Archive) bool { return a.Tar == "" })
 }
 
 func (c *Call) addDiff(change *receipt.Change, old, now string) {
@@ -105,15 +125,15 @@ func diffable(v version) bool {
 
 // isLegacyText tells text in an encoding such as Latin-1 from a binary key, which masking would not find.
 func isLegacyText(content string) bool {
-	high := 0
-	for _, b := range []byte(content) {
-		if b >= utf8.RuneSelf {
-			high++
-		} else if b < ' ' && !unicode.IsSpace(rune(b)) {
+	foreign := 0
+	for _, r := range content {
+		if r == utf8.RuneError {
+			foreign++
+		} else if r < ' ' && !unicode.IsSpace(r) {
 			return false
 		}
 	}
-	return high <= len(content)/4 && strings.Contains(content, "\n")
+	return foreign <= len(content)/4 && strings.Contains(content, "\n")
 }
 
 func (c *Call) recordWrite(path, name string, old, now version) {
@@ -129,7 +149,7 @@ func (c *Call) recordMove(from, to string, replaced version) {
 	if strings.HasSuffix(to, "/") {
 		to += path.Base(from)
 	}
-	if replaced.Size != nil {
+	if !replaced.Absent {
 		c.recordDelete(to, replaced)
 	}
 	c.recordChange(receipt.Change{Action: receipt.Moved, Path: to, From: from}, version{}, version{})
@@ -144,7 +164,6 @@ func (c *Call) recordDelete(path string, old version) {
 }
 
 // putAndRecord uploads, and logs what was changed, also by an upload that then failed.
-// One file is logged as a write is, and a folder as a list of its files.
 func (c *Call) putAndRecord(
 	ctx context.Context, local, remote string, options hostfs.CopyOptions,
 ) (hostfs.Copied, error) {
@@ -153,11 +172,12 @@ func (c *Call) putAndRecord(
 	case err != nil || options.DryRun || !c.set.keepsChanges():
 		return c.files().Put(ctx, local, remote, options)
 	case source.IsDir():
+		ctx, trail := undo.WithTrail(ctx)
 		copied, err := c.files().Put(ctx, local, remote, options)
 		if strings.HasSuffix(remote, "/") {
 			remote += filepath.Base(local)
 		}
-		c.recordFolder(options.Root.FS(), path.Clean(filepath.ToSlash(local)), remote, copied)
+		c.recordFolder(options.Root.FS(), path.Clean(filepath.ToSlash(local)), remote, copied, trail)
 		return copied, err
 	}
 	var sent *tap
@@ -170,24 +190,41 @@ func (c *Call) putAndRecord(
 	copied, err := c.files().Put(ctx, local, remote, options)
 	if copied.Files > 0 {
 		var name string
-		if strings.HasSuffix(remote, "/") {
-			name = filepath.Base(local)
+		if base := filepath.Base(local); strings.HasSuffix(remote, "/") || wentInto(remote, base, *old) {
+			name = base
 		}
 		c.recordWrite(remote, name, *old, sent.version())
 	}
 	return copied, err
 }
 
-func (c *Call) recordFolder(scratch fs.FS, local, remote string, copied hostfs.Copied) {
+// wentInto reports whether the write that found old was to base in the folder remote.
+func wentInto(remote, base string, old version) bool {
+	inside := path.Clean("/" + strings.TrimPrefix(remote, "~") + "/" + base)
+	return strings.HasSuffix(path.Clean("/"+old.Path), inside)
+}
+
+func (c *Call) recordFolder(scratch fs.FS, local, remote string, copied hostfs.Copied, trail *undo.Trail) {
+	writes, room := map[string]undo.Step{}, maxLogged
+	for _, step := range trail.Steps() {
+		if step.Action == undo.Wrote {
+			writes[path.Clean(step.Name)] = step
+		}
+	}
 	for _, name := range copied.Deleted { // first, so that the bound on the list spares them
 		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: remote, Name: name}, version{}, version{})
 	}
 	for _, name := range copied.Changed[:min(len(copied.Changed), maxChanges+1)] {
-		var now version
-		if info, err := fs.Lstat(scratch, path.Join(local, name)); err == nil && info.Mode().IsRegular() {
-			now.Size = new(info.Size())
+		step, known := writes[path.Join(remote, name)]
+		old, now := step.Before, step.After
+		if !known {
+			if info, err := fs.Lstat(scratch, path.Join(local, name)); err == nil && info.Mode().IsRegular() {
+				now.Size = new(info.Size())
+			}
+		} else if room -= len(old.Content) + len(now.Content); room < 0 {
+			now.HasContent = false
 		}
-		c.recordWrite(remote, name, version{}, now)
+		c.recordWrite(remote, name, old, now)
 	}
 }
 

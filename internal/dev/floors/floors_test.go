@@ -16,6 +16,7 @@ import (
 // internal package that is not listed stands as high as what it imports.
 var floors = map[string]int{
 	"targethost/gateway":     5,
+	"targethost/undo":        5,
 	"targethost/runner":      4,
 	"targethost/mcpserver":   4,
 	"targethost/console":     4,

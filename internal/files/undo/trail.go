@@ -62,8 +62,11 @@ func (s Step) path() string { return filesys.Join(s.dir, s.base) }
 
 type trailKey struct{}
 
-// WithTrail has the changes that are made under ctx leave a trail.
+// WithTrail has the changes that are made under ctx leave a trail, unless they do already.
 func WithTrail(ctx context.Context) (context.Context, *Trail) {
+	if trail, ok := ctx.Value(trailKey{}).(*Trail); ok {
+		return ctx, trail
+	}
 	trail := new(Trail)
 	return context.WithValue(ctx, trailKey{}, trail), trail
 }
