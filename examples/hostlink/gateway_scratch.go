@@ -20,7 +20,8 @@ func scratchCommand(desk intake.Desk) *cobra.Command {
 		return then(printCopied(name))(gateway.Upload(put.Context(), args[0], name))
 	})
 	get := &cobra.Command{
-		Use: "get NAME [LOCAL]", Short: "Copy a file or a folder from there, after host_get", Args: cobra.RangeArgs(1, 2),
+		Use: "get NAME [LOCAL]", Short: "Copy a file or a folder from there, after host_get",
+		Args: cobra.RangeArgs(1, 2),
 	}
 	atGateway(desk, get, func(gateway *api.Client, args []string) error {
 		local := cmp.Or(get.Flags().Arg(1), path.Base(args[0]))
@@ -28,7 +29,8 @@ func scratchCommand(desk intake.Desk) *cobra.Command {
 	})
 	cmd := parent("scratch", "As an agent, exchange files with the scratch folder of a gateway's run", put, get,
 		gatewayOrder(desk, "rm NAME", "Remove a file or a folder there", (*api.Client).RemoveFiles, ""))
-	cmd.Long = cmd.Short + ".\n\nSet HOSTLINK_GATEWAY to the gateway's address, and HOSTLINK_GATEWAY_TOKEN to the run's token."
+	cmd.Long = cmd.Short +
+		".\n\nSet HOSTLINK_GATEWAY to the gateway's address, and HOSTLINK_GATEWAY_TOKEN to the run's token."
 	return cmd
 }
 

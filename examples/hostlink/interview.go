@@ -23,7 +23,8 @@ func newInterview(ctx context.Context) interview {
 	asker := func(hidden bool) func(string) (string, error) {
 		return func(question string) (answer string, err error) {
 			if isTerminal(os.Stdin) {
-				answer, err = tty.New(os.Stdin, os.Stderr).Ask(ctx, intake.Question{Text: question + ":", Hidden: hidden})
+				terminal := tty.New(os.Stdin, os.Stderr)
+				answer, err = terminal.Ask(ctx, intake.Question{Text: question + ":", Hidden: hidden})
 			} else {
 				lines().Scan()
 				answer, err = lines().Text(), lines().Err()

@@ -21,7 +21,7 @@ func enableCommand(desk intake.Desk) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	owner := cmd.Flags().String("owner", "", "also print OWNER=TOKEN, for the person with this `NAME` to manage it")
-	agent := cmd.Flags().String("agent", "", "also print AGENT=TOKEN, for the program with this `NAME` to make requests")
+	agent := cmd.Flags().String("agent", "", "also print AGENT=TOKEN, for the program with this `NAME` to ask")
 	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
 		if err := gateway.EnableObservation(cmd.Context(), args[0]); err != nil {
 			return err

@@ -103,7 +103,8 @@ func (t NewTarget) Save(dir string) error {
 		err = localfile.Replace(filepath.Join(dir, t.Name+".yaml"), append(text, '\n'))
 	}
 	if err != nil {
-		return fault.Failed.Errorf("the target cannot be saved: %w", err).Next("Make the connector's folder writable")
+		return fault.Failed.Errorf("the target cannot be saved: %w", err).
+			Next("Make the connector's folder writable")
 	}
 	return nil
 }

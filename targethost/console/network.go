@@ -95,7 +95,9 @@ func showNetwork(v *visit) error {
 	}
 	slices.Reverse(view.Events)
 	for _, name := range run.Hosts {
-		rule := hostRule{Name: name, Listed: slices.Contains(view.Allow, name), Missing: slices.Contains(view.Missing, name)}
+		rule := hostRule{
+			Name: name, Listed: slices.Contains(view.Allow, name), Missing: slices.Contains(view.Missing, name),
+		}
 		if own, ok := run.Settings.AskByHost[name]; ok {
 			rule.Ask = choiceOf(own)
 		}
@@ -105,7 +107,9 @@ func showNetwork(v *visit) error {
 }
 
 func changeNetwork(v *visit) error {
-	change := api.NetworkChange{Mode: api.Mode(v.form("mode")), Allow: v.r.PostForm["allow"], Deny: v.r.PostForm["deny"]}
+	change := api.NetworkChange{
+		Mode: api.Mode(v.form("mode")), Allow: v.r.PostForm["allow"], Deny: v.r.PostForm["deny"],
+	}
 	if _, err := v.Operator.ChangeNetwork(v.r.Context(), v.r.PathValue("run"), change, 1); err != nil {
 		return err
 	}

@@ -110,7 +110,8 @@ func approveRequest(v *visit) error {
 	id := v.r.PathValue("id")
 	_, err := v.Owner.Perform(v.r.Context(), observe.Action{Kind: observe.Approve, Subject: id, Code: v.form("code")})
 	if errors.Is(err, observe.ErrBadCode) {
-		return observe.ErrBadCode.Errorf("that code is wrong or has expired, and each has one try").Next("Send a new one")
+		return observe.ErrBadCode.Errorf("that code is wrong or has expired, and each has one try").
+			Next("Send a new one")
 	} else if err != nil {
 		return err
 	}

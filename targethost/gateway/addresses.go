@@ -66,7 +66,9 @@ func certifiedHost(local *net.TCPAddr, config *tls.Config) string {
 		if leaf.VerifyHostname(local.IP.String()) == nil {
 			return local.String()
 		}
-		names = slices.DeleteFunc(slices.Clone(leaf.DNSNames), func(name string) bool { return strings.HasPrefix(name, "*") })
+		names = slices.DeleteFunc(slices.Clone(leaf.DNSNames), func(name string) bool {
+			return strings.HasPrefix(name, "*")
+		})
 		for _, ip := range leaf.IPAddresses {
 			names = append(names, ip.String())
 		}

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -85,9 +84,11 @@ type consoleRuns struct{ operator *api.Client }
 
 func (c consoleRuns) List(ctx context.Context) (listed []console.Run, _ error) {
 	runs, err := c.operator.Runs(ctx, api.Space{})
-	slices.SortFunc(runs, func(a, b api.Run) int { return cmp.Or(b.Started.Compare(a.Started), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(runs, func(a, b api.Run) int { return b.Started.Compare(a.Started) })
 	for _, r := range runs {
-		listed = append(listed, console.Run{ID: r.ID, Label: r.Settings.Label, Dir: r.Dir, Live: r.State == receipt.Open})
+		listed = append(listed, console.Run{
+			ID: r.ID, Label: r.Settings.Label, Dir: r.Dir, Live: r.State == receipt.Open,
+		})
 	}
 	return listed, err
 }

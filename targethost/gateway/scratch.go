@@ -37,7 +37,7 @@ func scratchRoutes() []route {
 			pattern: "PUT" + file, role: agentRole, summary: "Write the body to a file, whole or not at all",
 			query: []string{"mode"}, serve: inScratch(receiveFile),
 		},
-		{pattern: "DELETE" + file, role: agentRole, summary: "Remove a file or a folder", serve: inScratch(removeFiles)},
+		{pattern: "DELETE" + file, role: agentRole, summary: "Remove a file or folder", serve: inScratch(removeFiles)},
 	}
 }
 
@@ -74,7 +74,8 @@ func (r *request) withScratch(name string, use func(scratch *os.Root, name strin
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.NotFound.Errorf("the scratch folder has no %s", name).Next("Check the name")
 	}
-	return fault.Failed.Errorf("the scratch folder refused: %w", err).Next("Check the name, and the gateway's free space")
+	return fault.Failed.Errorf("the scratch folder refused: %w", err).
+		Next("Check the name, and the gateway's free space")
 }
 
 func listScratch(r *request, _ nothing) ([]api.File, error) {
@@ -125,13 +126,15 @@ func sendFile(w http.ResponseWriter, r *request, scratch *os.Root, name string) 
 func receiveFile(w http.ResponseWriter, r *request, scratch *os.Root, name string) error {
 	mode, err := strconv.ParseUint(cmp.Or(r.URL.Query().Get("mode"), "644"), 8, 9)
 	if err != nil {
-		return fault.BadArguments.Errorf("the mode is not an octal number up to 777").Next("Correct it, or leave it out")
+		return fault.BadArguments.Errorf("the mode is not an octal number up to 777").
+			Next("Correct it, or leave it out")
 	}
 	tooLarge := fault.TooLarge.Errorf("the file is longer than %d bytes", maxUpload).Next("Send it in parts")
 	if r.ContentLength > maxUpload {
 		return tooLarge
 	}
-	err = localfile.ReplaceIn(scratch, name, fs.FileMode(mode), contextReader{r, http.MaxBytesReader(w, r.Body, maxUpload)})
+	body := contextReader{r, http.MaxBytesReader(w, r.Body, maxUpload)}
+	err = localfile.ReplaceIn(scratch, name, fs.FileMode(mode), body)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		return tooLarge
 	}

@@ -71,7 +71,9 @@ func (r *Remote) list(ctx context.Context) (definitions []tools.Definition, _ er
 			return nil, errNotConnected(err)
 		}
 		schema, _ := json.Marshal(tool.InputSchema) // it came from JSON
-		d := tools.Definition{Name: tool.Name, Description: tool.Description, InputSchema: schema, Instructions: purpose}
+		d := tools.Definition{
+			Name: tool.Name, Description: tool.Description, InputSchema: schema, Instructions: purpose,
+		}
 		if hints := tool.Annotations; hints != nil {
 			d.ReadOnly, d.Destructive = hints.ReadOnlyHint, hints.DestructiveHint != nil && *hints.DestructiveHint
 		}

@@ -113,7 +113,8 @@ func (c *Client) Download(ctx context.Context, name, local string) ([]File, erro
 		if file.Link {
 			continue
 		}
-		if err := c.downloadFile(ctx, path.Join(name, file.Name), root, cmp.Or(base, file.Name), file.Mode); err != nil {
+		err := c.downloadFile(ctx, path.Join(name, file.Name), root, cmp.Or(base, file.Name), file.Mode)
+		if err != nil {
 			return nil, localFailure(err)
 		}
 	}
