@@ -32,8 +32,7 @@ func addAgentFlags(cmd *cobra.Command, desk intake.Desk) *agentFlags {
 }
 
 // open starts the run that the flags describe, with what desk adds to them.
-func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (_ *runner.Run, _ runner.Config, err error) {
-	defer func() { err = advise(f.cmd, err) }()
+func (f *agentFlags) open(ctx context.Context, desk intake.Desk) (*runner.Run, runner.Config, error) {
 	if f.results != "json" && !f.text() {
 		return nil, runner.Config{}, usageError(f.cmd, "--results takes json or text")
 	}

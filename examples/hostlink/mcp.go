@@ -38,7 +38,7 @@ the end of the input or at a signal.`,
 		flags.background = !isTerminal(os.Stdin)
 		return flags.serveMCP(cmd.Context(), func(ctx context.Context) (*runner.Run, error) {
 			run, _, err := flags.open(ctx, flags.desk)
-			return run, nameFlag(err)
+			return run, advise(cmd, err)
 		})
 	}
 	addBridge(cmd)

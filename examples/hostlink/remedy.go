@@ -34,8 +34,6 @@ var remedies = map[hostlink.Remedy]string{
 	hostlink.RemoveSchedule:  "hostlink schedule rm {NAME}",
 }
 
-func nameFlag(err error) error { return advise(nil, err) }
-
 // advise adds to err's next step the flag or the command that it calls for, in a form that
 // works after cmd. That is nil if it is not known.
 func advise(cmd *cobra.Command, err error) error {

@@ -61,7 +61,7 @@ func (h *host) open() (*period, error) {
 func errKeyChanged(name string) error {
 	return fault.HostKeyChanged.Errorf("%s has shown another host key than the pinned one, "+
 		"so all calls to it are stopped", name).
-		Next("Ask an operator to check the new key and run hostlink hosts pin %s", name)
+		Next("The gateway's operator can check the new key, and trust it with hostlink hosts pin %s", name)
 }
 
 // keyWatcher returns the observer for a link to h.
