@@ -202,7 +202,9 @@ func (c *computer) gatewayPage(t *testing.T) {
 	root := c.root(t)
 	root.Fit = []string{"/usr/local/bin", r.Dir + "/go/bin"}
 	unit := manual.Files(t, ".service")["examples/hostlinkd/hostlinkd.service"]
-	assert.Empty(t, root.Shell("cat >hostlinkd.service <<'END'\n"+unit+"END\nsystemd-analyze verify ./hostlinkd.service"))
+	complaints := root.Shell("cat >hostlinkd.service <<'END'\n" + unit + "END\nsystemd-analyze verify ./hostlinkd.service")
+	assert.NotContains(t, complaints, "hostlinkd") // the machine's own units may draw some
+	assert.Contains(t, r.Shell(`curl -sLb /dev/null "$(hostlink console --gateway)"`), "Sign out")
 }
 
 // agentOfAnotherUser exchanges files with a run whose folder it cannot open.
