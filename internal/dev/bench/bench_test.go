@@ -49,12 +49,12 @@ func TestTableShowsMissesAndNoTimeForWrongBytes(t *testing.T) {
 	}}}, scale{})
 	require.ErrorContains(t, err, "1 of the rows failed")
 	assert.Contains(t, out.String(), `
-| work | hostlink | peer | the peer's figure | ratio | target | met |
-| --- | --- | --- | --- | --- | --- | --- |
-| wrong | **failed:** wrong bytes: got 1 that start "c", and wanted 3 that start "a\|b" |  |  |  |  |  |
-| met | 2 MB/s (1–4) | one | 1 MB/s | 2.00x | 2x | yes |
-|  |  | two | 10 MB/s | 0.20x |  |  |
-| missed | 1000 ms | one | 1999 ms | 1.99x | 2x | **no** |
+| work | hostlink | peer | ratio | target |
+| --- | --- | --- | --- | --- |
+| wrong | **failed:** wrong bytes: got 1 that start "c", and wanted 3 that start "a\|b" |  |  |  |
+| met | 2 MB/s (1–4) | one: 1 MB/s | 2.00x | 2x |
+|  |  | two: 10 MB/s | 0.20x |  |
+| missed | 1000 ms | one: 1999 ms | 1.99x | 2x, **missed** |
 `)
 }
 

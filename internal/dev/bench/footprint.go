@@ -8,11 +8,16 @@ import (
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
-// idleMemory looks at a new process that has served one call.
+// idleMemory looks at a new process that has served one call. What is not its own is
+// the program's code, which all such processes share.
 func idleMemory(s *scene) []side {
-	return []side{{"", func() float64 { return s.caller(route{}).memory("VmRSS") }}}
+	return []side{
+		{"", func() float64 { return s.caller(route{}).memory("VmRSS") }},
+		{"its own", func() float64 { return s.caller(route{}).memory("RssAnon") }},
+	}
 }
 
 func peakMemory(r route, work func(caller, int) task, size int) sides {
@@ -51,7 +56,7 @@ func toolList(s *scene) []side {
 	session, _ := s.overStdio(route{}, s.fresh(s.local))
 	return []side{{"", func() float64 {
 		list := must(session.ListTools(s.ctx, nil))
-		expect(list.NextCursor == "" && len(list.Tools) == 16, "the list is not that of all 16 tools")
+		expect(list.NextCursor == "" && len(list.Tools) == len(tools.All()), "the list is not that of all tools")
 		return float64(len(must(json.Marshal(list))))
 	}}}
 }

@@ -45,9 +45,9 @@ func addsUnder(limit float64) goal {
 // that the two machines do, sudo's own time included.
 func roundTrips(limit int) goal {
 	const allowance = 0.2 // for noise
-	return goal{fmt.Sprint(limit, " round trips"), func(f []figure) (string, bool) {
+	return goal{fmt.Sprint(limit), func(f []figure) (string, bool) {
 		count := (f[0].median - f[1].median) / roundTrip
-		return fmt.Sprintf("%.1f round trips", count), count <= float64(limit)+allowance
+		return fmt.Sprintf("%.1f", count), count <= float64(limit)+allowance
 	}}
 }
 

@@ -12,7 +12,8 @@ import (
 // target names.
 type sides = func(*scene) []side
 
-const warmSSH = "`ssh`, ControlMaster"
+// warmSSH is ssh over a ControlMaster that is up.
+const warmSSH = "`ssh -S`"
 
 func (s *scene) sshEcho(o openSSH) task {
 	return s.echoing(func(line string) string { return s.ssh(o, line, "") })
@@ -48,7 +49,7 @@ func smallRead(r route) sides {
 		c, o, path := s.caller(r), s.master(r), s.file(s.remote, text, 4*kib)
 		return []side{
 			timed("", answering(read(path), func() string { return c.readAll("host_read", args{"path": path}) })),
-			timed("`ssh cat`, ControlMaster", answering(read(path), func() string { return s.ssh(o, "cat "+path, "") })),
+			timed(warmSSH, answering(read(path), func() string { return s.ssh(o, "cat "+path, "") })),
 		}
 	}
 }
@@ -59,7 +60,7 @@ func smallWrite(r route, count int) sides {
 		peer := s.storing(text, 4*kib, func(data, to string) { s.ssh(o, "cat >"+to, data) })
 		return []side{
 			timed("", repeated(s.caller(r).write(4*kib), count, 1)),
-			timed("`ssh 'cat >file'`, ControlMaster", repeated(peer, count, 1)),
+			timed(warmSSH, repeated(peer, count, 1)),
 		}
 	}
 }
@@ -73,12 +74,16 @@ func fileCopy(r route, d direction, size int) sides {
 	return func(s *scene) []side {
 		c := s.caller(r)
 		from := c.origin(d, (*scene).file, size)
-		ours, plain := timed("", c.copy(d, from)), c.peerCopy("`scp`", scp, openSSH{route: r}, d, from)
-		if r.far { // scp's window alone sets its pace, so one sample is as good as three
-			plain.sample = sync.OnceValue(plain.sample)
-			return []side{ours, plain}
+		peers := []side{
+			c.peerCopy("`scp`", scp, openSSH{route: r}, d, from),
+			c.peerCopy("`scp`, tuned", scp, s.tuned(r), d, from),
 		}
-		return []side{ours, plain, c.peerCopy("`scp`, tuned", scp, s.tuned(r), d, from)}
+		for i := range peers {
+			if r.far { // scp's window alone sets its pace, so one sample is as good as three
+				peers[i].sample = sync.OnceValue(peers[i].sample)
+			}
+		}
+		return append([]side{timed("", c.copy(d, from))}, peers...)
 	}
 }
 
@@ -102,8 +107,8 @@ func printed(r route, size int) sides {
 		}
 		return []side{
 			timed("", s.caller(r).printFile(path)),
-			timed("`ssh cat >file`, ControlMaster", peer(s.master(r))),
-			timed("`ssh cat >file`, tuned", peer(s.tuned(r))),
+			timed(warmSSH, peer(s.master(r))),
+			timed("`ssh`, tuned", peer(s.tuned(r))),
 		}
 	}
 }

@@ -27,18 +27,18 @@ type layout struct {
 
 // besidePeers gives each peer a line. The target is set against the first.
 func besidePeers() layout {
-	return layout{[]string{"hostlink", "peer", "the peer's figure", "ratio"}, func(u unit, f []figure, _ string) (lines [][]string) {
+	return layout{[]string{"hostlink", "peer", "ratio"}, func(u unit, f []figure, _ string) (lines [][]string) {
 		ours := u.spread(f[0])
 		for _, peer := range f[1:] {
-			lines = append(lines, []string{ours, peer.name, u.spread(peer), ratio(f[0], peer)})
+			lines = append(lines, []string{ours, listed(u, []figure{peer}), ratio(f[0], peer)})
 			ours = ""
 		}
 		return lines
 	}}
 }
 
-func asCosts() layout {
-	return layout{[]string{"hostlink", "beside", "result"}, func(u unit, f []figure, result string) [][]string {
+func asCosts(resultHeading string) layout {
+	return layout{[]string{"hostlink", "beside", resultHeading}, func(u unit, f []figure, result string) [][]string {
 		return [][]string{{u.spread(f[0]), listed(u, f[1:]), result}}
 	}}
 }
@@ -75,7 +75,7 @@ func report(ctx context.Context, w io.Writer, l lab, tables []table, sc scale) e
 	start := time.Now()
 	var failed int
 	for _, t := range tables {
-		columns := slices.Concat([]string{"work"}, t.layout.columns, []string{"target", "met"})
+		columns := slices.Concat([]string{"work"}, t.layout.columns, []string{"target"})
 		fmt.Fprintf(w, "\n### %s\n\n", t.title)
 		printLine(w, len(columns), columns...)
 		printLine(w, len(columns), slices.Repeat([]string{"---"}, len(columns))...)
@@ -102,13 +102,11 @@ func report(ctx context.Context, w io.Writer, l lab, tables []table, sc scale) e
 }
 
 func (r row) lines(l layout, figures []figure) [][]string {
-	var result, verdict string
+	result, target := "", r.goal.text
 	if r.goal.judge != nil {
 		var met bool
-		if result, met = r.goal.judge(figures); met {
-			verdict = "yes"
-		} else {
-			verdict = "**no**"
+		if result, met = r.goal.judge(figures); !met {
+			target += ", **missed**"
 		}
 	}
 	lines := l.lines(r.unit, figures, result)
@@ -116,7 +114,7 @@ func (r row) lines(l layout, figures []figure) [][]string {
 		lines[i] = slices.Insert(lines[i], 0, "")
 	}
 	lines[0][0] = r.name
-	lines[0] = append(lines[0], r.goal.text, verdict)
+	lines[0] = append(lines[0], target)
 	return lines
 }
 

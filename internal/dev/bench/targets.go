@@ -46,10 +46,10 @@ func targets(sc scale) []table {
 			{"`forward -L`, a connection for 1 KiB, near", 201, millis, forwarded(near, "-L", kib), fasterBy(1)},
 			{"`forward -R`, a connection for 1 KiB, near", 201, millis, forwarded(near, "-R", kib), fasterBy(1)},
 		}},
-		{"Round trips", asCosts(), append([]row{
+		{"Round trips", asCosts("round trips"), append([]row{
 			{"`host_run` with sudo, `env` and `stdin`, paused, far", 7, millis, paused(farAndNear(extras{true, true, true})), roundTrips(1)},
 		}, smallFileTargets()...)},
-		{"Costs", asCosts(), []row{
+		{"Costs", asCosts("result"), []row{
 			{"a shell's answer, far", 21, millis, shellAnswer(far), atMost(roundTrip+0.040, millis)},
 			{"memory of `hostlink mcp`, idle", 3, mb, idleMemory, atMost(25e6, mb)},
 			{"memory at its peak, output" + ofHuge, 1, mb, peakMemory(near, caller.print, huge), atMost(96e6, mb)},
@@ -58,7 +58,7 @@ func targets(sc scale) []table {
 			{fmt.Sprintf("memory for each of %d idle links", links), 1, kb, linkMemory(links), atMost(1e6, kb)},
 			{"size of `tools/list`", 1, kb, toolList, atMost(12e3, kb)},
 		}},
-		{"The gateway", asCosts(), []row{
+		{"The gateway", asCosts("result"), []row{
 			{"gateway" + withRuns + " open, one `host_run`", 301, millis, gatewayCall(runs), addsUnder(0.001)},
 			{"gateway" + withRuns + " calling at once, each `host_run`", 3, millis, gatewayCrowd(runs), addsUnder(0.001)},
 		}},

@@ -21,7 +21,7 @@ func Exceptions() []Exception {
 		{"README.md", "$CHECKOUT", ".ci/outside runs it"},
 		{"docs/architecture.md", "agent -> mcpserver", "a diagram"},
 		{"docs/observation.md", "agent -> broker", "a diagram"},
-		{"docs/performance.md", "./internal/dev/bench", "it takes a quiet machine for a quarter of an hour"},
+		{"docs/performance.md", "./internal/dev/bench", "it takes a quiet machine for ten minutes"},
 		{"docs/tutorial.md", "asked about a write call", "the test of examples/tutorial compares it with the output"},
 		{"internal/dev/lab/README.md", "lab down", "it runs the tests themselves, as .ci/run does"},
 	}
