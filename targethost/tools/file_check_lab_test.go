@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/internal/dev/lab"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 )
 
 // labFolder makes a folder on the server, and runs setup there as root. state describes all in it.
@@ -156,4 +159,27 @@ func TestLabTheServerTakesBackACheckedWriteOnceTheLinkFallsSilent(t *testing.T) 
 	lab.Root(t, "touch "+dir+"/pass")
 	require.Error(t, <-failure, "the check has passed, but the server was not told")
 	require.Eventually(t, holds("f", "old\n"), time.Minute, 100*time.Millisecond)
+}
+
+func TestLabCheckAndUndoWithBusyBoxAndNoBash(t *testing.T) {
+	t.Parallel()
+	for _, sh := range []string{"busybox", "dash"} {
+		bin := t.TempDir()
+		require.NoError(t, exec.Command("/usr/bin/busybox", "--install", "-s", bin).Run())
+		require.NoError(t, os.Remove(bin+"/sh"))
+		require.NoError(t, os.Symlink("/usr/bin/"+sh, bin+"/sh"))
+		r := newRun(t, setup{server: hosttest.Options{Shell: bin + "/sh", Env: []string{"PATH=" + bin}}})
+		top := plantSite(t, r)
+		before := snapshot(t, top)
+		r.fails("check_failed", "host_write", object{"path": "w/conf", "content": "b", "check": "false"})
+		r.fails("check_failed", "host_write", object{"path": "w/new/f", "content": "b", "check": "false"})
+		require.Equal(t, before, snapshot(t, top), sh)
+		r.call("host_write", object{"path": "w/conf", "content": "b", "check": "sleep 1.1"}) // past a heartbeat
+		r.call("host_put", object{"local": "site", "remote": "w/www", "delete": true})
+		r.call("host_delete", object{"path": "w", "recursive": true})
+		for range 3 {
+			r.call("host_undo", nil)
+		}
+		assert.Equal(t, before, snapshot(t, top), sh)
+	}
 }

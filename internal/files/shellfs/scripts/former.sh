@@ -37,10 +37,8 @@ former_entry() {
 
 # former_entries NAME... archives entries of this folder, unless they are too many or too large,
 # or one has an access list.
-former_entries() {
-	archive can_archive "$@"
-}
-can_archive() {
+former_entries() { archive archive_whole "$@"; }
+archive_whole() {
 	find "$@" -exec ls -ldn {} + | head -n 2049 | {
 		count=0 total=0
 		while read -r rights _ _ _ bytes _; do
@@ -60,8 +58,10 @@ former_upload() {
 }
 archive_listed() {
 	while IFS= read -r name; do
-		[ ! -e "$name" ] && [ ! -L "$name" ] || printf '%s\n' "$name"
-	done | tar --no-recursion -cf - -T -
+		[ ! -e "$name" ] && [ ! -L "$name" ] || set -- "$@" "$name"
+		[ $# -le 1024 ] || return
+	done
+	tar --no-recursion -cf - "$@"
 }
 
 # archive COMMAND... sends what a command prints, and after it a full stop if that is all.
