@@ -112,6 +112,9 @@ func newBench(t *testing.T, setups map[string]setup) *bench {
 		}
 		options := s.sshd + "\nPort $PORT\nHostKey $LAB/host_ed25519\nHostKey $LAB/host_rsa\nPidFile $DIR/$PORT.pid\n" +
 			"UsePAM yes\nKbdInteractiveAuthentication no\nStrictModes no\n"
+		if lab.Newer() {
+			options += "PerSourcePenalties no\n"
+		}
 		require.NoError(t, os.WriteFile(file, []byte(b.expand(options, name, "")), 0o600))
 		// sshd writes that file once it listens.
 		script += fmt.Sprintf("%s -f %s -E %[2]s.log; until [ -s %[2]s.pid ]; do sleep 0.01; done\n", program, file)

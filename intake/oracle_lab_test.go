@@ -4,9 +4,12 @@ package intake_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,6 +94,10 @@ var setups = map[string]setup{
 }
 
 func TestLabWhatWorksForSSHWorksHere(t *testing.T) {
+	setups := maps.Clone(setups)
+	if lab.Newer() { // that system has no PAM module for codes
+		maps.DeleteFunc(setups, func(_ string, s setup) bool { return strings.Contains(s.sshd, "#code") })
+	}
 	b := newBench(t, setups)
 	for name, s := range setups {
 		t.Run(name, func(t *testing.T) {
@@ -123,4 +130,15 @@ func TestLabWhatWorksForSSHWorksHere(t *testing.T) {
 			assert.Equal(t, strings.Contains(s.sshd, "Banner"), strings.Contains(got.shown, "https://login.test/a"))
 		})
 	}
+}
+
+// Only the newer system's OpenSSH has penalties.
+func TestNewerPenaltyIsNamed(t *testing.T) {
+	const name = "penalties"
+	b := newBench(t, map[string]setup{name: {sshd: "AuthorizedKeysFile none\nPerSourcePenalties authfail:10m min:1s"}})
+	home := b.home(t, name)
+	require.Eventually(t, func() bool {
+		_, err := b.hostlink(t, home, false)
+		return errors.Is(err, fault.Unreachable) && strings.Contains(err.Error(), "PerSourcePenalties")
+	}, time.Minute, 100*time.Millisecond)
 }
