@@ -190,7 +190,8 @@ func (h *hop) tryWithout(ctx context.Context, empty targethost.SignIn, missing e
 		return missing
 	case h.desk.Prompter == nil && isAny(err, fault.Unresolved, fault.Unreachable, fault.HostKeyUnknown):
 		lacking := fault.From(missing)
-		return lacking.Next("If it needs none, what stands in the way is %s. Otherwise: %s", fault.CodeOf(err), lacking.NextStep())
+		return lacking.Next("If it needs none, what stands in the way is %s. Otherwise: %s",
+			fault.CodeOf(err), lacking.NextStep())
 	}
 	return err
 }

@@ -132,8 +132,10 @@ func TestLabWhatWorksForSSHWorksHere(t *testing.T) {
 	}
 }
 
-// Only the newer system's OpenSSH has penalties.
 func TestNewerPenaltyIsNamed(t *testing.T) {
+	if !lab.Newer() {
+		t.Skip("it takes a current OpenSSH: run .ci/servers")
+	}
 	const name = "penalties"
 	b := newBench(t, map[string]setup{name: {sshd: "AuthorizedKeysFile none\nPerSourcePenalties authfail:10m min:1s"}})
 	home := b.home(t, name)

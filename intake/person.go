@@ -57,7 +57,9 @@ func (p absentPerson) Show(lines []string) {
 }
 
 func (p promptedPerson) Answer(ctx context.Context, question string) (string, error) {
-	return p.prompter.Ask(ctx, Question{Topic: TopicChallenge, Host: p.id, Text: p.server + " asks: " + question, Hidden: true})
+	return p.prompter.Ask(ctx, Question{
+		Topic: TopicChallenge, Host: p.id, Text: p.server + " asks: " + question, Hidden: true,
+	})
 }
 
 func (p promptedPerson) Show(lines []string) {

@@ -71,7 +71,8 @@ func (d *dialer) refuseOwnKey(key ssh.PublicKey) error {
 			Next("Let this account read the public host keys")
 	case file != "":
 		return fault.AddressRefused.
-			Errorf("%s shows this computer's own host key, as in %s, and no run may reach this computer", d.address.Host, file).
+			Errorf("%s shows this computer's own host key, as in %s, and no run may reach this computer",
+				d.address.Host, file).
 			Next("Check the port. A VM that was cloned from this computer needs host keys of its own")
 	}
 	return nil

@@ -46,10 +46,12 @@ func (c Config) narrowed() bool { return len(c.Policy.Networks) > 0 || c.Policy.
 func (c Config) checkRoute() error {
 	switch {
 	case c.AllowTunnel && c.narrowed():
-		return ErrBadArguments.Errorf("tunnels cannot be allowed together with a list of networks, which they would get past").
+		return ErrBadArguments.
+			Errorf("tunnels cannot be allowed together with a list of networks, which they would get past").
 			Next("Leave one of them out")
 	case c.ProxyCommand.Line != "" && c.Jump != nil:
-		return ErrBadArguments.Errorf("a server has a ProxyCommand or a jump host, not both").Next("Leave one of them out")
+		return ErrBadArguments.Errorf("a server has a ProxyCommand or a jump host, not both").
+			Next("Leave one of them out")
 	case c.ProxyCommand.Line != "":
 		return c.allow(TunnelCommand)
 	}
@@ -64,7 +66,8 @@ func (c Config) allow(kind Tunnel) error {
 	var refusal *fault.Error
 	switch host := c.Address.Host; kind {
 	case TunnelCommand:
-		refusal = ErrUnsupported.Errorf("%s is reached through a ProxyCommand, whose connection hostlink cannot check", host).
+		refusal = ErrUnsupported.
+			Errorf("%s is reached through a ProxyCommand, whose connection hostlink cannot check", host).
 			Next("Use ProxyJump instead")
 	case TunnelJumpName:
 		refusal = fault.Unresolved.

@@ -58,10 +58,12 @@ func handOver(ctx context.Context, answer intake.Answer) (handedAnswer, error) {
 func pack(ctx context.Context, config *targethost.Config, info *targethost.Info) (_ *handedLink, err error) {
 	switch {
 	case info.Tunnel != "":
-		return nil, fault.Unsupported.Errorf("%s is reached through %s, which cannot be handed over", info.Address, info.Tunnel).
+		return nil, fault.Unsupported.
+			Errorf("%s is reached through %s, which cannot be handed over", info.Address, info.Tunnel).
 			Next("Name it by an address that needs no tunnel, or serve the tools from this computer")
 	case info.NeedsPerson:
-		return nil, fault.Unsupported.Errorf("each sign-in to %s takes a person, who cannot be handed over", info.Address).
+		return nil, fault.Unsupported.
+			Errorf("each sign-in to %s takes a person, who cannot be handed over", info.Address).
 			Next("Serve the tools from this computer")
 	case info.WeakAlgorithms != nil:
 		return nil, fault.Unsupported.Errorf("%s needs a weak algorithm, which a handoff does not allow", info.Address).

@@ -69,7 +69,9 @@ func (s *Server) route(request ssh.NewChannel) (func(context.Context) (net.Conn,
 	address := joinHostPort(to.Host, to.Port)
 	for _, next := range s.opts.JumpTo {
 		if address == next.Addr().String() || address == joinHostPort(next.opts.Name, uint32(next.Addr().Port())) {
-			return func(ctx context.Context) (net.Conn, error) { return next.DialContext(ctx, "tcp", next.Addr().String()) }, nil
+			return func(ctx context.Context) (net.Conn, error) {
+				return next.DialContext(ctx, "tcp", next.Addr().String())
+			}, nil
 		}
 	}
 	if ip, err := netip.ParseAddr(to.Host); err != nil || !ip.IsLoopback() {

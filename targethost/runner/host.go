@@ -103,7 +103,8 @@ func caveats(info *targethost.Info) (notes []string) {
 				"the person allowed tunnels, and it was reached through %s.", info.Address, info.Tunnel))
 		}
 		if info.WeakAlgorithms != nil {
-			notes = append(notes, fmt.Sprintf("The connection to %s used weak algorithms, which the person turned on: %s.",
+			notes = append(notes, fmt.Sprintf(
+				"The connection to %s used weak algorithms, which the person turned on: %s.",
 				info.Address, strings.Join(info.WeakAlgorithms, ", ")))
 		}
 	}

@@ -232,7 +232,8 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 	if t.WritesFiles {
 		c.entry.Staged = staging.NewPrefix()
 	}
-	if err := c.begin(ctx); err != nil || t.hostsOf != nil || t.HostOf != nil { // a job or a shell has its connection
+	usesOpenWork := t.hostsOf != nil || t.HostOf != nil // a job or a shell, which needs no new connection
+	if err := c.begin(ctx); err != nil || usesOpenWork {
 		return err
 	}
 	return c.attend(ctx)

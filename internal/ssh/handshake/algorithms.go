@@ -59,7 +59,8 @@ func weakInUse(conn ssh.Conn, signature string) []string {
 	weak := ssh.InsecureAlgorithms()
 	return common(
 		[]string{
-			used.KeyExchange, used.HostKey, used.Read.Cipher, used.Write.Cipher, used.Read.MAC, used.Write.MAC, signature,
+			used.KeyExchange, used.HostKey, signature,
+			used.Read.Cipher, used.Write.Cipher, used.Read.MAC, used.Write.MAC,
 		},
 		slices.Concat(weak.KeyExchanges, weak.HostKeys, weak.Ciphers, weak.MACs, weak.PublicKeyAuths))
 }
@@ -102,7 +103,8 @@ func (a *attempt) noCommonAlgorithm(mismatch *ssh.AlgorithmNegotiationError) err
 		option, usable = "HostKeyAlgorithms", weak.HostKeys
 	}
 	theirs := a.Credentials.masker(a.User).String(strings.Join(mismatch.RequestedAlgorithms, ", "))
-	err := fault.NoCommonAlgorithm.Errorf("%s and hostlink share no %s algorithm: it offers %.600s, and hostlink offers %s%w",
+	err := fault.NoCommonAlgorithm.Errorf(
+		"%s and hostlink share no %s algorithm: it offers %.600s, and hostlink offers %s%w",
 		a.Address, mismatch.What, theirs, strings.Join(mismatch.SupportedAlgorithms, ", "), silent{mismatch})
 	if names := common(mismatch.RequestedAlgorithms, usable); names != nil {
 		return err.Next("Turn on one of hostlink's on the server, or accept a weak one with the line %q "+

@@ -167,7 +167,8 @@ func (a *attempt) unreachable(cause error, timedOut bool) error {
 		return fault.SignInMissing.Errorf("%s sent a message, and gave no verdict within %s", a.Address, personLimit).
 			Next("Try again, and do what the message asks")
 	case len(o.answers) > 0: // not Unreachable, which is tried again unasked
-		return fault.SignInMissing.Errorf("%s ended the sign-in after its question: %w%w", a.Address, o.redact(cause), o.spent()).
+		return fault.SignInMissing.Errorf("%s ended the sign-in after its question: %w%w",
+			a.Address, o.redact(cause), o.spent()).
 			Next("Try again, and answer sooner: most servers wait two minutes")
 	}
 	err := fault.Unreachable.Errorf("no SSH connection to %s: %w%w", a.Address, o.redact(cause), o.spent())

@@ -198,8 +198,8 @@ func (o *offers) exhausted(allowed []string) error {
 		wants += fmt.Sprintf("; the ssh-agent failed: %v", o.agentErr)
 	}
 	if len(o.tried) == 0 {
-		return fault.SignInMissing.
-			Errorf("there is no sign-in for %s that the server takes (it takes %.300s)%w", o.user, wants, silent{ErrNothingToOffer}).
+		return fault.SignInMissing.Errorf("there is no sign-in for %s that the server takes (it takes %.300s)%w",
+			o.user, wants, silent{ErrNothingToOffer}).
 			Next("Give a key file or a password, whichever it takes")
 	}
 	next := "Check the user's name, and the key or the password"
@@ -207,7 +207,8 @@ func (o *offers) exhausted(allowed []string) error {
 	case len(o.answers) > 0:
 		next = "Check what was typed: a one-time code works once, and only for a short time"
 	case o.withheldSHA1:
-		next += `; a server from before 2016 takes an RSA key only with "PubkeyAcceptedAlgorithms +ssh-rsa" in ~/.ssh/config`
+		next += `; a server from before 2016 takes an RSA key only with ` +
+			`"PubkeyAcceptedAlgorithms +ssh-rsa" in ~/.ssh/config`
 	}
 	refused := slices.DeleteFunc(slices.Clone(o.tried), func(method string) bool {
 		return method != o.current && slices.Contains(o.passed, method)
@@ -225,7 +226,8 @@ func (o *offers) explain(err error) error {
 	case coded || len(o.tried) == 0 || errors.Is(err, io.ErrUnexpectedEOF):
 		return err
 	}
-	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w", o.current, o.user, o.redact(err), o.spent()).
+	return fault.SignInFailed.Errorf("the server hung up on %s for %s: %.300v%w",
+		o.current, o.user, o.redact(err), o.spent()).
 		Next("Check the user's name, and name the one key or password that it takes")
 }
 

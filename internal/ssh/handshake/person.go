@@ -91,7 +91,8 @@ func (o *offers) answerOne(question string, echo bool) (string, error) {
 		return o.Password.Reveal(), o.spendPassword()
 	case isPassword && o.passwordInDoubt():
 		return "", fault.SignInFailed.
-			Errorf("the server asks %q after the password, which is wrong or has expired%w", o.quote(question), o.spent()).
+			Errorf("the server asks %q after the password, which is wrong or has expired%w",
+				o.quote(question), o.spent()).
 			Next("Check it with ssh, which can also change it")
 	case isPassword && len(o.passed) == 0:
 		o.tried = o.tried[:len(o.tried)-1] // nothing was offered

@@ -50,7 +50,8 @@ func (r Reader) parse(out, typed string) (Host, error) {
 		return names
 	}
 	host.WeakAlgorithms = handshake.Weak(ssh.Algorithms{
-		KeyExchanges: list("kexalgorithms"), Ciphers: list("ciphers"), MACs: list("macs"), HostKeys: list("hostkeyalgorithms"),
+		KeyExchanges: list("kexalgorithms"), Ciphers: list("ciphers"), MACs: list("macs"),
+		HostKeys:       list("hostkeyalgorithms"),
 		PublicKeyAuths: list("pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"), // its name before OpenSSH 8.5
 	})
 	tokens := r.tokens(host, typed, set("controlpath"))
