@@ -22,7 +22,7 @@ func proxyCommand(line string, tokens map[string]string) (_ string, err error) {
 	line = regexp.MustCompile(`%.?`).ReplaceAllStringFunc(line, func(token string) string {
 		switch value := tokens[token]; {
 		case token == "%%":
-		case len(token) < 2 || !strings.Contains("hknpr", token[1:]):
+		case !strings.ContainsAny(token, "hknpr"):
 			err = fault.BadAddress.Errorf("the ProxyCommand in your ssh config has the unknown token %s", token).
 				Next("Write a percent sign as %%%%")
 		case !plainWord.MatchString(value):
