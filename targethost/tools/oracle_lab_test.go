@@ -108,7 +108,7 @@ func TestLabCommandsGiveTheAnswerOfSSH(t *testing.T) {
 				r := newRun(t, setup{link: func(c *targethost.Config) { *c = lab.Config(t, lab.Host{Account: account, Port: port}) }})
 				ssh, openSSH := newOracle(t, account, port), newOracle(t, account, lab.OpenSSH)
 				// The others' ssh puts their lines in the process list.
-				ownDaemon := strings.NewReplacer("such-daemon", fmt.Sprint(account, port))
+				ownDaemon := strings.NewReplacer("such-daemon", fmt.Sprint(port, account))
 				for line := range strings.Lines(ownDaemon.Replace(string(file))) {
 					line = strings.ReplaceAll(strings.TrimSuffix(line, "\n"), `\N`, "\n")
 					if line, late := strings.CutPrefix(line, "late: "); late {
