@@ -13,8 +13,8 @@ import (
 // forwarded times one request, on a new connection, through "hostlink forward"
 // and through ssh. The flag is -L or -R. Web server and client are both in this
 // process, each with its sockets on its own side of the link.
-func forwarded(r route, flag string, size int) sides {
-	entrance, exit := onClient, onServer
+func forwarded(flag string, size int) sides {
+	r, entrance, exit := route{}, onClient, onServer
 	if flag == "-R" {
 		entrance, exit = exit, entrance
 	}

@@ -41,10 +41,10 @@ func targets(sc scale) []table {
 		}},
 		fileTargets(sc),
 		{"HTTP through a forward", besidePeers(), []row{
-			{"`forward -L`, a body" + ofBulk + ", near", 5, speed, forwarded(near, "-L", bulk), fasterBy(1)},
-			{"`forward -R`, a body" + ofBulk + ", near", 5, speed, forwarded(near, "-R", bulk), fasterBy(1)},
-			{"`forward -L`, a connection for 1 KiB, near", 201, millis, forwarded(near, "-L", kib), fasterBy(1)},
-			{"`forward -R`, a connection for 1 KiB, near", 201, millis, forwarded(near, "-R", kib), fasterBy(1)},
+			{"`forward -L`, a body" + ofBulk + ", near", 5, speed, forwarded("-L", bulk), fasterBy(1)},
+			{"`forward -R`, a body" + ofBulk + ", near", 5, speed, forwarded("-R", bulk), fasterBy(1)},
+			{"`forward -L`, a connection for 1 KiB, near", 201, millis, forwarded("-L", kib), fasterBy(1)},
+			{"`forward -R`, a connection for 1 KiB, near", 201, millis, forwarded("-R", kib), fasterBy(1)},
 		}},
 		{"Round trips", asCosts("round trips"), append([]row{
 			{"`host_run` with sudo, `env` and `stdin`, paused, far", 7, millis, paused(farAndNear(extras{true, true, true})), roundTrips(1)},
