@@ -135,7 +135,7 @@ func TestLabSudosLogShowsTheLineAndNoValue(t *testing.T) {
 
 func TestLabSudosTimestampServesOnlyCallsWithSudo(t *testing.T) {
 	for defaults, wantPrompts := range map[string]int{"lecture=never": 2, "timestamp_type=global": 6, "!tty_tickets": 6, "timestamp_timeout=0": 6} {
-		if lab.Newer() && strings.Contains("timestamp_type=global !tty_tickets", defaults) {
+		if lab.Newer() && (defaults == "timestamp_type=global" || defaults == "!tty_tickets") {
 			continue // sudo-rs has no timestamp for a whole account
 		}
 		account := sudoer(t, "NAME ALL=(ALL) ALL\nDefaults:NAME "+defaults)
