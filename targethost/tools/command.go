@@ -77,7 +77,8 @@ func (a runArgs) request() Request {
 		details, asked.AtLeast, asked.outlivesRun = append(details, "detached"), approval.Write, true
 	}
 	if a.Revert != "" {
-		asked.Commands = append(asked.Commands, approval.Command{Line: a.Revert, Dir: a.Cwd, Env: a.Env, Sudo: asked.Sudo})
+		asked.Commands = append(asked.Commands,
+			approval.Command{Line: a.Revert, Dir: a.Cwd, Env: a.Env, Sudo: asked.Sudo})
 		details, asked.AtLeast = append(details, "revert: "+a.Revert), approval.Write
 		asked.outlivesRun = len(a.Env) > 0
 	}

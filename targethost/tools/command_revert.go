@@ -83,8 +83,8 @@ func (r revertible) run(j *job, command targethost.Command) (status int, err err
 	}
 	guard, err := detach.Arm(j.ctx, r.link, r.id, r.revert)
 	if errors.Is(err, fault.LinkLost) {
-		return killedStatus, fault.LinkLost.Errorf("the link was lost while the revert was being armed, so nothing has run").
-			Next("Call again")
+		return killedStatus, fault.LinkLost.
+			Errorf("the link was lost while the revert was being armed, so nothing has run").Next("Call again")
 	} else if err != nil {
 		return killedStatus, err
 	}
@@ -145,7 +145,8 @@ func (r revertible) lockedOut(why error, status int, err error) error {
 	} else if err != nil {
 		ended = "the command's outcome is unknown"
 	}
-	cause, _, _ := strings.Cut(strings.TrimSuffix(fault.From(why).Message(), "."), ". ") // its next step is not this one
+	// Its next step is not this one.
+	cause, _, _ := strings.Cut(strings.TrimSuffix(fault.From(why).Message(), "."), ". ")
 	switch {
 	case errors.Is(why, detach.ErrTooLate):
 		return ErrLockedOut.Errorf("%s, but the server was out of reach until it had started the revert", ended).

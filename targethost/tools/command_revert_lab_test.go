@@ -42,6 +42,7 @@ func (w wall) removeAtEnd(t *testing.T) wall {
 func TestLabAnAgentThatDropsItsPortGetsTheServerBack(t *testing.T) {
 	lockOut := func(host lab.Host, match, then string, args object) func(*testing.T) {
 		return func(t *testing.T) {
+			t.Helper()
 			r, w := runInLab(t, host), newWall(t, host, match).removeAtEnd(t)
 			r.ShortenRevertTimes(time.Second, time.Second)
 			args["command"], args["revert"], args["sudo"] = w.build()+then, w.revert(), true
@@ -55,6 +56,7 @@ func TestLabAnAgentThatDropsItsPortGetsTheServerBack(t *testing.T) {
 		"new connections":       lockOut(lab.Host{Far: true, Account: "fishy"}, "--syn", "", object{}),
 		"and the command hangs": lockOut(lab.Host{Port: lab.NoSFTP}, "", "; sleep 600", object{"timeout_seconds": 0.5}),
 		"a harmless change": func(t *testing.T) {
+			t.Helper()
 			r := runInLab(t, lab.Host{Account: "busy", Port: lab.Dropbear})
 			result := r.call("host_run", object{"command": "id -un", "revert": "false", "user": "nobody", "cwd": "/"})
 			assert.Equal(t, "nobody\n", result["stdout"])

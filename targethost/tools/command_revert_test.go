@@ -63,7 +63,7 @@ func (r *testRun) onServer(name string) string {
 func (r *testRun) guardsEnd(message string) string {
 	r.tb.Helper()
 	ended := r.call("host_output", object{"output_id": guardID.FindString(message), "until_exit": true, "wait_seconds": 60})
-	require.Equal(r.tb, false, ended["running"] == true, ended)
+	require.NotEqual(r.tb, true, ended["running"], ended)
 	return ended["content"].(string)
 }
 
@@ -73,6 +73,7 @@ func TestRevert(t *testing.T) {
 	const revert = "echo reverted >>log"
 	atOnce(t, map[string]func(*testing.T){
 		"a fresh sign-in disarms it, and the command is none the wiser": func(t *testing.T) {
+			t.Helper()
 			r := newRun(t, setup{})
 			result := r.call("host_run", object{
 				"command": "# first\necho $LINENO $A$HOSTLINK_GUARD; read -r in; echo $in; exit 3",
@@ -89,6 +90,7 @@ func TestRevert(t *testing.T) {
 			assert.Equal(t, "env A PATH, revert: "+revert, r.log("server")[0].Detail)
 		},
 		"without one it runs once, where and as the command did": func(t *testing.T) {
+			t.Helper()
 			r := shutOut(t, time.Second)
 			require.NoError(t, os.Mkdir(filepath.Join(r.server.Dir(), "etc"), 0o700))
 			message := r.fails("locked_out", "host_run", object{
@@ -100,6 +102,7 @@ func TestRevert(t *testing.T) {
 			assert.Equal(t, "it's\n", r.onServer("etc/log"))
 		},
 		"a command that becomes a job is confirmed at its end": func(t *testing.T) {
+			t.Helper()
 			r := shutOut(t, time.Second)
 			id := r.call("host_run", object{
 				"command": "until [ -e shut ]; do sleep 0.1; done", "revert": revert, "wait_seconds": 0,
@@ -109,12 +112,14 @@ func TestRevert(t *testing.T) {
 			assert.Equal(t, "reverted\n", r.onServer("log"))
 		},
 		"so is one that times out": func(t *testing.T) {
+			t.Helper()
 			r := newRun(t, setup{})
 			result := r.call("host_run", object{"command": "sleep 600", "revert": revert, "timeout_seconds": 0.1})
 			assert.Equal(t, true, result["timed_out"])
 			assert.Contains(t, result["note"], "disarmed")
 		},
 		"a sign-in counts only after the command's end": func(t *testing.T) {
+			t.Helper()
 			r := shutOut(t, time.Second)
 			r.ShortenRevertTimes(2*time.Second, time.Second)
 			ctx := tools.WithProgress(t.Context(), func(tools.Progress) { go r.server.DropConnections() })
@@ -124,6 +129,7 @@ func TestRevert(t *testing.T) {
 			assert.Eventually(t, func() bool { return r.onServer("log") == "reverted\n" }, time.Minute, 20*time.Millisecond)
 		},
 		"a password that one change has shut out is tried after the next": func(t *testing.T) {
+			t.Helper()
 			r := newRun(t, setup{link: func(c *targethost.Config) {
 				c.SignIn = targethost.SignIn{Password: c.SignIn.(targethost.SignIn).Password}
 			}})
@@ -217,6 +223,7 @@ func TestARunnerThatDiesAtAnyStepLeavesTheChangeConfirmedOrReverted(t *testing.T
 	t.Parallel()
 	const plenty = 1000
 	dieAfter := func(t *testing.T, writes int64) (used int64) {
+		t.Helper()
 		var left atomic.Int64
 		left.Store(plenty)
 		r := newRun(t, setup{link: func(c *targethost.Config) {
@@ -253,7 +260,10 @@ func TestARunnerThatDiesAtAnyStepLeavesTheChangeConfirmedOrReverted(t *testing.T
 	require.Greater(t, steps, int64(10))
 	cases := map[string]func(*testing.T){}
 	for writes := range steps {
-		cases[fmt.Sprint(writes)] = func(t *testing.T) { dieAfter(t, writes) }
+		cases[fmt.Sprint(writes)] = func(t *testing.T) {
+			t.Helper()
+			dieAfter(t, writes)
+		}
 	}
 	atOnce(t, cases)
 }

@@ -37,7 +37,9 @@ func (f recordedFiles) record(err error, add func(*Call)) error {
 	return err
 }
 
-func (f recordedFiles) Write(ctx context.Context, path string, r io.Reader, options hostfs.WriteOptions) (int64, error) {
+func (f recordedFiles) Write(
+	ctx context.Context, path string, r io.Reader, options hostfs.WriteOptions,
+) (int64, error) {
 	ctx, old := f.log.call.withFormer(ctx)
 	sent := &tap{dst: io.Discard}
 	n, err := f.Files.Write(ctx, path, io.TeeReader(r, sent), options)

@@ -29,7 +29,8 @@ func sameServer(ctx context.Context, run *runner.Run, was receipt.Host) (string,
 	}
 	// Machines that were cloned from one image can share a key.
 	at := slices.IndexFunc(own.Hosts, func(host receipt.Host) bool {
-		return host.HostKey.Fingerprint == was.HostKey.Fingerprint && host.Account == was.Account && host.Port == was.Port &&
+		return host.HostKey.Fingerprint == was.HostKey.Fingerprint && host.Account == was.Account &&
+			host.Port == was.Port &&
 			(strings.EqualFold(host.Server, was.Server) || host.Address != "" && host.Address == was.Address) &&
 			path.Clean(host.Workdir) == path.Clean(was.Workdir) && (was.HostKey.Fingerprint != "" || host.ID == was.ID)
 	})
@@ -40,6 +41,8 @@ func sameServer(ctx context.Context, run *runner.Run, was receipt.Host) (string,
 	if was.Workdir != "" {
 		workdir = "the workdir " + was.Workdir
 	}
-	return "", ErrOtherServer.Errorf("the run changed %s@%s, port %d, with the host key %s and %s; no host here is that one",
-		was.Account, was.Server, was.Port, was.HostKey.Fingerprint, workdir).Next("Name the server as that run did")
+	return "", ErrOtherServer.
+		Errorf("the run changed %s@%s, port %d, with the host key %s and %s; no host here is that one",
+			was.Account, was.Server, was.Port, was.HostKey.Fingerprint, workdir).
+		Next("Name the server as that run did")
 }

@@ -41,7 +41,8 @@ func (s *Step) String() string {
 		text += ", as root"
 	}
 	if s.OwnerLost {
-		text += fmt.Sprintf(": only root can give it back its owner %s and mode %s", s.Change.OldOwner, s.Change.OldMode)
+		text += fmt.Sprintf(": only root can give it back its owner %s and mode %s",
+			s.Change.OldOwner, s.Change.OldMode)
 	}
 	if s.Obstacle != nil {
 		text += ": " + tools.FailureOf(s.Obstacle).Message

@@ -93,7 +93,8 @@ func withoutUndone(steps []Step, undo receipt.Call) []Step {
 
 // gapIn says why a call may have changed more than it lists, or returns nil.
 func gapIn(call receipt.Call) error {
-	writes := slices.Contains([]string{"host_write", "host_edit", "host_move", "host_delete", "host_undo", restoreTool}, call.Tool)
+	writers := []string{"host_write", "host_edit", "host_move", "host_delete", "host_undo", restoreTool}
+	writes := slices.Contains(writers, call.Tool)
 	uploads := call.Tool == "host_put"
 	switch {
 	case (writes || uploads) && slices.Contains([]string{receipt.Unfinished, "link_lost", "cancelled"}, call.Error):
@@ -133,9 +134,10 @@ func look(ctx context.Context, files hostfs.Files, name string) (file, error) {
 	found := file{exists: true, mode: info.Mode(), unread: errChanged}
 	if info.Mode().IsRegular() && info.Size() <= filesys.MaxFormer {
 		content, err := files.ReadRange(ctx, name, 0, filesys.MaxFormer+1)
-		if found.content, found.unread = string(content), err; err != nil && !errors.Is(err, hostfs.ErrPermissionDenied) {
+		if err != nil && !errors.Is(err, hostfs.ErrPermissionDenied) {
 			return file{}, err
 		}
+		found.content, found.unread = string(content), err
 	}
 	return found, nil
 }

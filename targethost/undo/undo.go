@@ -55,7 +55,8 @@ func Open(dir string, key ed25519.PublicKey) (*Undo, error) {
 
 func ranCommands(call receipt.Call) bool {
 	refused := call.Approval != nil && !call.Approval.Allowed
-	return !refused && (call.Tool == "host_shell_open" || call.Command != "" && !strings.HasPrefix(call.Tool, "host_shell"))
+	inShell := strings.HasPrefix(call.Tool, "host_shell")
+	return !refused && (call.Tool == "host_shell_open" || call.Command != "" && !inShell)
 }
 
 // NeedsSudo reports whether a change was made as root, and so must be undone as root.
@@ -100,7 +101,8 @@ func (u *Undo) serve(ctx context.Context, call *tools.Call, args callArgs) (none
 
 // call has work done as a call of the run, which logs it.
 func (u *Undo) call(
-	ctx context.Context, run *runner.Run, tool, host string, args callArgs, work func(context.Context, hostfs.Files) error,
+	ctx context.Context, run *runner.Run, tool, host string, args callArgs,
+	work func(context.Context, hostfs.Files) error,
 ) error {
 	raw, err := json.Marshal(struct {
 		Host string `json:"host"`

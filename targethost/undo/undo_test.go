@@ -42,7 +42,7 @@ type site struct {
 
 func newSite(t *testing.T, server *hosttest.Server, files map[string]string) site {
 	t.Helper()
-	s := site{t: t, dir: must(os.MkdirTemp(server.Dir(), "site")), link: server.Config()}
+	s := site{t: t, dir: t.TempDir(), link: server.Config()}
 	s.link.Workdir = s.dir
 	for name, content := range files {
 		s.place(name, content)
@@ -193,7 +193,7 @@ func TestWhatCannotComeBackIsNamedAndLeftAlone(t *testing.T) {
 		"longer": undo.ErrChanged, "same size": undo.ErrChanged, "back": undo.ErrChanged, "draft": undo.ErrChanged,
 		"live": undo.ErrChanged, "text": undo.ErrTied, "program": undo.ErrNotRecorded, "twice": undo.ErrMasked,
 	} {
-		assert.ErrorIs(t, obstacles[name], want, name)
+		require.ErrorIs(t, obstacles[name], want, name)
 	}
 
 	obstacles, _ = s.undo(s.work(runner.Config{Record: receipt.KeepCalls}, write("fine", "b\n")))

@@ -56,7 +56,8 @@ func Arm(ctx context.Context, on targethost.Machine, id ID, revert Revert) (Guar
 	parse := assignLine + `; printf '%s\n' "$revert" | "${BASH:-sh}" -n || exit 1` + "\n"
 	folder, err := start(ctx, on, id, guard, startLimit+revert.Timeout+revert.Delay+revertLimit, parse)
 	if refused, ok := errors.AsType[refusal](err); ok {
-		err = fault.Failed.Errorf("the revert could not be armed, so nothing has run: %s", refused).Next("Put that right")
+		err = fault.Failed.Errorf("the revert could not be armed, so nothing has run: %s", refused).
+			Next("Put that right")
 	}
 	return Guard{id, folder}, err
 }
