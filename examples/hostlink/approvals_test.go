@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -13,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/receipt"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
 	"github.com/hostlink-sdk/hostlink/targethost/live"
 )
 
@@ -134,24 +135,23 @@ func TestWatchAnswersAGatewaysRun(t *testing.T) {
 	assert.Equal(t, "[]\n", s.succeed("approvals", "standing", "--json"))
 }
 
-func TestASignInsQuestionAndBannerReachWatch(t *testing.T) {
+func TestASignInsQuestionAndBannerReachWatchAndNotTheClient(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, t.TempDir())
+	s := emptyStage(t, "hostlink", t.TempDir())
+	server := hosttest.Serve(t, hosttest.Options{
+		Name: "otp.test", Prompts: []string{"Verification code: "}, Banner: "To sign in, visit\nhttps://login.test/a1\n",
+	})
+	s.env = append(s.env, "PW=not-the-code", "TEST_KEYCHAIN="+t.TempDir(),
+		fmt.Sprintf("TEST_ROUTES=otp.test,%s,%s", server.Addr(), relay(t, server)))
 	watch := s.watchAtTerminal()
-	run, err := live.In(s.path("own")).Publish(live.Info{}, nil)
-	require.NoError(t, err)
-	defer run.Close()
-	prompter, replied := &queuePrompter{life: t.Context(), queue: run.Queue()}, make(chan string, 1)
-	prompter.Tell("box says: to sign in, visit")
-	prompter.Tell("box says: https://login.test/a1")
-	watch.expect(`visit\s+box says: https://login.test/a1`)
-
-	go func() {
-		code, _ := prompter.Ask(t.Context(), intake.Question{Text: "Verification code:", Hidden: true})
-		replied <- code
-	}()
+	agent := s.connect("mcp", "--intake", "tester@otp.test", "--host-password", "PW", "--host-fingerprint", server.Config().HostKeys.Pin)
 	reply := s.atTerminal("approvals", "reply", watch.expect(`approvals reply (\w+)\s`))
-	reply.answer("Verification code:", "492817")
-	assert.NotContains(t, reply.ends(0), "492817")
-	assert.Equal(t, "492817", <-replied)
+	code := server.SignIn().Password.Reveal()
+	reply.answer("Verification code:", code)
+	assert.NotContains(t, reply.ends(0), code)
+	agent.call("host_run", toolArgs{"command": "true"})
+	watch.next = 0 // the banner may have come before the question or after it
+	watch.expect(`visit\s+\S+ says: https://login.test/a1`)
+	agent.leave()
+	assert.NotRegexp(t, `Verification|login\.test`, agent.all())
 }

@@ -72,16 +72,18 @@ func TestLabHandoffKeepsTheSignInFromTheAgent(t *testing.T) {
 	// The link waits for a line, so that the agent can try the files while they are there.
 	link := person.overPipes("handoff", "--intake", "admin@"+lab.Env(t, "LAB_NEAR"), "--host-fingerprint", lab.Env(t, "LAB_FINGERPRINT"),
 		"--host-password", "PW", "--host-sudo-password", "PW", "--to", root+"/handoff", "--owner", fmt.Sprintf("%d:%[1]d", linkAccount),
-		"--", "sh", "-c", fmt.Sprintf(`echo "pid $$"; read go; exec chroot --userspec=%d:%[1]d --groups=%d root `+
+		"--ask", "destructive", "--", "sh", "-c", fmt.Sprintf(`echo "pid $$"; read go; exec chroot --userspec=%d:%[1]d --groups=%d root `+
 			`/hostlinkd --handoff /handoff --run-dir /work --socket /socket/mcp --socket-group %[2]d`, linkAccount, agentAccount))
 	pid := link.expect(`pid (\d+)\n`)
 	assert.Contains(t, linkAccount.shell(root, "cat handoff/answers.json"), "sign_in")
 	assert.Contains(t, agentAccount.shell(root, "cat handoff/answers.json"), "Permission denied")
 	link.send("\n")
 	link.expect(`listening`)
-	left, err := os.ReadDir(root + "/handoff")
+	left, err := filepath.Glob(root + "/handoff/*")
 	require.NoError(t, err)
-	assert.Empty(t, left)
+	require.Equal(t, []string{root + "/handoff/ask.sock"}, left)
+	_, err = agentAccount.dial(left[0])
+	require.ErrorIs(t, err, fs.ErrPermission)
 
 	socket := root + "/socket/mcp"
 	_, err = strangerAccount.dial(socket)
@@ -93,7 +95,10 @@ func TestLabHandoffKeepsTheSignInFromTheAgent(t *testing.T) {
 	agent.call("host_put", toolArgs{"local": "up", "remote": "handed-over"})
 	agent.call("host_get", toolArgs{"remote": "handed-over", "local": "down"})
 	assert.Contains(t, agentAccount.shell(root, "cat work/scratch/down"), "[masked:server.")
-	assert.Equal(t, "root\n", agent.call("host_run", toolArgs{"command": "rm ~admin/handed-over; whoami", "sudo": true}).Stdout)
+	watch := person.watchAtTerminal()
+	removed := agent.meanwhile(toolArgs{"command": "rm ~admin/handed-over; whoami", "sudo": true})
+	watch.answer(`(?s)destructive, with sudo.*Allow this call`, "y")
+	assert.Contains(t, <-removed, `"stdout":"root\n"`)
 
 	for _, script := range []string{"ls work/receipts", "cat work/receipts/receipt.json", "mv work/receipts work/gone", "rm socket/mcp"} {
 		assert.Contains(t, agentAccount.shell(root, script), "Permission denied", script)

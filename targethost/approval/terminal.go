@@ -106,15 +106,16 @@ func (t *Terminal) dropUnfinishedLine() {
 
 func (t *Terminal) converse(ctx context.Context, pending Pending, server string) (Answer, error) {
 	request := pending.Request
-	shown := fmt.Sprintf("\nRequest %d\n%s", t.number, request)
+	var shown strings.Builder
+	fmt.Fprintf(&shown, "\nRequest %d\n%s", t.number, request)
 	if server != "" {
-		shown += fmt.Sprintf("server: %s\nid:     %s\n", visible.Line(server), visible.Line(pending.ID))
+		fmt.Fprintf(&shown, "server: %s\nid:     %s\n", visible.Line(server), visible.Line(pending.ID))
 	}
 	answers := map[string]Answer{"y": {Allow: true}, "yes": {Allow: true}, "": {}, "n": {}, "no": {}}
 	for _, scope := range request.Scopes() {
 		answer := request.AllowFor(scope, AWhile)
 		answers[string(scope)] = answer
-		shown += fmt.Sprintf("Type %q to allow for %.0f minutes: %s\n", scope, AWhile.Minutes(),
+		fmt.Fprintf(&shown, "Type %q to allow for %.0f minutes: %s\n", scope, AWhile.Minutes(),
 			visible.Line(answer.Describe(request)))
 	}
 	choices := "[y/N]"
@@ -124,7 +125,7 @@ func (t *Terminal) converse(ctx context.Context, pending Pending, server string)
 	// A long call can push its own start off the screen, so its size is given.
 	prompt := fmt.Sprintf("Allow this call of %d bytes on %s? %s ", len(request.Call), visible.Line(request.Host),
 		choices)
-	for text := shown + prompt; ; text = prompt {
+	for text := shown.String() + prompt; ; text = prompt {
 		if _, err := io.WriteString(t.out, text); err != nil {
 			return Answer{}, err
 		}

@@ -12,7 +12,7 @@ import (
 func Example() {
 	home, err := os.MkdirTemp("", "home")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer os.RemoveAll(home)
 
@@ -20,7 +20,7 @@ func Example() {
 	running, stop := context.WithCancel(context.Background())
 	published, err := live.In(home).Publish(live.Info{Command: "deploy"}, stop)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer published.Close()
 

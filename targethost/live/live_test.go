@@ -127,7 +127,7 @@ func TestARunIsListedAndStopped(t *testing.T) {
 }
 
 func TestTheFolderIsPrivateAndAKilledRunsSocketIsRemoved(t *testing.T) {
-	home, err := os.MkdirTemp("", "live") // short enough for a socket
+	home, err := os.MkdirTemp("", "live") //nolint:usetesting // its paths are too long for a socket
 	require.NoError(t, err)
 	defer os.RemoveAll(home)
 	dir := filepath.Join(home, "live")

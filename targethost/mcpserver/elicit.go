@@ -30,7 +30,10 @@ func (s *Server) canElicit(ctx context.Context, request *mcp.CallToolRequest) bo
 		return false
 	}
 	client := request.ClientCapabilities()
-	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
+	if client == nil || client.Elicitation == nil {
+		return false
+	}
+	return client.Elicitation.Form != nil || client.Elicitation.URL == nil // to name no mode is to offer forms
 }
 
 // callAndElicit makes the call with the client as a listener, if it can be one. A client of the

@@ -58,23 +58,25 @@ func newAskingRun(t *testing.T) *askingRun {
 type person func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error)
 
 // withClient runs test on a fake clock, with a client at which p sits, unless p is nil.
-func withClient(t *testing.T, version string, p person, test func(*testing.T, *askingRun)) {
+func withClient(t *testing.T, version string, p person, test func(*askingRun)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		r := newAskingRun(t)
 		r.session = connect(t, stdio(t, r.server), version, &mcp.ClientOptions{ElicitationHandler: p})
-		test(t, r)
+		test(r)
 	})
 }
 
 // picks returns a person who takes the choices at these places, one for each question.
-func picks(t *testing.T, seen *[]string, places ...int) person {
+func picks(seen *[]string, places ...int) person {
 	return func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 		var form struct {
 			Properties struct{ Answer struct{ Enum []string } }
 		}
 		schema, _ := json.Marshal(request.Params.RequestedSchema)
-		assert.NoError(t, json.Unmarshal(schema, &form))
+		if err := json.Unmarshal(schema, &form); err != nil {
+			return nil, err
+		}
 		choice := form.Properties.Answer.Enum[places[len(*seen)]]
 		*seen = append(*seen, request.Params.Message+"\n"+choice)
 		return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": choice}}, nil
@@ -98,7 +100,8 @@ func restart() map[string]any { return map[string]any{"command": "restart"} }
 func TestAWriteIsApprovedInsideTheClient(t *testing.T) {
 	for _, version := range []string{withSessions, stateless} {
 		var seen []string
-		withClient(t, version, picks(t, &seen, 0, 3), func(t *testing.T, r *askingRun) {
+		withClient(t, version, picks(&seen, 0, 3), func(r *askingRun) {
+			t := r.t
 			assert.Zero(t, r.run(map[string]any{"command": "restart", "intent": "it hangs"}))
 			assert.Equal(t, "approval_denied", r.run(restart()).Code, "an answer is good for one call")
 			assert.Len(t, r.web.History(), 1)
@@ -114,7 +117,8 @@ Allow once`, seen[0])
 func TestAnAnswerForAClassStandsForItsTimeAndLeavesOutSudo(t *testing.T) {
 	for _, version := range []string{withSessions, stateless} {
 		var seen []string
-		withClient(t, version, picks(t, &seen, 2, 3, 3, 3, 3), func(t *testing.T, r *askingRun) {
+		withClient(t, version, picks(&seen, 2, 3, 3, 3, 3), func(r *askingRun) {
+			t := r.t
 			assert.Zero(t, r.run(restart()))
 			assert.Contains(t, seen[0], "Allow 15 min, no sudo: write calls on web")
 			assert.Zero(t, r.run(map[string]any{"command": "reload"}))
@@ -145,7 +149,8 @@ func TestOnlyAChoiceAllows(t *testing.T) {
 		for _, action := range []string{"decline", "cancel", "accept"} {
 			withClient(t, version, func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 				return &mcp.ElicitResult{Action: action}, nil
-			}, func(t *testing.T, r *askingRun) {
+			}, func(r *askingRun) {
+				t := r.t
 				assert.Equal(t, "approval_denied", r.run(restart()).Code, action)
 			})
 		}
@@ -158,7 +163,8 @@ func TestAClosedDialogLeavesTheAnswerToWhoeverElseListens(t *testing.T) {
 		withClient(t, version, func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			shown.Add(1)
 			return &mcp.ElicitResult{Action: "cancel"}, nil
-		}, func(t *testing.T, r *askingRun) {
+		}, func(r *askingRun) {
+			t := r.t
 			r.heard.Store(true)
 			assert.Equal(t, "approval_pending", r.run(restart()).Code)
 			time.AfterFunc(time.Second, func() { assert.NoError(t, r.queue.Allow(r.queue.List()[0].ID, "ops")) })
@@ -174,7 +180,8 @@ func TestAnAnswerFromElsewhereClosesTheDialog(t *testing.T) {
 		<-ctx.Done()
 		closed.Store(true)
 		return nil, ctx.Err()
-	}, func(t *testing.T, r *askingRun) {
+	}, func(r *askingRun) {
+		t := r.t
 		began := time.Now()
 		assert.Equal(t, "approval_pending", r.run(restart()).Code)
 		assert.Equal(t, 45*time.Second, time.Since(began))
@@ -187,7 +194,8 @@ func TestAnAnswerFromElsewhereClosesTheDialog(t *testing.T) {
 }
 
 func TestARepeatedCallFindsTheDecisionAndRunsOnce(t *testing.T) {
-	withClient(t, withSessions, nil, func(t *testing.T, r *askingRun) {
+	withClient(t, withSessions, nil, func(r *askingRun) {
+		t := r.t
 		r.heard.Store(true)
 		call := func(intent string) string {
 			return r.run(map[string]any{"command": "restart", "hosts": []string{"*"}, "intent": intent}).Code
@@ -218,7 +226,8 @@ func TestADecisionThatNoCallTookUpLapses(t *testing.T) {
 			synctest.Wait()
 		},
 	} {
-		withClient(t, withSessions, nil, func(t *testing.T, r *askingRun) {
+		withClient(t, withSessions, nil, func(r *askingRun) {
+			t := r.t
 			r.heard.Store(true)
 			r.run(restart())
 			answer(r, r.queue.List()[0].ID)
@@ -230,7 +239,7 @@ func TestADecisionThatNoCallTookUpLapses(t *testing.T) {
 func TestNobodyIsAskedOverHTTP(t *testing.T) {
 	for _, version := range []string{withSessions, stateless} {
 		r, seen := newAskingRun(t), []string(nil)
-		r.session = connect(t, web(t, r.server), version, &mcp.ClientOptions{ElicitationHandler: picks(t, &seen, 0)})
+		r.session = connect(t, web(t, r.server), version, &mcp.ClientOptions{ElicitationHandler: picks(&seen, 0)})
 		assert.Contains(t, r.run(restart()).Message, "nobody would hear")
 		assert.Empty(t, seen)
 	}
