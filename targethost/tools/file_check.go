@@ -60,16 +60,17 @@ func (c *Call) runCheck(ctx context.Context, line string) error {
 	if j.err != nil || j.stopped == "" && j.status == 0 {
 		return j.err
 	}
-	var printed string
+	var printed []string
 	for _, stream := range []*spool{j.stdout, j.stderr} {
 		text, err := ends(stream, 0, maxCheckOutput/2, true)
 		if err != nil {
 			return err
 		}
 		if text.end > 0 {
-			printed += "\n" + strings.TrimSpace(string(text.head)+word(text.gap > 0, "\n[...]\n")+string(text.tail))
+			gap := word(text.gap > 0, "\n[...]\n")
+			printed = append(printed, strings.TrimSpace(string(text.head)+gap+string(text.tail)))
 		}
 	}
-	return ErrCheckFailed.Errorf("the check failed (%s)%s", j.outcome(), word(printed != "", ":"+printed)).
-		Next("Mend the change, and send it again")
+	output := word(printed != nil, ":\n"+strings.Join(printed, "\n"))
+	return ErrCheckFailed.Errorf("the check failed (%s)%s", j.outcome(), output).Next("Mend the change, and send it again")
 }
