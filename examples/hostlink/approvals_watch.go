@@ -126,7 +126,7 @@ func (w *watcher) ask(ctx context.Context, terminal *approval.Terminal, pending 
 	follower.Wait()
 	switch {
 	case lapsed:
-		return nil
+		return nil //nolint:nilerr // the watch goes on to the next call
 	case err != nil:
 		return err
 	}

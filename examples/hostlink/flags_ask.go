@@ -18,7 +18,7 @@ type askFlags struct {
 	onApproval string
 }
 
-func (f *askFlags) add(cmd *cobra.Command) {
+func (f *askFlags) addAsk(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.ask, "ask", nil,
 		"the `CLASSES` of call that wait for you: read,write,destructive; ID=CLASSES for one host")
 	cmd.Flags().StringVar(&f.onApproval, "on-approval", "", "start this `PROGRAM` for each call that waits")

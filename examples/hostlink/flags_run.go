@@ -40,7 +40,7 @@ func (f *runFlags) enter(at places) (leave func()) {
 func addRunFlags(cmd *cobra.Command, desk intake.Desk) *runFlags {
 	f := &runFlags{hostFlags: addHostFlags(cmd, desk).addStart()}
 	flags := cmd.Flags()
-	f.askFlags.add(cmd)
+	f.addAsk(cmd)
 	flags.StringVar(&f.dir, "run-dir", "", "the `DIR` for scratch/ and receipts/")
 	flags.StringVar(&f.scratch, "scratch", "", "the local `DIR` of host_put and host_get, such as . for your project")
 	addSignKeyFlag(cmd, &f.signKey)

@@ -32,7 +32,7 @@ What is left of them is removed when PROGRAM or hostlink ends, however it ends.`
 	ids := cmd.Flags().String("owner", "", "the `UID:GID` of the link's user, which takes root; by default yours")
 	flags := addHostFlags(cmd, desk).addStart().addTools().addOptions()
 	var asking askFlags
-	asking.add(cmd)
+	asking.addAsk(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *dir == "" {
 			return usageError(cmd, "--to must name a folder")
