@@ -59,15 +59,16 @@ func advise(cmd *cobra.Command, err error) error {
 
 // fitted returns a remedy's spelling as one that works for cmd, or "" if there is none.
 func fitted(cmd *cobra.Command, remedy hostlink.Remedy, spelling string) string {
-	word, _, _ := strings.Cut(spelling, " ")
-	flag, isFlag := strings.CutPrefix(word, "--")
+	_, rest, isFlag := strings.Cut(spelling, "--")
+	flag := strings.TrimSuffix(strings.Split(rest, " ")[0], ",")
+	isFlag = isFlag && !strings.HasPrefix(spelling, "hostlink ")
 	if schedule := cmd.Flag("schedule"); schedule != nil && schedule.Changed {
 		again := fmt.Sprintf("hostlink schedule rm %s, then hostlink schedule create %[1]s", schedule.Value)
 		switch {
 		case remedy == hostlink.SaveSignIn: // it may have an entry of its own
 			return again
 		case isFlag && remedy != hostlink.SetScratch:
-			return again + " with " + spelling
+			return again + " with --" + rest
 		}
 	}
 	switch {

@@ -57,7 +57,7 @@ func (r *run) gate(ctx context.Context, name string) (tools.Decision, error) {
 	if !slices.Contains(record.allowed(), name) {
 		if record.Settings.Mode != api.LogOnly {
 			return tools.Denied, errDenied.Errorf("the host %s is not on this run's list", name).
-				Next("The gateway's operator can allow it with hostlink runs network %s --allow %s", record.ID, name)
+				Next("The gateway's operator can allow %s with hostlink runs network %s", name, record.ID)
 		}
 		decision = tools.Unlisted
 	}

@@ -169,7 +169,7 @@ func TestNetworkModes(t *testing.T) {
 	agent := s.start(api.RunSettings{Allow: []string{"web"}})
 	path, before := agent.path()+"/network", s.servers["db"].Counts().Connections
 	agent.run("web", "true")
-	assert.Contains(t, agent.run("db", "true").Message, "hostlink runs network "+agent.ID+" --allow db")
+	assert.Contains(t, agent.run("db", "true").Message, "allow db with hostlink runs network "+agent.ID)
 	assert.Equal(t, before, s.servers["db"].Counts().Connections)
 
 	require.NoError(t, s.try("PATCH", path, api.NetworkChange{Mode: api.LogOnly}))

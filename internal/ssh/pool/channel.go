@@ -124,6 +124,13 @@ func (p *Pool) OpenSSH() bool {
 	return len(p.conns) > 0 && p.conns[0].isOpenSSH()
 }
 
+// Dropbear reports whether the pool is connected to a server that calls itself Dropbear.
+func (p *Pool) Dropbear() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.conns) > 0 && bytes.Contains(p.conns[0].ServerVersion(), []byte("dropbear"))
+}
+
 func (c *conn) isOpenSSH() bool { return bytes.Contains(c.ServerVersion(), []byte("OpenSSH")) }
 
 // Close gives the channel up without waiting for the server. It does not end

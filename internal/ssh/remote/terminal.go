@@ -34,7 +34,7 @@ func (r *Runner) TerminalLine(script string) string {
 
 // BeforeTerminal signs in again if the account's groups have changed.
 func (r *Runner) BeforeTerminal(ctx context.Context) error {
-	if !r.Proven() {
+	if !r.Proven() || !r.pool.OpenSSH() && !r.pool.Dropbear() {
 		return nil
 	}
 	return r.doNothing(ctx)
