@@ -63,7 +63,7 @@ func TestNoForwards(t *testing.T) {
 	require.ErrorContains(t, err, "denied")
 }
 
-func TestJumpHostReachesListedServersByAddress(t *testing.T) {
+func TestJumpHostReachesOnlyListedServers(t *testing.T) {
 	inner := start(t, hosttest.Options{})
 	jump := connect(t, start(t, hosttest.Options{JumpTo: []*hosttest.Server{inner}}))
 
@@ -73,6 +73,9 @@ func TestJumpHostReachesListedServersByAddress(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, inner.Dir(), firstLine(t, newSession(t, client), "pwd"))
 
-	_, err = jump.Dial("tcp", "server.test:22")
+	conn, err = jump.Dial("tcp", "server.test:22")
+	require.NoError(t, err, "by its name too")
+	require.NoError(t, conn.Close())
+	_, err = jump.Dial("tcp", "other.test:22")
 	require.ErrorContains(t, err, "loopback only")
 }

@@ -117,13 +117,25 @@ func (tr trial) judgeFiles(succeeded bool, log []receipt.Call) {
 	}, 20*time.Second, 10*time.Millisecond)
 }
 
+func contentOf(path string) string {
+	data, _ := os.ReadFile(path) // a folder, or no file, counts as empty
+	return string(data)
+}
+
+// inspectBackups judges what a write with a check has left, when its file holds got.
+func (tr trial) inspectBackups(t *assert.CollectT, got string) {
+	if backups := hiddenBelow(filepath.Dir(tr.server.Dir()) + "/tmp"); !tr.serverKilled {
+		assert.Empty(t, backups)
+		assert.True(t, got == oldContent || !tr.change.undone, "the server takes back what has not passed")
+	} else if tr.change.undone && got != oldContent {
+		require.Len(t, backups, 1)
+		assert.Equal(t, oldContent, contentOf(backups[0]), "a killed server has left the old content")
+	}
+}
+
 func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) {
 	_, to := tr.ends()
-	read := func(path string) string {
-		data, _ := os.ReadFile(path) // a folder, or no file, counts as empty
-		return string(data)
-	}
-	want, got, left := newContent(), read(to+"/file"), hiddenBelow(to)
+	want, got, left := newContent(), contentOf(to+"/file"), hiddenBelow(to)
 	if tr.change.appends {
 		want = oldContent + want
 	}
@@ -136,12 +148,8 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 		require.NotEmpty(t, log, "a call that was sent is in the log")
 	}
 	require.LessOrEqual(t, len(log), len(tr.Calls))
-	if backups := hiddenBelow(filepath.Dir(tr.server.Dir()) + "/tmp"); tr.change.checked && !tr.serverKilled {
-		assert.Empty(t, backups)
-		assert.True(t, got == oldContent || !tr.change.undone, "the server takes back what has not passed")
-	} else if tr.change.checked && tr.change.undone && got != oldContent {
-		require.Len(t, backups, 1)
-		assert.Equal(t, oldContent, read(backups[0]), "a killed server has left the old content")
+	if tr.change.checked {
+		tr.inspectBackups(t, got)
 	}
 
 	var hasCopy, hasRights bool
@@ -150,7 +158,7 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 			return line.Staged != "" && strings.Contains(path, "/"+line.Staged)
 		}), "the log names %s", path)
 		assert.True(t, !tr.change.local || strings.HasSuffix(path, staging.Whole), "the recovery clears %s", path)
-		hasCopy = hasCopy || read(path) == newContent()
+		hasCopy = hasCopy || contentOf(path) == newContent()
 		if info, err := os.Stat(path); err == nil && strings.HasSuffix(path, staging.Original) {
 			hasRights = info.Mode() == tr.change.mode
 		}
