@@ -70,7 +70,8 @@ func readBatch(recording string, from int64) (batch, error) {
 		}
 		if err == nil && read.Next > 0 { // the first line is the header
 			var event asciicast.Event
-			if err = event.UnmarshalJSON(line); err == nil {
+			// The shell's badge tells of its end.
+			if err = event.UnmarshalJSON(line); err == nil && !event.IsEnd() {
 				read.Moments = append(read.Moments, momentOf(event))
 			}
 		}

@@ -30,7 +30,7 @@ type shell struct {
 	Shell   string
 	Path    string // of its page
 	Started time.Time
-	// Live says that its run is, and that no call has closed it.
+	// Live says that its run is, and that the shell has not ended.
 	Live bool
 	file string
 }
@@ -38,33 +38,26 @@ type shell struct {
 // findShells sets Shells. A recording whose header is still to be written is left out.
 func (r *runView) findShells() {
 	recordings, _ := receipt.Recordings(r.Dir) // the folder has just been read
-	var closed []string
-	if r.Live && len(recordings) > 0 {
-		for call, err := range r.Newest(receipt.Filter{Text: "host_shell_close"}) {
-			if err == nil && call.Tool == "host_shell_close" && call.Error == "" {
-				closed = append(closed, call.Detail)
-			}
-		}
-	}
 	for _, recording := range recordings {
-		if started, err := startOf(recording.Path); err == nil {
+		if started, ended, err := glanceAt(recording.Path); err == nil {
 			r.Shells = append(r.Shells, shell{
 				Shell: recording.Shell, Path: "shells/" + url.PathEscape(r.ID) + "/" + url.PathEscape(recording.Shell),
-				Started: started, Live: r.Live && !slices.Contains(closed, recording.Shell), file: recording.Path,
+				Started: started, Live: r.Live && !ended, file: recording.Path,
 			})
 		}
 	}
 	slices.SortStableFunc(r.Shells, func(a, b shell) int { return b.Started.Compare(a.Started) })
 }
 
-func startOf(recording string) (time.Time, error) {
+// glanceAt reads the first and the last line of a recording.
+func glanceAt(recording string) (started time.Time, ended bool, _ error) {
 	file, err := os.Open(recording)
 	if err != nil {
-		return time.Time{}, err
+		return time.Time{}, false, err
 	}
 	defer file.Close()
 	header, _, err := asciicast.Read(file)
-	return time.Unix(header.Timestamp, 0), err
+	return time.Unix(header.Timestamp, 0), asciicast.HasEnded(file), err
 }
 
 func (s shell) Status() badge {

@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/hostlink-sdk/hostlink/internal/asciicast"
-	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/console"
 )
 
@@ -42,7 +40,7 @@ func TestBrowserWatchesAndReplaysAShell(t *testing.T) {
 
 	record(2*time.Hour, asciicast.Output, asciicast.LeaveScreen)
 	record(2*time.Hour, asciicast.Output, "bye")
-	require.NoError(t, recorder.End(&receipt.Call{Host: "web", Tool: "host_shell_close", Detail: "web-shell-1"}))
+	record(2*time.Hour, asciicast.Marker, asciicast.End)
 	b.see("#terminal", "bye")
 	b.see("#shell", "Ended")
 

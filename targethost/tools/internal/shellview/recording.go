@@ -16,7 +16,7 @@ const maxRecording = 16 << 20
 // program's own escape sequences, so none can put a secret together in a player. Like
 // a transcript, it keeps its first error to itself.
 type recording struct {
-	dst     io.Writer // nil for none, and once it is full
+	dst     io.Writer // nil for none
 	size    int
 	start   time.Time
 	now     time.Duration // when what is written next happened
@@ -32,7 +32,7 @@ func newRecording(dst io.Writer, columns, rows int) *recording {
 	return r
 }
 
-func (r *recording) running() bool { return r.dst != nil && r.err == nil }
+func (r *recording) running() bool { return r.dst != nil && r.err == nil && r.size <= maxRecording }
 
 // at sets the time of the next events, since masking may hold their text back.
 func (r *recording) at(now time.Time) { r.now = now.Sub(r.start) }
@@ -62,10 +62,17 @@ func (r *recording) add(kind asciicast.Kind, data string) {
 	if !r.running() {
 		return
 	}
-	line, dst := asciicast.Event{Time: r.now, Kind: kind, Data: data}.Line(), r.dst
+	line := asciicast.Event{Time: r.now, Kind: kind, Data: data}.Line()
 	if r.size += len(line); r.size > maxRecording {
 		const full = "the recording is full; the transcript has the rest"
-		line, r.dst = asciicast.Event{Time: r.now, Kind: asciicast.Marker, Data: full}.Line(), nil
+		line = asciicast.Event{Time: r.now, Kind: asciicast.Marker, Data: full}.Line()
 	}
-	_, r.err = dst.Write(line)
+	_, r.err = r.dst.Write(line)
+}
+
+// end tells those who watch that nothing follows, even if the recording is full.
+func (r *recording) end() {
+	if r.dst != nil && r.err == nil {
+		_, r.err = r.dst.Write(asciicast.Event{Time: r.now, Kind: asciicast.Marker, Data: asciicast.End}.Line())
+	}
 }

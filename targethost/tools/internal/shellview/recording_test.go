@@ -15,7 +15,7 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/tools/internal/shellview"
 )
 
-// record returns the events of a shell that play drives.
+// record returns the events of a shell that play drives, but for its end.
 func record(t *testing.T, play func(*screen)) (events []asciicast.Event) {
 	t.Helper()
 	var file bytes.Buffer
@@ -23,8 +23,10 @@ func record(t *testing.T, play func(*screen)) (events []asciicast.Event) {
 		config := shellview.Config{Columns: 40, Rows: 3, Exact: masker, Transcript: io.Discard, Recording: &file}
 		s := &screen{View: shellview.New(config), t: t}
 		play(s)
+		assert.False(t, asciicast.HasEnded(bytes.NewReader(file.Bytes())))
 		require.NoError(t, s.Close())
 	})
+	require.True(t, asciicast.HasEnded(bytes.NewReader(file.Bytes())))
 	header, all, err := asciicast.Read(&file)
 	require.NoError(t, err)
 	assert.Equal(t, [2]int{40, 3}, [2]int{header.Width, header.Height})
@@ -32,7 +34,15 @@ func record(t *testing.T, play func(*screen)) (events []asciicast.Event) {
 		require.NoError(t, err)
 		events = append(events, event)
 	}
-	return events
+	return events[:len(events)-1]
+}
+
+func TestNoOutputPassesForARecordingsEnd(t *testing.T) {
+	events := record(t, func(s *screen) {
+		s.print(`","m","` + asciicast.End)
+		time.Sleep(2 * time.Second)
+	})
+	assert.Len(t, events, 1)
 }
 
 func TestARecordingHasMaskedTextAtTheTimeItWasPrinted(t *testing.T) {

@@ -202,6 +202,7 @@ func (v *View) Close() error {
 		v.log.close()
 		v.replay.close()
 		v.recordScreen()
+		v.recording.end()
 		v.transcript.endLine()
 		v.closed = true
 		if v.logTimer != nil {
