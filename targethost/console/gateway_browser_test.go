@@ -100,7 +100,7 @@ func TestBrowserGovernsAGatewaysRun(t *testing.T) {
 
 	b.click(`#areas [href="runs"]`)
 	b.click(".row-link")
-	b.click("#stop")
+	b.click(".stop")
 	b.see("#verdict", "Intact")
 	assert.Equal(t, "transport", run("web", "true"))
 	shown, err := s.operator.Run(s.ctx, started.ID, 1)

@@ -1,10 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +29,7 @@ type Local struct {
 	mu sync.Mutex
 	// live is what the runs last said. Pages use it, so that a suspended run holds none up.
 	live []live.Run
-	// seen has the folders of all runs that were live, which may lie outside runsDir.
+	// seen has the folders of all runs that were live, of which [receipt.List] leaves out those with no call.
 	seen map[string]bool
 }
 
@@ -83,7 +85,7 @@ func (l *Local) liveRun(id string) (_ live.Run, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, run := range l.live {
-		if runID(run.Dir) == id {
+		if cmp.Or(runID(run.Dir), run.ID) == id {
 			return run, true
 		}
 	}
@@ -105,7 +107,20 @@ func (l *Local) List(context.Context) (runs []Run, err error) {
 		_, isLive := l.liveRun(runID(run.Dir))
 		runs = append(runs, Run{ID: runID(run.Dir), Dir: run.Dir, Live: isLive})
 	}
-	return runs, err
+	return append(l.elsewhere(), runs...), err
+}
+
+// elsewhere returns the live runs that have servers and no folder here.
+func (l *Local) elsewhere() (runs []Run) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, run := range slices.Backward(l.live) {
+		if run.Dir == "" && len(run.Servers) > 0 {
+			label := run.Command + " on " + strings.Join(slices.Sorted(maps.Values(run.Servers)), ", ")
+			runs = append(runs, Run{ID: run.ID, Label: label, Live: true})
+		}
+	}
+	return runs
 }
 
 func (l *Local) seenBeside(found []receipt.Run) (dirs []string) {

@@ -28,7 +28,8 @@ type Run struct {
 	ID string
 	// Label is for the person. It may be empty.
 	Label string
-	// Dir is the run's folder, or its folder of receipts.
+	// Dir is the run's folder, or its folder of receipts. It is empty for a live run whose
+	// receipt is elsewhere, as a handoff's is. Such a run is only listed, and can be stopped.
 	Dir string
 	// Live says that it is still going.
 	Live bool
@@ -104,28 +105,33 @@ func (r *runView) matches(text string) bool {
 	for _, host := range r.Hosts {
 		names = append(names, host.ID, host.Account+"@"+host.Server, host.Address)
 	}
-	named := strings.Contains(strings.ToLower(strings.Join(names, "\x00")), strings.ToLower(text))
+	named := hasText(strings.Join(names, "\x00"), text)
 	if !named {
 		r.Found = text
 	}
 	for call, err := range r.Newest(receipt.Filter{Text: r.Found}) {
 		if err == nil {
-			r.Latest = &callView{call, r.Run}
+			r.Latest = &callView{Call: call, Run: r.Run}
 		}
 		break
 	}
 	return named || r.Latest != nil
 }
 
+func hasText(in, text string) bool {
+	return strings.Contains(strings.ToLower(in), strings.ToLower(text))
+}
+
 // A runList is one page of runs.
 type runList struct {
-	Runs     []runView
-	Area     string
-	Gateway  bool // a gateway has them
-	Search   string
-	From     int // where this page starts in the whole list
-	Next     int // zero on the last page
-	Problems []string
+	Runs      []runView
+	Elsewhere []Run // those with no Dir
+	Area      string
+	Gateway   bool // a gateway has them
+	Search    string
+	From      int // where this page starts in the whole list
+	Next      int // zero on the last page
+	Problems  []string
 }
 
 // pageOfRuns reads no more receipts than it takes to fill the page with those that pick wants.
@@ -143,7 +149,9 @@ func (v *visit) pageOfRuns(pick func(*runView) bool) (list runList) {
 			list.Next = i
 			break
 		}
-		if run, err := readRun(runs[i]); err != nil {
+		if runs[i].Dir == "" {
+			list.Elsewhere = append(list.Elsewhere, runs[i])
+		} else if run, err := readRun(runs[i]); err != nil {
 			list.Problems = append(list.Problems, explain(err))
 		} else if pick(&run) {
 			list.Runs = append(list.Runs, run)
@@ -155,6 +163,7 @@ func (v *visit) pageOfRuns(pick func(*runView) bool) (list runList) {
 func listRuns(v *visit) error {
 	search := v.form("q")
 	list := v.pageOfRuns(func(run *runView) bool { return run.matches(search) })
+	list.Elsewhere = slices.DeleteFunc(list.Elsewhere, func(run Run) bool { return !hasText(run.Label, search) })
 	list.Search, list.Gateway = search, v.Operator != nil
 	return v.show("runs", "Runs", list)
 }
@@ -170,8 +179,17 @@ func (v *visit) findRun() (Run, error) {
 	return Run{}, fault.NotFound.Errorf("there is no such run").Next("Choose one from the list")
 }
 
-func (v *visit) readRun() (runView, error) {
+// findReceipt is findRun for the pages that read its folder.
+func (v *visit) findReceipt() (Run, error) {
 	run, err := v.findRun()
+	if err == nil && run.Dir == "" {
+		err = fault.NotFound.Errorf("that run keeps its receipt elsewhere").Next("Read it with hostlink receipt show")
+	}
+	return run, err
+}
+
+func (v *visit) readRun() (runView, error) {
+	run, err := v.findReceipt()
 	if err != nil {
 		return runView{}, err
 	}
@@ -186,12 +204,16 @@ func stopRun(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done(run.Path(), "The run has been told to stop.")
+	next := run.Path()
+	if run.Dir == "" {
+		next = "runs"
+	}
+	return v.done(next, "The run has been told to stop.")
 }
 
 // showVerdict is a page of its own, since it reads every byte of the receipt.
 func showVerdict(v *visit) error {
-	run, err := v.findRun()
+	run, err := v.findReceipt()
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func TestBrowserFollowsARunAndStopsIt(t *testing.T) {
 	b.see(".call", "uptime")
 	b.see(".diff .added", hostileShown) // a new call closes nothing
 
-	b.click("#stop")
+	b.click(".stop")
 	b.see("#verdict", "Intact")
 	runs.mu.Lock()
 	assert.Equal(t, "ann", runs.stoppedBy)

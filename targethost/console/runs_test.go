@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/console"
+	"github.com/hostlink-sdk/hostlink/targethost/live"
 )
 
 var olderLink = regexp.MustCompile(`rel="next"\s+href="([^"]*)"`)
@@ -72,6 +74,48 @@ func TestRunsAreFoundByHostAndCommand(t *testing.T) {
 		status, _ := r.send(path, nil)
 		assert.Equal(t, http.StatusNotFound, status, path)
 	}
+}
+
+func TestAJobsRowSaysHowItEnded(t *testing.T) {
+	runs := new(recordedRuns)
+	recorder, _ := runs.start(t, "r1", "box.test")
+	for _, id := range []string{"fails", "works", "stops", "goes-on"} {
+		require.NoError(t, recorder.End(&receipt.Call{Host: "web", Tool: "host_run", Command: id, OutputID: id}))
+	}
+	for id, status := range map[string]*int{"fails": new(3), "works": new(0), "stops": nil} {
+		output := receipt.Output{Stderr: &receipt.Excerpt{Text: "last words of " + id}}
+		require.NoError(t, recorder.JobEnded(receipt.Event{Host: "web", OutputID: id, ExitStatus: status, Output: output}))
+	}
+	r := enter(t, serve(t, console.Access{Runs: runs}))
+	assert.Regexp(t, `(?s)>job<.*>job: cut short<.*>job: ok<.*>job: exit 3<`, r.page("runs/r1"))
+	assert.Equal(t, 2, strings.Count(r.page("runs/r1?only=failed"), `id="call-`))
+	assert.Regexp(t, `(?s)job: exit 3.*last words of fails`, r.page("runs/r1/calls/1"))
+	assert.NotContains(t, r.page("runs/r1/calls/4"), "last words")
+}
+
+func TestARunWithItsReceiptElsewhereIsListedAndStopped(t *testing.T) {
+	home, stopped := t.TempDir(), make(chan struct{})
+	info := live.Info{Command: "handoff", Servers: map[string]string{"web": "app@box.test:22"}}
+	published, err := live.In(home).Publish(info, func() { close(stopped) })
+	require.NoError(t, err)
+	defer published.Close()
+	local, err := console.OpenLocal(home, "")
+	require.NoError(t, err)
+	defer local.Close()
+
+	r := enter(t, serve(t, console.Access{Runs: local, Approvals: local}))
+	assert.NotContains(t, r.page("runs?q=db.test"), "/stop")
+	assert.Contains(t, r.page("shells"), "No shells yet")
+	listed := regexp.MustCompile(`(?s)handoff on app@box.test:22.*action="(runs/\w+)/stop"`).
+		FindStringSubmatch(r.page("runs?q=BOX"))
+	require.NotNil(t, listed)
+	for _, path := range []string{"", "/verdict", "/calls/1"} {
+		status, _ := r.send(listed[1]+path, nil)
+		assert.Equal(t, http.StatusNotFound, status, path)
+	}
+	status, page := r.send(listed[1]+"/stop", url.Values{})
+	require.Equal(t, http.StatusOK, status, page)
+	<-stopped
 }
 
 func TestAChangedReceiptIsShownAsSuch(t *testing.T) {

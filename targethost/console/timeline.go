@@ -68,9 +68,12 @@ func showRun(v *visit) error {
 func (t timeline) Narrowed() bool { return t.Filter.Host != "" || t.Filter.Text != "" || t.Only != "" }
 
 func (t *timeline) readCalls() error {
-	wanted := kindsOfCall[t.Only]
+	wanted, ends := kindsOfCall[t.Only], jobEnds{}
 	for call, err := range t.Newest(t.Filter) {
-		view := callView{call, t.Run}
+		view := callView{Call: call, Run: t.Run}
+		if err == nil {
+			view.End, err = ends.of(view)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -127,7 +130,7 @@ func (r runView) call(seq int64) (callView, error) {
 	}
 	for call, err := range r.Newest(receipt.Filter{Before: seq + 1}) {
 		if err != nil || call.Seq == seq {
-			return callView{call, r.Run}, err
+			return callView{Call: call, Run: r.Run}, err
 		}
 		break
 	}
@@ -141,6 +144,9 @@ func showCall(v *visit) error {
 	}
 	seq, _ := strconv.ParseInt(v.r.PathValue("call"), 10, 64) // no call has the number zero
 	call, err := run.call(seq)
+	if err == nil && call.isJob() {
+		call.End, err = endWithOutput(call)
+	}
 	if err != nil {
 		return err
 	}
@@ -150,6 +156,8 @@ func showCall(v *visit) error {
 type callView struct {
 	receipt.Call
 	Run Run
+	// End is how the job that it left behind ended. It is nil unless that is known.
+	End *receipt.Event
 }
 
 // Gist is the start of what the call was about.
@@ -187,8 +195,8 @@ func (c callView) Status() badge {
 		return badge{"stopped", "warn"}
 	case c.ExitStatus != nil && *c.ExitStatus != 0:
 		return badge{"exit " + strconv.Itoa(*c.ExitStatus), "bad"}
-	case c.ExitStatus == nil && c.OutputID != "":
-		return badge{"job", "info"}
+	case c.isJob():
+		return jobStatus(c.End)
 	}
 	return badge{"ok", "good"}
 }
