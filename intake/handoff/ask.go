@@ -2,6 +2,7 @@ package handoff
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"net"
 	"path/filepath"
@@ -27,7 +28,7 @@ func (f *Folder) Serve(approver approval.Approver) {
 	if f.socket == nil {
 		return
 	}
-	policy := approval.Policy{Ask: approval.AskAll, Approver: approver}
+	policy, runKey := approval.Policy{Ask: approval.AskAll, Approver: approver}, rand.Text()
 	f.serving.Go(func() {
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
@@ -36,19 +37,19 @@ func (f *Folder) Serve(approver approval.Approver) {
 			if err != nil {
 				return
 			}
-			f.serving.Go(func() { decide(ctx, conn, policy) })
+			f.serving.Go(func() { decide(ctx, conn, policy, runKey) })
 		}
 	})
 }
 
 // decide answers one request, which the link withdraws by closing the connection.
-func decide(ctx context.Context, conn net.Conn, policy approval.Policy) {
+func decide(ctx context.Context, conn net.Conn, policy approval.Policy, runKey string) {
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	var request approval.Request
+	request := approval.Request{RunKey: runKey}
 	in := json.NewDecoder(conn)
 	if in.Decode(&request) != nil {
 		return

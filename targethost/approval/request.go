@@ -16,6 +16,9 @@ import (
 type Request struct {
 	// Run tells runs apart where several share an approver. It may be empty.
 	Run string `json:"run,omitempty"`
+	// RunKey is the same for all requests of one run, and for no others, whatever the
+	// runs are called. It keeps a [Standing] answer to its run, and is never shown.
+	RunKey string `json:"-"`
 	// Host names the target host or, separated by commas, all those of a call to many.
 	Host string `json:"host"`
 	// Tool names what is called.
@@ -54,12 +57,21 @@ func (r Request) Identity() string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
+// callWithoutIntent keeps the other arguments as they are written, and in their order.
 func (r Request) callWithoutIntent() string {
-	var arguments map[string]json.RawMessage
-	if r.Intent == "" || json.Unmarshal([]byte(r.Call), &arguments) != nil || arguments["intent"] == nil {
+	arguments := json.NewDecoder(strings.NewReader(r.Call))
+	if first, _ := arguments.Token(); r.Intent == "" || first != json.Delim('{') || !json.Valid([]byte(r.Call)) {
 		return r.Call
 	}
-	return strings.Replace(r.Call, `"intent":`+string(arguments["intent"])+",", "", 1)
+	var kept []string
+	for arguments.More() {
+		var value json.RawMessage
+		name, _ := arguments.Token() // the JSON is valid
+		if _ = arguments.Decode(&value); name != "intent" {
+			kept = append(kept, fmt.Sprintf("%q:%s", name, value))
+		}
+	}
+	return "{" + strings.Join(kept, ",") + "}"
 }
 
 // String returns the request for a person, a field to a line and then the diff. Nothing

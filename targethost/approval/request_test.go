@@ -22,3 +22,16 @@ diff:   @@ -1 +1 @@
         +b\rhost:   db
 `, request.String())
 }
+
+func TestAnIntentIsNoPartOfAnIdentity(t *testing.T) {
+	for with, without := range map[string]string{
+		`{"intent":"why"}`:                              `{}`,
+		`{"host":"web","intent":"why"}`:                 `{"host":"web"}`,
+		`{"host":"web","intent":"why","n":1}`:           `{"host":"web","n":1}`,
+		`{ "intent": "why", "n": 1}`:                    `{"n":1}`,
+		`{"env":{"intent":"why","a":1},"intent":"why"}`: `{"env":{"intent":"why","a":1}}`,
+	} {
+		worded, bare := approval.Request{Call: with, Intent: "why"}, approval.Request{Call: without}
+		assert.Equal(t, bare.Identity(), worded.Identity(), with)
+	}
+}

@@ -126,7 +126,8 @@ func (w *waiter) coveredBy(s Standing) bool {
 		return w.identity == s.identity
 	}
 	allowed := s.pinnedHosts()
-	return w.Run == s.Run && w.Class == s.Class && !w.OnlyOnce && w.Found == "" && (s.WithSudo || !w.Sudo) &&
+	return w.Run == s.Run && w.RunKey == s.RunKey && w.Class == s.Class &&
+		!w.OnlyOnce && w.Found == "" && (s.WithSudo || !w.Sudo) &&
 		!slices.ContainsFunc(w.pinnedHosts(), func(host pinnedHost) bool { return !slices.Contains(allowed, host) })
 }
 

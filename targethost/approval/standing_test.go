@@ -44,6 +44,7 @@ func TestWhatAStandingAnswerCovers(t *testing.T) {
 		"a further host":  {func(r *R) { r.Host += ",mail" }, false, false, false},
 		"another key":     {func(r *R) { r.Pin = "SHA256:w,SHA256:new" }, false, false, false},
 		"another run":     {func(r *R) { r.Run = "weekly" }, false, false, false},
+		"a namesake run":  {func(r *R) { r.RunKey = "other" }, false, false, false},
 		"another class":   {func(r *R) { r.Class = approval.Destructive }, false, false, false},
 		"a found secret":  {func(r *R) { r.Found = "in .env" }, false, false, false},
 		"asked each time": {func(r *R) { r.OnlyOnce = true }, false, false, false},

@@ -45,9 +45,9 @@ func (t tool[A, R]) approve(ctx context.Context, c *Call, args arguments[A]) err
 // classOn returns the call's class on its host, where the classes in ask wait.
 func (t tool[A, R]) classOn(ctx context.Context, c *Call, ask approval.Classes) (approval.Class, error) {
 	class := t.Effect.class(c.request)
-	readsGoAhead := !ask.Asks(approval.Read) && ask.Asks(approval.Write)
-	if class == approval.Read && len(c.request.Commands) > 0 && readsGoAhead {
-		// Another kind of shell may take what is quoted here for a second command.
+	if class == approval.Read && len(c.request.Commands) > 0 && ask.Asks(approval.Write) {
+		// Another kind of shell may take what is quoted here for a second command. That
+		// matters where reads wait too, since an answer can stand for all of them.
 		if posix, err := c.host.Link.HasPOSIXShell(ctx); !posix || err != nil {
 			return approval.Write, err
 		}
@@ -74,8 +74,14 @@ func (t tool[A, R]) show(ctx context.Context, c *Call, args arguments[A], class 
 	return approval.Request{
 		Tool: t.Name, Class: class, Intent: c.entry.Intent, Call: string(shown), Diff: diff,
 		Digest: c.approvedDigest, Found: strings.Join(c.foundIn, "; "),
-		Sudo: c.request.Sudo || slices.ContainsFunc(c.request.Commands, approval.Command.MayUseSudo),
+		Sudo: c.request.mayUseSudo(),
 	}, err
+}
+
+// mayUseSudo also looks at a command's input, which may be the script that it runs.
+func (r Request) mayUseSudo() bool {
+	return r.Sudo || slices.ContainsFunc(r.Commands, approval.Command.MayUseSudo) ||
+		approval.Command{Line: r.input}.MayUseSudo()
 }
 
 // class returns the highest class that the effect and the request call for.

@@ -34,7 +34,7 @@ func (s *Set) addressed(request approval.Request, hosts ...string) approval.Requ
 			pins[i] = pin()
 		}
 	}
-	request.Run, request.Host = s.config.Name, strings.Join(hosts, ",")
+	request.Run, request.RunKey, request.Host = s.config.Name, s.runKey, strings.Join(hosts, ",")
 	request.Pin = strings.TrimRight(strings.Join(pins, ","), ",")
 	return request
 }

@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,3 +33,22 @@ func TestNoLineIsAReadWithoutAPOSIXShell(t *testing.T) {
 		assert.NotContains(t, string(heard), "del b")
 	}
 }
+
+func TestAnAnswerForReadsCoversNoLineWithoutAPOSIXShell(t *testing.T) {
+	t.Parallel()
+	var asked approval.Class
+	r := newRun(t, setup{config: func(c *tools.Config) {
+		c.Hosts[0].Link = otherShell{c.Hosts[0].Link}
+		c.Approval = approval.Policy{Ask: approval.AskAll, Approver: approval.ApproverFunc(
+			func(_ context.Context, request approval.Request) (approval.Decision, error) {
+				asked = request.Class
+				return approval.Decision{}, nil
+			})}
+	}})
+	r.fails("approval_denied", "host_run", object{"command": "echo 'a & del b'"})
+	assert.Equal(t, approval.Write, asked)
+}
+
+type otherShell struct{ tools.Link }
+
+func (otherShell) HasPOSIXShell(context.Context) (bool, error) { return false, nil }

@@ -71,9 +71,9 @@ func (t tool[A, R]) onEach(ctx context.Context, parent *Call, ids []string, args
 			var kept atomic.Pointer[R] // the work may go on as a job
 			var sent atomic.Bool
 			result, err := c.passInTime(ctx, func(ctx context.Context, c *Call) (Result, error) {
+				defer func() { sent.Store(c.entry.Seq != 0) }() // the call can still fail after its work
 				value, err := t.work(ctx, c, args)
 				if err != nil {
-					sent.Store(c.entry.Seq != 0)
 					return Result{}, err
 				}
 				kept.Store(&value)

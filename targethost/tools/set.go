@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -120,6 +121,7 @@ type Set struct {
 	previewing  filesys.Turns // by host
 	asking      atomic.Pointer[asking]
 	questions   leftQuestions
+	runKey      string      // binds an approval to this set
 	revertTimes revertTimes // zero means the defaults
 
 	budget    budget.Budget
@@ -145,7 +147,7 @@ func NewSet(config Config) (*Set, error) {
 	if config.Tools == nil {
 		config.Tools = All()
 	}
-	s := &Set{config: config, finder: mask.NewFinder(), loading: semaphore.NewWeighted(1)}
+	s := &Set{config: config, runKey: rand.Text(), finder: mask.NewFinder(), loading: semaphore.NewWeighted(1)}
 	if s.logFinder = s.finder; config.MaskFound {
 		s.logFinder = mask.NewFinder()
 	}
