@@ -24,6 +24,7 @@ type Queue struct {
 	standing  []Standing
 	questions []*openQuestion
 	listeners int
+	relays    int
 	asked     uint64        // requests ever added
 	changed   chan struct{} // closed at the next change; nil if nobody waits for that
 }
@@ -96,14 +97,16 @@ func (q *Queue) add(w *waiter, heard bool) {
 }
 
 // Listen says that someone hears of what waits, until stop is called.
-func (q *Queue) Listen() (stop func()) {
-	count := func(change int) {
+func (q *Queue) Listen() (stop func()) { return q.countIn(&q.listeners) }
+
+func (q *Queue) countIn(count *int) (countOut func()) {
+	add := func(change int) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.listeners += change
+		*count += change
 	}
-	count(1)
-	return sync.OnceFunc(func() { count(-1) })
+	add(1)
+	return sync.OnceFunc(func() { add(-1) })
 }
 
 // WouldBeHeard reports whether a request made now would wait for a person.
@@ -111,7 +114,16 @@ func (q *Queue) WouldBeHeard() bool {
 	q.mu.Lock()
 	listened := q.listeners > 0
 	q.mu.Unlock()
-	return listened || q.Heard == nil || q.Heard()
+	return listened || q.HeardElsewhere()
+}
+
+// HeardElsewhere is [Queue.WouldBeHeard] without those who listen or watch. It tells one of
+// them who has no answer whether another may: through a [Queue.Relay], or as Heard says.
+func (q *Queue) HeardElsewhere() bool {
+	q.mu.Lock()
+	relayed := q.relays > 0
+	q.mu.Unlock()
+	return relayed || q.Heard == nil || q.Heard()
 }
 
 // Changed returns a channel that is closed when a request, a question or a standing

@@ -22,7 +22,7 @@ const maxRelayed = 16
 // 16 at a time. It counts as a listener. stop ends their context and waits for them.
 func (q *Queue) Relay(hear func(context.Context, Pending)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	leave := q.Listen() // now, and not only once the watch has begun
+	leave := q.countIn(&q.relays)
 	var relay sync.WaitGroup
 	relay.Go(func() {
 		var hearers errgroup.Group

@@ -18,8 +18,8 @@ import (
 // An elicitor puts the requests of a queue to the person at a client.
 type elicitor struct {
 	queue *approval.Queue
-	// shown holds the ids of the waiting requests that a client has had. A person
-	// who closed the dialog is not shown it again.
+	// shown holds the ids of the waiting requests whose dialog is open, or was closed.
+	// A person who closed one is not shown it again.
 	shown   sync.Map
 	dialogs sync.WaitGroup
 }
@@ -45,61 +45,55 @@ func (s *Server) callAndElicit(ctx context.Context, d tools.Definition, request 
 		result, err = s.call(ctx, d, request)
 		return result, nil, err
 	}
-	e := &s.elicitor
+	e, stream := &s.elicitor, ctx.Value(streamKey{}).(context.Context)
 	for id, response := range request.Params.InputResponses {
 		if reply, ok := response.(*mcp.ElicitResult); ok {
 			e.take(id, reply)
+			e.showOnce(stream, id, func(context.Context) {}) // only now: a client can drop a dialog unanswered
 		}
 	}
 	defer e.queue.Listen()()
-	stream := ctx.Value(streamKey{}).(context.Context)
 	var found sync.Map // a call to many hosts can wait for several
 	result, err = s.call(tools.WithAsker(ctx, func(waiting context.Context, asked approval.Request) {
-		pending, isNew := e.find(waiting, asked)
-		switch {
-		case isNew && request.ProtocolVersion() >= firstStateless:
-			found.Store(pending.ID, pending)
-			return
-		case isNew:
-			e.showOnce(stream, pending.ID, func(open context.Context) {
-				reply, err := request.Session.Elicit(open, dialog(pending))
-				if err != nil {
-					reply = &mcp.ElicitResult{Action: "cancel"}
-				}
-				e.take(pending.ID, reply)
-			})
+		for pending := range e.queue.Watch(waiting) {
+			if _, shown := e.shown.Load(pending.ID); shown || pending.Request != asked {
+				continue
+			}
+			if request.ProtocolVersion() >= firstStateless {
+				found.Store(pending.ID, dialog(pending))
+				return
+			}
+			if e.showOnce(stream, pending.ID, func(open context.Context) { e.ask(open, request.Session, pending) }) {
+				break
+			}
 		}
 		<-waiting.Done()
 	}), d, request)
 	if err == nil || tools.FailureOf(err).Code != string(tools.ErrApprovalPending) {
 		return result, nil, err
 	}
-	for _, value := range found.Range {
+	for id, form := range found.Range {
 		if toAsk == nil {
 			toAsk = mcp.InputRequestMap{}
 		}
-		pending := value.(approval.Pending)
-		toAsk[pending.ID] = dialog(pending)
-		e.showOnce(stream, pending.ID, func(context.Context) {})
+		toAsk[id.(string)] = form.(*mcp.ElicitParams)
 	}
 	return result, toAsk, err
 }
 
-// find waits until the queue holds the request, and no client has been shown it.
-func (e *elicitor) find(ctx context.Context, asked approval.Request) (approval.Pending, bool) {
-	for pending := range e.queue.Watch(ctx) {
-		if _, shown := e.shown.Load(pending.ID); !shown && pending.Request == asked {
-			return pending, true
-		}
+func (e *elicitor) ask(ctx context.Context, client *mcp.ServerSession, pending approval.Pending) {
+	reply, err := client.Elicit(ctx, dialog(pending))
+	if err != nil {
+		reply = &mcp.ElicitResult{Action: "cancel"}
 	}
-	return approval.Pending{}, false
+	e.take(pending.ID, reply)
 }
 
 // showOnce calls show with a context that ends when the request waits no more, so
-// that an answer from elsewhere closes the dialog.
-func (e *elicitor) showOnce(stream context.Context, id string, show func(open context.Context)) {
+// that an answer from elsewhere closes the dialog. It reports false if another was first.
+func (e *elicitor) showOnce(stream context.Context, id string, show func(open context.Context)) bool {
 	if _, shown := e.shown.LoadOrStore(id, true); shown {
-		return
+		return false
 	}
 	e.dialogs.Go(func() {
 		defer e.shown.Delete(id)
@@ -108,6 +102,7 @@ func (e *elicitor) showOnce(stream context.Context, id string, show func(open co
 		show(open)
 		<-open.Done()
 	})
+	return true
 }
 
 func (e *elicitor) waiting(id string) (approval.Pending, bool) {
@@ -132,7 +127,7 @@ func (e *elicitor) take(id string, reply *mcp.ElicitResult) {
 	case reply.Action == "accept" && chosen >= 0:
 		answer = offered[chosen].answer
 	case reply.Action == "decline":
-	case e.queue.Heard == nil || e.queue.Heard(): // nothing was chosen, and it can be elsewhere
+	case e.queue.HeardElsewhere(): // nothing was chosen, and it can be elsewhere
 		return
 	default:
 		answer.Reason = "the MCP client closed the question unanswered; " +

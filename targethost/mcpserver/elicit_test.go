@@ -3,6 +3,7 @@ package mcpserver_test
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -117,7 +118,7 @@ Allow once`, seen[0])
 func TestAnAnswerForAClassStandsForItsTimeAndLeavesOutSudo(t *testing.T) {
 	for _, version := range []string{withSessions, stateless} {
 		var seen []string
-		withClient(t, version, picks(&seen, 2, 3, 3, 3, 3), func(r *askingRun) {
+		withClient(t, version, picks(&seen, 2, 3, 3, 3, 3, 3), func(r *askingRun) {
 			t := r.t
 			assert.Zero(t, r.run(restart()))
 			assert.Contains(t, seen[0], "Allow 15 min, no sudo: write calls on web")
@@ -125,7 +126,7 @@ func TestAnAnswerForAClassStandsForItsTimeAndLeavesOutSudo(t *testing.T) {
 			id := r.queue.Standing()[0].ID
 			for _, uncovered := range []map[string]any{
 				{"command": "restart", "sudo": true}, {"command": "restart", "user": "postgres"},
-				{"command": "env sudo restart"},
+				{"command": "env sudo restart"}, {"command": "restart", "stdin": "sudo reload"},
 			} {
 				assert.Equal(t, "approval_denied", r.run(uncovered).Code, uncovered)
 			}
@@ -172,6 +173,51 @@ func TestAClosedDialogLeavesTheAnswerToWhoeverElseListens(t *testing.T) {
 			assert.EqualValues(t, 1, shown.Load())
 		})
 	}
+}
+
+// A client with nobody at it closes each dialog, and the program is then how the person hears.
+func TestAClosedDialogLeavesTheAnswerToWhoeverWasTold(t *testing.T) {
+	for _, version := range []string{withSessions, stateless} {
+		withClient(t, version, func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			return &mcp.ElicitResult{Action: "cancel"}, nil
+		}, func(r *askingRun) {
+			defer r.queue.Relay(func(_ context.Context, pending approval.Pending) {
+				time.Sleep(time.Second)
+				assert.NoError(r.t, r.queue.Allow(pending.ID, "ops"))
+			})()
+			assert.Zero(r.t, r.run(restart()))
+		})
+	}
+}
+
+func TestEqualCallsAtOnceHaveADialogEach(t *testing.T) {
+	const calls = 8
+	withClient(t, withSessions, func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		time.Sleep(time.Second)
+		return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": "Allow once"}}, nil
+	}, func(r *askingRun) {
+		var all sync.WaitGroup
+		for range calls {
+			all.Go(func() { assert.Zero(r.t, r.run(restart())) })
+		}
+		all.Wait()
+		assert.Len(r.t, r.web.History(), calls)
+	})
+}
+
+func TestADialogThatWasInterruptedComesAgain(t *testing.T) {
+	var shown atomic.Int32
+	withClient(t, stateless, func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		if shown.Add(1) == 1 {
+			return nil, context.Canceled // so the client never repeats the call with a reply
+		}
+		return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": "Allow once"}}, nil
+	}, func(r *askingRun) {
+		_, err := r.session.CallTool(r.t.Context(),
+			&mcp.CallToolParams{Name: "host_run", Arguments: map[string]any{"host": "web", "command": "restart"}})
+		require.Error(r.t, err)
+		assert.Zero(r.t, r.run(restart()))
+	})
 }
 
 func TestAnAnswerFromElsewhereClosesTheDialog(t *testing.T) {
