@@ -43,6 +43,7 @@ func (f *linkFlags) use(ctx context.Context, request approval.Request, work func
 		return err
 	}
 	request.Host, request.Tool = answer.ID, f.cmd.Name()
+	request.OnlyOnce = true // the process ends with this request, and its answers with it
 	if f.values.Sudo {
 		request.Tool += " --sudo"
 	}

@@ -63,7 +63,6 @@ func signingKey(path string) (crypto.Signer, error) {
 // before a person is asked anything.
 func (f *runFlags) configure(ctx context.Context, desk intake.Desk) (config runner.Config, err error) {
 	config = runner.Config{Dir: f.dir, Hosted: f.desk.Hosted, Lazy: f.desk.Lazy, Warn: warn}
-	config.Scratch, config.Private = f.scratch, []string{f.signKey, f.manifest}
 	if config.Approval.Ask, config.AskByHost, err = approval.ParseAsk(f.ask); err != nil {
 		return config, err
 	}
@@ -71,6 +70,8 @@ func (f *runFlags) configure(ctx context.Context, desk intake.Desk) (config runn
 	if err != nil {
 		return config, err
 	}
+	// An agent that could replace the program would have it answer.
+	config.Scratch, config.Private = f.scratch, []string{f.signKey, f.manifest, program}
 	if config.SigningKey, err = signingKey(f.signKey); err != nil {
 		return config, err
 	}
