@@ -20,7 +20,7 @@ type Conn struct {
 	NeedsTouch bool
 
 	// Prompted is set when a person answered a question, such as for a one-time code,
-	// or may have visited a link in the banner.
+	// or may have visited a link in the banner or approved a push.
 	Prompted bool
 
 	// Weak lists the weak algorithms that are in use.

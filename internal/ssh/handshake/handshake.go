@@ -112,7 +112,7 @@ func (a *attempt) signIn(ctx context.Context, transport net.Conn) (*Conn, error)
 		Client:     client,
 		Method:     strings.Join(offers.accepted(), "+"),
 		NeedsTouch: offers.needsTouch,
-		Prompted:   len(offers.answers) > 0 || offers.bannerPending,
+		Prompted:   offers.tookPerson(),
 		Weak:       weakInUse(conn, offers.signature),
 		wire:       w,
 	}, nil
@@ -163,9 +163,10 @@ func (a *attempt) unreachable(cause error, timedOut bool) error {
 		return fault.SignInMissing.Errorf("%s sent a message and then waited, perhaps for a person to visit a link, "+
 			"and there is nobody to show it to", a.Address).
 			Next("Start where a person can see it, such as at a terminal")
-	case o.bannerPending && o.Person != nil && timedOut:
-		return fault.SignInMissing.Errorf("%s sent a message, and gave no verdict within %s", a.Address, personLimit).
-			Next("Try again, and do what the message asks")
+	case o.resumeClock != nil && timedOut:
+		return fault.SignInMissing.
+			Errorf("%s may be waiting for a person, and gave no verdict within %s%w", a.Address, personLimit, o.spent()).
+			Next("Try again, and do what it asks, such as to visit a link or to approve a push")
 	case len(o.answers) > 0: // not Unreachable, which is tried again unasked
 		return fault.SignInMissing.Errorf("%s ended the sign-in after its question: %w%w",
 			a.Address, o.redact(cause), o.spent()).

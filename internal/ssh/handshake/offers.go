@@ -64,7 +64,8 @@ type offers struct {
 	shownBytes    int
 	noneRefused   bool
 	bannerPending bool   // a banner came, and no verdict on "none" yet
-	endWait       func() // ends the time that was allowed for that
+	pushed        bool   // a later step took no password and had only a message, as for a push to a phone
+	resumeClock   func() // set while the server may be waiting for the person
 }
 
 // secrets hides the password and the answers, which a server may repeat in what it says.
@@ -85,7 +86,6 @@ type keyOffer struct {
 func newOffers(ctx context.Context, request Request, clock *clock) *offers {
 	o := &offers{
 		Credentials: request.Credentials, ctx: ctx, user: request.User, clock: clock, weak: Weak(request.Weak),
-		endWait: func() {},
 	}
 	for _, signer := range o.Signers {
 		method := "key"
@@ -102,10 +102,8 @@ func (o *offers) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if o.refusal != nil {
 		return nil, o.refusal
 	}
-	if !o.noneRefused {
-		o.endWait()
-		o.noneRefused, o.bannerPending = true, false
-	}
+	o.endWait()
+	o.noneRefused, o.bannerPending = true, false
 	if len(state.PartialSuccessMethods) > len(o.passed) {
 		o.passed, o.passwordPassed, o.rounds = append(o.passed, o.current), o.passwordSent, 0
 	}
@@ -123,7 +121,9 @@ func (o *offers) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		}
 		return o.offer("password", ssh.Password(o.Password.Reveal())), nil
 	case allows("keyboard-interactive") && o.mayInteract(allows("password")):
-		o.rounds++
+		if o.rounds++; len(o.passed) > 0 { // OpenSSH tells of a push only once it is approved
+			o.awaitPerson()
+		}
 		return o.offer("keyboard-interactive", ssh.KeyboardInteractive(o.answer)), nil
 	case allows("password") && len(o.passed) > 0 && !o.passwordSent && o.current != "password":
 		answer, err := o.ask("Password:")
@@ -207,7 +207,7 @@ func (o *offers) exhausted(allowed []string) error {
 	case len(o.answers) > 0:
 		next = "Check what was typed: a one-time code works once, and only for a short time"
 	case o.withheldSHA1:
-		next += `; a server from before 2016 takes an RSA key only with ` +
+		next += `; OpenSSH before 7.2 and Dropbear before 2020 take an RSA key only with ` +
 			`"PubkeyAcceptedAlgorithms +ssh-rsa" in ~/.ssh/config`
 	}
 	refused := slices.DeleteFunc(slices.Clone(o.tried), func(method string) bool {

@@ -62,21 +62,45 @@ func (o *offers) banner(text string) error {
 	o.show(text)
 	if !o.noneRefused && !o.bannerPending {
 		o.bannerPending = true
-		if o.Person != nil {
-			o.endWait = o.clock.allow(personLimit)
-		}
+		o.awaitPerson()
 	}
 	return nil
 }
 
+// awaitPerson gives the server a person's time for its next word, since it may wait for
+// them to visit a link or to approve a push to their phone.
+func (o *offers) awaitPerson() {
+	if o.Person != nil && o.resumeClock == nil {
+		o.resumeClock = o.clock.allow(personLimit)
+	}
+}
+
+// endWait takes that time back.
+func (o *offers) endWait() {
+	if o.resumeClock != nil {
+		o.resumeClock()
+		o.resumeClock = nil
+	}
+}
+
+// tookPerson reports whether the same sign-in again may trouble a person.
+func (o *offers) tookPerson() bool { return len(o.answers) > 0 || o.bannerPending || o.pushed }
+
 // answer is the [ssh.KeyboardInteractiveChallenge].
 func (o *offers) answer(name, instruction string, questions []string, echoes []bool) ([]string, error) {
+	o.endWait()
 	o.show(name + "\n" + instruction)
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		if answers[i], o.refusal = o.answerOne(question, echoes[i]); o.refusal != nil {
 			return nil, o.refusal
 		}
+	}
+	if len(o.passed) > 0 && len(questions) == 0 && strings.TrimSpace(instruction) != "" && !o.passwordInDoubt() {
+		o.pushed = true
+	}
+	if o.tookPerson() {
+		o.awaitPerson()
 	}
 	return answers, nil
 }
