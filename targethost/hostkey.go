@@ -60,23 +60,27 @@ func (d *dialer) handshake(ctx context.Context, request handshake.Request, stop 
 	return conn, err
 }
 
-// refuseOwnKey keeps a tunnel from leading back to this computer.
-func (d *dialer) refuseOwnKey(key ssh.PublicKey) error {
-	if d.info().Tunnel == "" {
+// refuseOwnKey keeps a tunnel from leading back to this computer, at any hop from there
+// on: a VM knows this computer by an address that is none of its interfaces'.
+func (i Info) refuseOwnKey(key ssh.PublicKey, serverFolders []string) error {
+	if !i.tunnelled() {
 		return nil
 	}
-	switch file, err := sshkey.FindHostKey(key, sshkey.ServerFolders()); {
+	switch file, err := sshkey.FindHostKey(key, serverFolders); {
 	case err != nil:
-		return fault.AddressRefused.Errorf("cannot tell whether %s is this computer: %w", d.address.Host, err).
-			Next("Let this account read the public host keys")
+		return fault.AddressRefused.Errorf("cannot tell whether %s is this computer: %w", i.Address.Host, err).
+			Next("Give each of this computer's host keys a .pub file that this account can read: " +
+				"ssh-keygen -y -f KEY or dropbearkey -y -f KEY prints its content")
 	case file != "":
 		return fault.AddressRefused.
 			Errorf("%s shows this computer's own host key, as in %s, and no run may reach this computer",
-				d.address.Host, file).
+				i.Address.Host, file).
 			Next("Check the port. A VM that was cloned from this computer needs host keys of its own")
 	}
 	return nil
 }
+
+func (i Info) tunnelled() bool { return i.Tunnel != "" || i.Jump != nil && i.Jump.tunnelled() }
 
 func (d *dialer) firstHandshake(ctx context.Context, request handshake.Request, stop error) (*handshake.Conn, error) {
 	name, port := d.address.Host, d.address.Port
@@ -88,7 +92,7 @@ func (d *dialer) firstHandshake(ctx context.Context, request handshake.Request, 
 		return nil, err
 	}
 	request.CheckKey = func(ctx context.Context, key ssh.PublicKey) error {
-		if err := d.refuseOwnKey(key); err != nil {
+		if err := d.info().refuseOwnKey(key, sshkey.ServerFolders()); err != nil {
 			return err
 		}
 		trust, err := check.Verify(ctx, key)

@@ -4,7 +4,9 @@ import (
 	"crypto/ed25519"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,7 +39,22 @@ func TestFindHostKey(t *testing.T) {
 		assert.Equal(t, own, found == path, path)
 	}
 
-	require.NoError(t, os.Mkdir(filepath.Join(etc, "ssh_host_rsa_key.pub"), 0o700))
-	_, err := sshkey.FindHostKey(keyIn(filepath.Join(elsewhere, "vm.pub")), folders)
-	require.Error(t, err, "a key that cannot be read could be the one")
+	vm := keyIn(filepath.Join(elsewhere, "vm.pub"))
+	for files, couldBeIt := range map[string]bool{
+		"dropbear_ed25519_host_key":                     true,
+		"ssh_host_ed25519_key":                          true,
+		"ssh_host_ed25519_key ssh_host_ed25519_key.pub": true,
+		"ssh_host_other_key":                            true,
+		"ssh_host_ed25519_key.pub/unreadable":           true,
+		"dropbear_rsa_host_key ssh_host_dsa_key":        false,
+		"ssh_host_key ssh_host_key.pub ssh_known_hosts": false,
+	} {
+		empty, folder := fstest.MapFS{}, t.TempDir()
+		for name := range strings.FieldsSeq(files) {
+			empty[name] = &fstest.MapFile{}
+		}
+		require.NoError(t, os.CopyFS(folder, empty))
+		_, err := sshkey.FindHostKey(vm, []string{folder})
+		assert.Equal(t, couldBeIt, err != nil, files)
+	}
 }
