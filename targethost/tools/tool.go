@@ -232,7 +232,8 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 	if t.WritesFiles {
 		c.entry.Staged = staging.NewPrefix()
 	}
-	usesOpenWork := t.hostsOf != nil || t.HostOf != nil // a job or a shell, which needs no new connection
+	// A job or a shell needs no new connection, unlike a change to take back.
+	usesOpenWork := (t.hostsOf != nil || t.HostOf != nil) && !t.WritesFiles
 	if err := c.begin(ctx); err != nil || usesOpenWork {
 		return err
 	}
