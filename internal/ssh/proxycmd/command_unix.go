@@ -4,7 +4,6 @@ package proxycmd
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -25,4 +24,7 @@ func command(ctx context.Context, line string, env []string) *exec.Cmd {
 	return cmd
 }
 
-func killAll(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) } // there may be none left
+// start starts cmd, and returns a way to kill it and all that it has started.
+func start(cmd *exec.Cmd) (killAll func(), _ error) {
+	return func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }, cmd.Start() // there may be none left
+}

@@ -34,7 +34,7 @@ type conn struct {
 
 // Start runs line in a shell, with env as its whole environment and no terminal. What
 // it prints on standard error goes to tell. Closing the connection ends the command
-// and, on Unix, all that it started.
+// and all that it started.
 func Start(line string, env []string, tell func(text string)) (net.Conn, error) {
 	itsInput, input, noInput := os.Pipe()
 	output, itsOutput, noOutput := os.Pipe()
@@ -49,25 +49,26 @@ func Start(line string, env []string, tell func(text string)) (net.Conn, error) 
 	cmd := command(life, line, env)
 	cmd.Env, cmd.WaitDelay = append([]string{}, env...), grace
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = itsInput, itsOutput, c.complaint
+	var killAll func()
 	err := errors.Join(noInput, noOutput)
 	if err == nil {
-		err = cmd.Start()
+		killAll, err = start(cmd)
 	}
 	if err != nil {
 		close(c.ended)
 		_ = c.Close()
 		return nil, fault.Unreachable.Errorf("the ProxyCommand cannot be started: %w", err).Next(next)
 	}
-	go c.wait(cmd)
+	go c.wait(cmd, killAll)
 	return c, nil
 }
 
 const next = "See whether ssh reaches the host. The command has no terminal, so sign in to its service beforehand"
 
-func (c *conn) wait(cmd *exec.Cmd) {
+func (c *conn) wait(cmd *exec.Cmd, killAll func()) {
 	defer close(c.ended)
 	c.exit = cmd.Wait()
-	killAll(cmd.Process)
+	killAll()
 }
 
 func (c *conn) Read(p []byte) (int, error) {
