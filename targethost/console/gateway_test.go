@@ -7,11 +7,13 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +25,7 @@ import (
 
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/broker"
 	"github.com/hostlink-sdk/hostlink/targethost/connector"
 	"github.com/hostlink-sdk/hostlink/targethost/gateway"
@@ -40,6 +43,7 @@ type site struct {
 	address  string
 	operator *api.Client
 	codes    chan string
+	log      *os.File
 }
 
 func newSite(t *testing.T) *site {
@@ -47,7 +51,12 @@ func newSite(t *testing.T) *site {
 	s := &site{t: t, ctx: t.Context(), server: hosttest.Serve(t, hosttest.Options{}), codes: make(chan string, 1)}
 	dir, link := t.TempDir(), s.server.Config()
 	var err error
-	s.gateway, err = gateway.Open(s.ctx, gateway.Config{Dir: dir, Policy: link.Policy, Dial: link.Dial, Notifier: s})
+	s.log, err = os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.log.Close()) })
+	s.gateway, err = gateway.Open(s.ctx, gateway.Config{
+		Dir: dir, Policy: link.Policy, Dial: link.Dial, Notifier: s, Log: slog.New(slog.NewTextHandler(s.log, nil)),
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.gateway.Close()) })
 	s.address = s.listen(gateway.ListenOptions{})
@@ -213,6 +222,29 @@ func TestGatewayGivesEachTokenItsOwnPagesAlone(t *testing.T) {
 	require.NoError(t, s.operator.RevokeToken(s.ctx, "ann"))
 	status, _ := operator.send("hosts", nil)
 	assert.Equal(t, http.StatusUnauthorized, status)
+}
+
+func TestGatewayLogsTheAnswersGivenInItsConsole(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.saveHost("web", "")
+	_, run := s.startRun(api.RunSettings{Ask: approval.AskAll})
+	r := enter(t, s.link(s.client(s.issue(api.Token{Name: "ann", Role: api.Operator}))))
+	waiting, ran := make(chan string, 1), make(chan string, 1)
+	defer s.gateway.OnApproval(func(_ context.Context, pending approval.Pending) { waiting <- pending.ID })()
+	go func() { ran <- run("web", "true") }()
+
+	id := <-waiting
+	status, page := r.send("approvals/"+id+"/allow-for", url.Values{"covers": {"class"}, "for": {"15m"}})
+	require.Equal(t, http.StatusOK, status, page)
+	assert.Empty(t, <-ran)
+	status, page = r.send(regexp.MustCompile(`approvals/[^/]+/withdraw`).FindString(page), url.Values{})
+	require.Equal(t, http.StatusOK, status, page)
+
+	log, err := os.ReadFile(s.log.Name())
+	require.NoError(t, err)
+	assert.Contains(t, string(log), "by=ann method=POST path=/v1/approvals/"+id+"/allow")
+	assert.Contains(t, string(log), "by=ann method=DELETE path=/v1/approvals/standing/")
 }
 
 func TestGatewaysConsoleIsServedUnderItsCertificatesNames(t *testing.T) {

@@ -58,7 +58,7 @@ func (g *Gateway) accessOf(_ context.Context, token mask.Secret) (console.Access
 		access.Owner = client
 	} else {
 		access.Operator, access.Runs = client, consoleRuns{client}
-		access.Approvals = console.QueueApprovals(&g.approvals, g.originOf)
+		access.Approvals = consoleApprovals{console.QueueApprovals(&g.approvals, g.originOf), client}
 	}
 	return access, err
 }
@@ -77,6 +77,20 @@ func (g *Gateway) originOf(request approval.Request) console.Origin {
 	return console.Origin{
 		Server: placed.Connection + " in " + placed.Workspace + "/" + string(placed.Environment), RunID: request.Run,
 	}
+}
+
+// consoleApprovals reads the queue itself, and answers as one operator.
+type consoleApprovals struct {
+	console.Approvals
+	operator *api.Client
+}
+
+func (c consoleApprovals) Answer(ctx context.Context, id string, answer approval.Answer) error {
+	return c.operator.Answer(ctx, id, answer)
+}
+
+func (c consoleApprovals) Withdraw(ctx context.Context, id string) error {
+	return c.operator.Withdraw(ctx, id)
 }
 
 // consoleRuns are the gateway's runs, as one operator reaches them.
