@@ -1,12 +1,13 @@
 package localfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path"
+
+	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 )
 
 // ReplaceIn puts all of content at a slash-separated name inside root, and makes
@@ -15,7 +16,7 @@ func ReplaceIn(root *os.Root, name string, mode fs.FileMode, content io.Reader) 
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	unfinished := path.Join(path.Dir(name), ".unfinished-"+rand.Text())
+	unfinished := path.Join(path.Dir(name), staging.Name(""))
 	file, err := root.OpenFile(unfinished, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

@@ -54,6 +54,7 @@ type site struct {
 	t        *testing.T
 	servers  fleet
 	config   gateway.Config
+	gateway  *gateway.Gateway
 	address  string
 	operator *api.Client
 	stop     func()
@@ -93,7 +94,7 @@ func (s *site) open() {
 	go func() { served <- g.Serve(context.WithoutCancel(t.Context()), listener) }()
 	s.stop = sync.OnceFunc(func() { assert.NoError(t, errors.Join(g.Close(), <-served, log.Close())) })
 	t.Cleanup(s.stop)
-	s.address = listener.Address()
+	s.gateway, s.address = g, listener.Address()
 	s.operator = s.client(s.operatorToken())
 }
 

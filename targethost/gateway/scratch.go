@@ -10,6 +10,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
@@ -133,7 +134,7 @@ func receiveFile(w http.ResponseWriter, r *request, scratch *os.Root, name strin
 	if r.ContentLength > maxUpload {
 		return tooLarge
 	}
-	body := contextReader{r, http.MaxBytesReader(w, r.Body, maxUpload)}
+	body := upload{r, http.MaxBytesReader(w, r.Body, maxUpload), http.NewResponseController(w)}
 	err = localfile.ReplaceIn(scratch, name, fs.FileMode(mode), body)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		return tooLarge
@@ -144,15 +145,18 @@ func receiveFile(w http.ResponseWriter, r *request, scratch *os.Root, name strin
 	return err
 }
 
-// A contextReader fails once its request's run has ended.
-type contextReader struct {
+// An upload is a body that may take longer than readTimeout, if it keeps coming.
+// It fails once its request's run has ended.
+type upload struct {
 	request *request
 	body    io.Reader
+	control *http.ResponseController
 }
 
-func (c contextReader) Read(p []byte) (int, error) {
-	n, err := c.body.Read(p)
-	return n, cmp.Or(c.request.Context().Err(), err)
+func (u upload) Read(p []byte) (int, error) {
+	_ = u.control.SetReadDeadline(time.Now().Add(readTimeout)) // if it fails, the server's own deadline stands
+	n, err := u.body.Read(p)
+	return n, cmp.Or(u.request.Context().Err(), err)
 }
 
 func removeFiles(w http.ResponseWriter, _ *request, scratch *os.Root, name string) error {

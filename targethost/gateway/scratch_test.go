@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,6 +53,38 @@ func TestScratchRoutesReachOneRunsFolderAlone(t *testing.T) {
 	kept, err := os.ReadFile(filepath.Join(scratch, "note"))
 	require.NoError(t, err)
 	assert.Equal(t, "whole", string(kept))
+}
+
+// A deadlineRecorder notes each time that a handler gives the request's body longer.
+type deadlineRecorder struct {
+	*httptest.ResponseRecorder
+	extended chan struct{}
+}
+
+func (d deadlineRecorder) SetReadDeadline(time.Time) error {
+	d.extended <- struct{}{}
+	return nil
+}
+
+func TestAnUploadUnderWayIsNotListedAndGetsMoreTime(t *testing.T) {
+	s := savedSite(t, "web")
+	agent := s.start(api.RunSettings{})
+	body, sender := io.Pipe()
+	request := httptest.NewRequest(http.MethodPut, "/v1/scratch/big", body)
+	request.Header.Set("Authorization", "Bearer "+agent.Token.Reveal())
+	response := deadlineRecorder{httptest.NewRecorder(), make(chan struct{}, 10)}
+	var serving sync.WaitGroup
+	serving.Go(func() { s.gateway.ServeHTTP(response, request) })
+	for range 3 {
+		_, err := io.WriteString(sender, "part")
+		require.NoError(t, err)
+	}
+	files, err := agent.client.Files(t.Context(), ".")
+	require.NoError(t, errors.Join(err, sender.Close()))
+	serving.Wait()
+	assert.Empty(t, files)
+	assert.Len(t, response.extended, 4)
+	assert.Equal(t, http.StatusNoContent, response.Code)
 }
 
 func TestHealthAndOpenAPINeedNoToken(t *testing.T) {
