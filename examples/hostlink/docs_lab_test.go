@@ -266,12 +266,15 @@ func (c *computer) receiptsPage(t *testing.T) {
 	r := c.follow(t, "docs/receipts.md")
 	saveSignIn(r)
 	r.Shell(`openssl genpkey -algorithm ed25519 -out private.pem
-		hostlink call --intake admin@box --run-dir RUN-DIR --sign-key private.pem host_run '{"command": "echo signed"}'
+		hostlink call --intake admin@box --run-dir RUN-DIR --sign-key private.pem host_write '{"path": "signed", "content": "x"}'
 		openssl pkey -in private.pem -pubout -out RUN-DIR/receipts/public.pem`)
 	verify := "cd RUN-DIR/receipts\n" + r.Step("openssl")
 	assert.Contains(t, r.Shell(verify+"rm public.pem"), "Verified")
 	commands := regexp.MustCompile(`(?m)  .*$`).ReplaceAllString(r.Step("receipt show"), "") // less the remarks
 	assert.Contains(t, r.Shell(commands), "admin")
+	assert.Contains(t, lab.Root(t, "ls ~admin"), "signed")
+	r.Shell(strings.TrimSpace(r.Step("hostlink undo")) + " --yes")
+	assert.NotContains(t, lab.Root(t, "ls ~admin"), "signed")
 }
 
 func (c *computer) oneLiners(t *testing.T) {

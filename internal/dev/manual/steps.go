@@ -24,6 +24,7 @@ func Exceptions() []Exception {
 		{"docs/performance.md", "./internal/dev/bench", "it takes a quiet machine for ten minutes"},
 		{"docs/tutorial.md", "asked about a write call", "the test of examples/tutorial compares it with the output"},
 		{"internal/dev/lab/README.md", "lab down", "it runs the tests themselves, as .ci/run does"},
+		{"internal/dev/lab/README.md", "LAB_SYSTEM=", ".ci/servers runs it"},
 	}
 }
 
