@@ -129,7 +129,11 @@ func (p *painter) finish() {
 	if p.text.Len() == 0 {
 		return
 	}
-	style := look{Color: cssColor(p.pen.Fg, ""), Background: cssColor(p.pen.Bg, "")}
+	ink := p.pen.Fg
+	if ink == ansi.Black && p.pen.Attrs&uv.AttrBold != 0 { // how a program with eight colours asks for grey
+		ink = ansi.BrightBlack
+	}
+	style := look{Color: cssColor(ink, ""), Background: cssColor(p.pen.Bg, "")}
 	if p.pen.Attrs&uv.AttrReverse != 0 {
 		style = look{Color: cssColor(p.pen.Bg, "var(--glass)"), Background: cssColor(p.pen.Fg, "var(--ink)")}
 	}
@@ -149,7 +153,10 @@ func cssColor(c color.Color, unset string) string {
 	case nil:
 		return unset
 	case ansi.BasicColor:
-		return fmt.Sprintf("var(--ansi-%d)", c%8)
+		if c != ansi.BrightBlack { // the other bright colours share the plain ones'
+			c %= 8
+		}
+		return fmt.Sprintf("var(--ansi-%d)", c)
 	}
 	r, g, b, _ := c.RGBA()
 	return fmt.Sprintf("#%02x%02x%02x", r>>8, g>>8, b>>8)

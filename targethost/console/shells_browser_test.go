@@ -3,9 +3,12 @@
 package console_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hostlink-sdk/hostlink/internal/asciicast"
@@ -37,6 +40,14 @@ func TestBrowserWatchesAndReplaysAShell(t *testing.T) {
 	assert.Equal(t, "rgb(255, 123, 130)", b.value(`getComputedStyle(terminal.lastChild).color`))
 	b.staysText()
 	b.picture("shell-screen")
+
+	b.do(chromedp.EmulateViewport(1280, 800))
+	whole := append(slices.Repeat([]string{strings.Repeat("x", 200)}, 49), "\x1b[1;30m:wq")
+	record(time.Hour, asciicast.Output, asciicast.Screen(whole))
+	b.see("#terminal", ":wq")
+	assert.Equal(t, "0 0", b.value(`(terminal.scrollWidth - terminal.clientWidth) + " " +
+		(terminal.scrollHeight - terminal.clientHeight)`), "no part is out of sight")
+	assert.Equal(t, "rgb(135, 145, 168)", b.value(`getComputedStyle(terminal.lastChild).color`), "bold black is grey")
 
 	record(2*time.Hour, asciicast.Output, asciicast.LeaveScreen)
 	record(2*time.Hour, asciicast.Output, "bye")

@@ -20,6 +20,7 @@ if (byId("player")) {
       }));
       const widths = terminal.textContent.split("\n").map((row) => row.length);
       terminal.style.setProperty("--columns", Math.max(80, ...widths));
+      terminal.style.setProperty("--rows", widths.length);
       if (!drawn?.screen) terminal.scrollTop = 0;
     } else {
       const end = view?.end ?? 0, start = Math.max(0, end - scrollback);
