@@ -24,7 +24,10 @@ func TestACardHidesNothingThatDecides(t *testing.T) {
 		"not JSON":      {approval.Request{Call: `{ ls; } && EVIL`}, "EVIL", ""},
 		"whole diff":    {approval.Request{Call: write, Diff: diff}, "NEW CHECK", "CONTENT"},
 		"no diff":       {approval.Request{Call: write, Diff: "\\ too large"}, "CONTENT", ""},
-		"only once":     {approval.Request{Call: "trust", OnlyOnce: true}, "trust", "allow-for"},
+		"typing": {
+			approval.Request{Tool: "host_shell_send", Call: `{"text":"TYPED","keys":["KEY"]}`}, "TYPED KEY", "<dt>text",
+		},
+		"only once": {approval.Request{Call: "trust", OnlyOnce: true}, "trust", "allow-for"},
 	} {
 		queue := new(approval.Queue)
 		ask(t, queue, test.request)

@@ -12,7 +12,7 @@ import (
 // sight, but for those that the card shows another way: host, intent, and a diff's source.
 type card struct {
 	Waiting
-	// Command is the call's command line, or all of a call that has no named arguments.
+	// Command is the call's command line, what it types into a shell, or all of a call that has no named arguments.
 	Command   string
 	Arguments []argument
 }
@@ -27,10 +27,14 @@ func newCard(waiting Waiting) card {
 	if !ok {
 		c.Command = c.Call
 	}
+	command := "command"
+	if c.Tool == "host_shell_send" {
+		command = "text"
+	}
 	for _, next := range arguments {
 		switch {
 		case next == argument{"host", c.Host}, next == argument{"intent", c.Intent}:
-		case next.Name == "command" && c.Command == "":
+		case next.Name == command && c.Command == "":
 			c.Command = next.Value
 		case c.hasWholeDiff() && slices.Contains([]string{"content", "old", "new", "edits"}, next.Name):
 		default:
@@ -81,8 +85,9 @@ func (c card) Wish() string {
 		"host_run": "Run a command", "host_read": "Read a file", "host_ls": "List a folder",
 		"host_write": "Write a file", "host_edit": "Edit a file", "host_undo": "Undo a change",
 		"host_move": "Move a file or folder", "host_delete": "Delete a file or folder",
-		"host_put": "Upload", "host_get": "Download", "host_stop": "Stop a job", "hostkey accept": "Trust a new key",
-		"host_shell_open": "Open a shell", "host_shell_send": "Type into a shell",
+		"host_put": "Upload files", "host_get": "Download files", "host_stop": "Stop a job",
+		"host_shell_open": "Open a shell", "host_shell_send": "Type into a shell", "host_shell_close": "Close a shell",
+		"hostkey accept": "Trust a new key",
 	}[c.Tool]; ok {
 		return wish
 	}
