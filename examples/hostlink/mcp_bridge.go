@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,7 @@ func addBridge(cmd *cobra.Command) {
 		if cmd.Flags().NFlag() > 1 { // a flag that limits must not pass unheeded
 			return tellClient(cmd, usageError(cmd, "--connect takes no other flag, as that run has its own settings"))
 		}
-		endpoint, err := api.At(strings.TrimSuffix(*address, api.MCPPath))
+		endpoint, err := api.At(*address)
 		if err != nil {
 			return tellClient(cmd, err)
 		}

@@ -58,6 +58,7 @@ func NewClient(endpoint Endpoint) (*Client, error) {
 		return nil, ErrBadArguments.Errorf("%s is not on loopback, and http would expose the token", base.Host).
 			Next("Use https")
 	}
+	base.Path = strings.TrimSuffix(base.Path, MCPPath) // an agent is given only that address
 	c.base = base
 	return c, nil
 }

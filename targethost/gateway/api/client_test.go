@@ -70,6 +70,17 @@ func TestTokenGoesToItsGatewayAlone(t *testing.T) {
 	require.ErrorIs(t, err, api.ErrBadArguments)
 }
 
+func TestARunsMCPAddressNamesItsGateway(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://gateway.test/mcp": "https://gateway.test/v1", "https://gateway.test/a/mcp/": "https://gateway.test/a/v1",
+		"https://mcp": "https://mcp/v1",
+	} {
+		client, err := api.NewClient(api.Endpoint{Address: address})
+		require.NoError(t, err)
+		assert.Equal(t, want, client.URL("/v1"))
+	}
+}
+
 func TestAConnectorsMessageCarriesNoToken(t *testing.T) {
 	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprintf(w, "%q", r.Header.Get("Authorization"))
