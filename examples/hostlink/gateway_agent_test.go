@@ -50,8 +50,11 @@ func TestAgentWorksFromThePrintedEntry(t *testing.T) {
 	assert.Contains(t, holder.refuses(1, "scratch", "get", "back"), "not_found")
 
 	s.succeed("runs", "rm", printed[1])
-	assert.Equal(t, "link_lost", agent.try("host_list", nil).Code)
-	assert.Equal(t, "unreachable", agent.try("host_list", nil).Code)
+	for range 2 {
+		refusal := agent.try("host_list", nil)
+		assert.Equal(t, "unreachable", refusal.Code)
+		assert.Regexp(t, `^nothing was sent.*reached: the token was refused`, refusal.Message)
+	}
 	agent.leave()
 
 	tokenless := s.connect(entry.Args...)

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,8 +38,23 @@ type Remote struct {
 // when it is first used, and again after a failure. It must be closed.
 func NewRemote(url string, transport http.RoundTripper) *Remote {
 	return &Remote{turn: semaphore.NewWeighted(1), transport: mcp.StreamableClientTransport{
-		Endpoint: url, HTTPClient: &http.Client{Transport: transport}, MaxRetries: -1, DisableStandaloneSSE: true,
+		Endpoint: url, MaxRetries: -1, DisableStandaloneSSE: true,
+		HTTPClient: &http.Client{Transport: tokenCheck{cmp.Or(transport, http.DefaultTransport)}},
 	}}
+}
+
+var errTokenRefused = errors.New("the token was refused (401 Unauthorized)")
+
+// tokenCheck turns a 401 into an error that a call can tell from a lost link, since that call did not run.
+type tokenCheck struct{ next http.RoundTripper }
+
+func (t tokenCheck) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		_ = response.Body.Close() // nothing in it is needed
+		return nil, errTokenRefused
+	}
+	return response, err
 }
 
 // Definitions returns the other server's tools. If they cannot be listed before
@@ -100,6 +116,9 @@ func (r *Remote) connect(ctx context.Context) (_ *mcp.ClientSession, err error) 
 }
 
 func errNotConnected(cause error) error {
+	if errors.Is(cause, errTokenRefused) {
+		cause = errTokenRefused // without the layers that wrap it
+	}
 	return fault.Unreachable.Errorf("nothing was sent, since the run's tools cannot be reached: %v", cause).
 		Next("Ask the person to check the address and the token, and that the run has not ended")
 }
@@ -121,6 +140,8 @@ func (r *Remote) call(ctx context.Context, name string, arguments json.RawMessag
 		return outcomeOf(result)
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case errors.Is(err, errTokenRefused):
+		return nil, errNotConnected(err)
 	case refused && refusal.Code == jsonrpc.CodeInvalidParams:
 		return nil, fault.BadArguments.Errorf("%s", refusal.Message)
 	}

@@ -47,7 +47,8 @@ func (s *Set) define(d Definition, accept acceptor) Definition {
 // serve gives a call its share of the set, and ends it when the set closes.
 func (s *Set) serve(ctx context.Context, c *Call, raw json.RawMessage, accept acceptor) (Result, error) {
 	if !s.enter() {
-		return Result{}, ErrCancelled.Errorf("the run has ended").Next("Start a new run")
+		return Result{}, ErrCancelled.Errorf("the run has ended").
+			Next("A person may have stopped it, so ask them before you go on")
 	}
 	defer s.calls.Done()
 	ctx, cancel := context.WithCancel(ctx)
