@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/hostlink-sdk/hostlink/intake"
@@ -61,7 +63,14 @@ func approvalsAllowCommand(desk intake.Desk) *cobra.Command {
 		case stands:
 			answer.Covers = approval.SameCall
 		}
-		return q.answer(ctx, args[0], answer)
+		if err := q.answer(ctx, args[0], answer); err != nil {
+			return err
+		}
+		if answer.Covers == approval.Once {
+			return say("Allowed once.")
+		}
+		return say("Allowed until %s. To end that sooner: hostlink approvals withdraw %s",
+			localTime(time.Now().Add(answer.For)), args[0])
 	})
 }
 
@@ -69,7 +78,10 @@ func approvalsDenyCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "deny ID", Short: "Refuse a call", Args: cobra.ExactArgs(1)}
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the agent")
 	return atQueues(desk, cmd, nil, func(ctx context.Context, q *queues, args []string) error {
-		return q.answer(ctx, args[0], approval.Answer{Reason: *reason})
+		if err := q.answer(ctx, args[0], approval.Answer{Reason: *reason}); err != nil {
+			return err
+		}
+		return say("Denied.")
 	})
 }
 
@@ -81,15 +93,25 @@ func approvalsStandingCommand(desk intake.Desk) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(*asJSON, answers, []string{"ID", "RUN", "UNTIL", "BY", "ALLOWS"},
-			func(s approval.Standing) []string { return []string{s.ID, s.Run, localTime(s.Until), s.By, s.String()} })
+		return printList(*asJSON, answers, []string{"ID", "RUN", "UNTIL", "BY", "ALLOWS"}, standingRow)
 	})
+}
+
+func standingRow(s approval.Standing) []string {
+	allows := s.String()
+	if s.Covers == approval.SameCall {
+		allows += ": " + ansi.Truncate(tty.Printable(s.Call), 120, "…")
+	}
+	return []string{s.ID, s.Run, localTime(s.Until), s.By, allows}
 }
 
 func approvalsWithdrawCommand(desk intake.Desk) *cobra.Command {
 	cmd := &cobra.Command{Use: "withdraw ID", Short: "End a standing answer", Args: cobra.ExactArgs(1)}
 	return atQueues(desk, cmd, nil, func(ctx context.Context, q *queues, args []string) error {
-		return q.withdraw(ctx, args[0])
+		if err := q.withdraw(ctx, args[0]); err != nil {
+			return err
+		}
+		return say("Withdrawn.")
 	})
 }
 
