@@ -24,6 +24,7 @@ const (
 	SaveSignIn     Remedy = "save_sign_in"
 	ListSignIns    Remedy = "list_sign_ins"
 	ShowHostKeys   Remedy = "show_host_keys"
+	AcceptHostKey  Remedy = "accept_host_key"
 	ForgetHostKey  Remedy = "forget_host_key"
 	ListSchedules  Remedy = "list_schedules"
 	RemoveSchedule Remedy = "remove_schedule"

@@ -112,7 +112,7 @@ func (h *hop) openRoute(ctx context.Context) error {
 			err = jump.try(ctx, signIn)
 		}
 		if err != nil {
-			h.refusal = fault.From(err).About("jump host " + jump.link.Address.String())
+			h.refusal = fault.AtJumpHost(jump.link.Address.String(), err)
 		}
 	}
 	return h.refusal

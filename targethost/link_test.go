@@ -18,6 +18,8 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hostlink-sdk/hostlink"
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
@@ -190,6 +192,12 @@ func TestErrorsSayWhichKeyAndWhichHop(t *testing.T) {
 	_, err = targethost.Connect(t.Context(), config)
 	require.ErrorIs(t, err, targethost.ErrSignInFailed)
 	assert.Contains(t, err.Error(), "jump host "+config.Jump.Address.String()+": sign-in from hosttest: the server refused")
+
+	config.Jump.HostKeys.Pin = ""
+	_, err = targethost.Connect(t.Context(), config)
+	require.ErrorIs(t, err, knownhosts.ErrUnknown)
+	remedy, _ := fault.From(err).Suggestion()
+	assert.Equal(t, hostlink.AcceptHostKey, remedy, "a pin would go to the server behind it")
 }
 
 func TestCloseLeavesNoGoroutineAndIsNoLoss(t *testing.T) {

@@ -149,16 +149,16 @@ func (d *dialer) transport(ctx context.Context) (func(context.Context, string, s
 			return proxycmd.Start(command.Line, command.Env, d.person.overhear)
 		}, nil
 	case d.jump != nil:
-		subject := "jump host " + d.jump.dialer.address.String()
+		jump := d.jump.dialer.address.String()
 		main, err := d.jump.pool.Main(ctx)
 		if err != nil {
-			return nil, fault.From(err).About(subject)
+			return nil, fault.AtJumpHost(jump, err)
 		}
 		// Unlike a bare channel, this connection can be closed without the jump host's help.
 		return func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := tunnel.Dial(ctx, main, network, address)
 			if err != nil {
-				return nil, fault.From(err).About(subject)
+				return nil, fault.AtJumpHost(jump, err)
 			}
 			return conn, nil
 		}, nil

@@ -29,6 +29,7 @@ var remedies = map[hostlink.Remedy]string{
 	hostlink.SaveSignIn:      "hostlink signin save --intake {SERVER}",
 	hostlink.ListSignIns:     "hostlink signin list",
 	hostlink.ShowHostKeys:    "hostlink hostkey show {SERVER}",
+	hostlink.AcceptHostKey:   "hostlink hostkey accept {SERVER}",
 	hostlink.ForgetHostKey:   "hostlink hostkey forget {SERVER}",
 	hostlink.ListSchedules:   "hostlink schedule list",
 	hostlink.RemoveSchedule:  "hostlink schedule rm {NAME}",

@@ -37,6 +37,20 @@ func From(err error) *Error {
 // CodeOf returns the code that [From] finds or gives.
 func CodeOf(err error) Code { return Code(From(err).Code()) }
 
+// AtJumpHost returns err as the failure of a jump host. Its remedy would otherwise be applied to the
+// server behind that, and mend nothing.
+func AtJumpHost(address string, err error) *Error {
+	failure := From(err).About("jump host " + address)
+	switch remedy, subject := failure.Suggestion(); {
+	case remedy == hostlink.SetFingerprint && errors.Is(err, HostKeyUnknown):
+		return failure.Next("Check that fingerprint with the jump host's owner, then accept it at a terminal").
+			Suggest(hostlink.AcceptHostKey, "")
+	case remedy == hostlink.ForgetHostKey && subject == "":
+		return failure.Suggest(remedy, address)
+	}
+	return failure
+}
+
 // CheckVersion refuses, by name and version, what a later release has written.
 func CheckVersion(what string, found, newestKnown int) error {
 	if found <= newestKnown {
