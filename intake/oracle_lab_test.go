@@ -67,7 +67,7 @@ var setups = map[string]setup{
 	"CTR and SHA-512":            {sshd: "Ciphers aes192-ctr\nMACs hmac-sha2-512"},
 	"group1":                     {sshd: "KexAlgorithms diffie-hellman-group1-sha1", fails: fault.NoCommonAlgorithm, says: "KexAlgorithms +diffie-hellman-group1-sha1"},
 	"group1, turned on":          {sshd: "KexAlgorithms diffie-hellman-group1-sha1", config: "KexAlgorithms +diffie-hellman-group1-sha1", says: "turned on: diffie-hellman-group1-sha1"},
-	"group14 with SHA-1":         {sshd: "KexAlgorithms diffie-hellman-group14-sha1", fails: fault.NoCommonAlgorithm, says: "hostlink offers mlkem768x25519-sha256"},
+	"group14 with SHA-1":         {sshd: "KexAlgorithms diffie-hellman-group14-sha1", fails: fault.NoCommonAlgorithm, says: "group14-sha1, and hostlink offers mlkem768x25519-sha256"},
 	"CBC":                        {sshd: "Ciphers aes128-cbc", fails: fault.NoCommonAlgorithm, says: "it offers aes128-cbc"},
 	"CBC, turned on":             {sshd: "Ciphers aes128-cbc\nMACs hmac-sha2-256", config: "Ciphers +aes128-cbc", says: "turned on: aes128-cbc"},
 	"CBC, not needed":            {config: "Ciphers +aes128-cbc"},

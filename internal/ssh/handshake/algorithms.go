@@ -90,6 +90,13 @@ func (o *offers) restrict(signer ssh.Signer) ssh.Signer {
 	return rsaSigner{choosing, algorithms, &o.signature}
 }
 
+// listAlgorithms leaves out the names in an offer that only announce an extension, and cannot be turned on.
+func listAlgorithms(offer []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(offer), func(name string) bool {
+		return strings.HasPrefix(name, "ext-info-") || strings.HasPrefix(name, "kex-strict-")
+	}), ", ")
+}
+
 // noCommonAlgorithm names both sides' offers, and the line that would mend it.
 func (a *attempt) noCommonAlgorithm(mismatch *ssh.AlgorithmNegotiationError) error {
 	weak := ssh.InsecureAlgorithms()
@@ -102,10 +109,10 @@ func (a *attempt) noCommonAlgorithm(mismatch *ssh.AlgorithmNegotiationError) err
 	case strings.Contains(mismatch.What, "host key"):
 		option, usable = "HostKeyAlgorithms", weak.HostKeys
 	}
-	theirs := a.Credentials.masker(a.User).String(strings.Join(mismatch.RequestedAlgorithms, ", "))
+	theirs := a.Credentials.masker(a.User).String(listAlgorithms(mismatch.RequestedAlgorithms))
 	err := fault.NoCommonAlgorithm.Errorf(
 		"%s and hostlink share no %s algorithm: it offers %.600s, and hostlink offers %s%w",
-		a.Address, mismatch.What, theirs, strings.Join(mismatch.SupportedAlgorithms, ", "), silent{mismatch})
+		a.Address, mismatch.What, theirs, listAlgorithms(mismatch.SupportedAlgorithms), silent{mismatch})
 	if names := common(mismatch.RequestedAlgorithms, usable); names != nil {
 		return err.Next("Turn on one of hostlink's on the server, or accept a weak one with the line %q "+
 			"for this host in ~/.ssh/config", option+" +"+names[0])
