@@ -57,7 +57,7 @@ func findJob(c *Call, outputID string) (*job, error) {
 
 func attach(c *Call, id detach.ID) *job {
 	j := newJob(context.Background(), c, c.masker)
-	j.id, j.title = id.String(), "(detached by an earlier run)"
+	j.id, j.title = id.String(), "(a revert, or detached by an earlier run)"
 	j.recordOutput(c)
 	close(j.leftCall)
 	stdout, stderr := j.meters(func(Progress) {})
