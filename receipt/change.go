@@ -46,6 +46,8 @@ type Change struct {
 	OldMode  string `json:"old_mode,omitempty"`
 	NewMode  string `json:"new_mode,omitempty"`
 	OldOwner string `json:"old_owner,omitempty"`
+	// OldTarget is where a symbolic link led, before it was deleted or replaced.
+	OldTarget string `json:"old_target,omitempty"`
 	// Reversible says that this record and the file as it was left give the old file exactly.
 	// That was tried when the change was made.
 	Reversible bool `json:"reversible,omitempty"`

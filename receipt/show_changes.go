@@ -62,6 +62,9 @@ func (p *page) change(change Change) {
 	if change.NewSize != nil {
 		text += fmt.Sprintf(", %d B after", *change.NewSize)
 	}
+	if change.OldTarget != "" {
+		text += fmt.Sprintf(", a link to %q before", change.OldTarget)
+	}
 	if change.NewMode != "" {
 		text += ", mode " + change.OldMode + " to " + change.NewMode
 	}

@@ -74,7 +74,7 @@ func (c *Call) recordChange(change receipt.Change, old, now version) {
 		return
 	}
 	change.Path, change.From = c.given.String(change.Path), c.given.String(change.From)
-	change.Name = c.maskContent(change.Name)
+	change.Name, change.OldTarget = c.maskContent(change.Name), c.maskContent(old.Target)
 	change.OldSize, change.NewSize = old.Size, now.Size
 	if diffable(old) && diffable(now) {
 		c.addDiff(&change, old.Content, now.Content)
@@ -205,14 +205,20 @@ func wentInto(remote, base string, old version) bool {
 }
 
 func (c *Call) recordFolder(scratch fs.FS, local, remote string, copied hostfs.Copied, trail *undo.Trail) {
-	writes, room := map[string]undo.Step{}, maxLogged
+	writes, removed, room := map[string]undo.Step{}, map[string]version{}, maxLogged
 	for _, step := range trail.Steps() {
 		if step.Action == undo.Wrote {
 			writes[path.Clean(step.Name)] = step
+		} else if step.Action == undo.Removed {
+			removed[path.Clean(step.Name)] = step.Before
 		}
 	}
 	for _, name := range copied.Deleted { // first, so that the bound on the list spares them
-		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: remote, Name: name}, version{}, version{})
+		old := removed[path.Join(remote, name)]
+		if room -= len(old.Content); room < 0 {
+			old.HasContent = false
+		}
+		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: remote, Name: name}, old, version{Absent: true})
 	}
 	for _, name := range copied.Changed[:min(len(copied.Changed), maxChanges+1)] {
 		step, known := writes[path.Join(remote, name)]

@@ -77,7 +77,8 @@ func TestRecordOfEachFileTool(t *testing.T) {
 		{"host_delete", object{"path": "binary"}, "deleted binary 4 -\n@@ -1 +0,0 @@\n-new\n"},
 		{"host_put", object{"local": "site", "remote": "www", "dry_run": true}, ""},
 		{"host_put", object{"local": "site", "remote": "www", "delete": true},
-			"deleted www stale - -\ncreated www a - 4\n@@ -0,0 +1 @@\n+new\ncreated www sub/b - 2\n@@ -0,0 +1 @@\n+b\n"},
+			"deleted www stale 1 -\n@@ -1 +0,0 @@\n-x\n\\ No newline at end of file\n" +
+				"created www a - 4\n@@ -0,0 +1 @@\n+new\ncreated www sub/b - 2\n@@ -0,0 +1 @@\n+b\n"},
 		{"host_delete", object{"path": "www", "recursive": true},
 			"deleted www - -\ndeleted www a - -\ndeleted www sub/b - -\n"},
 	} {

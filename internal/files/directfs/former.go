@@ -40,6 +40,10 @@ func formerAt(ctx context.Context, sys system, name string) filesys.Former {
 	if err != nil {
 		return filesys.Former{Absent: errors.Is(err, fs.ErrNotExist)}
 	}
+	if info.Mode().Type() == fs.ModeSymlink {
+		target, _ := sys.Readlink(name) // or it stays unknown
+		return filesys.Former{Mode: info.Mode(), Target: target}
+	}
 	if !info.Mode().IsRegular() || info.Size() > filesys.MaxFormer {
 		return formerOf(info, nil)
 	}

@@ -27,6 +27,8 @@ type Former struct {
 	// Content is that file's, whole, if HasContent.
 	Content    string
 	HasContent bool
+	// Target is where a symbolic link led.
+	Target string
 	// Files are paths from a folder to what it held, and MoreFiles says that it held more.
 	Files     []string
 	MoreFiles bool

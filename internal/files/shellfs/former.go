@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
@@ -82,6 +83,8 @@ func parseFormer(former *filesys.Former, record string) {
 		if former.HasContent = int64(len(rest)) == size; former.HasContent {
 			former.Content = rest
 		}
+	case former.Mode.Type() == fs.ModeSymlink:
+		former.Target = strings.TrimSuffix(rest, "\n")
 	case former.Mode.IsDir():
 		// Only whole names are taken: masking would not know a part of a secret.
 		former.Files = strings.Split(strings.TrimPrefix(strings.TrimSuffix(rest, "\n"), "./"), "\n./")

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -58,11 +59,48 @@ func (t batchTracker) RemoveAll(ctx context.Context, dir string, names []string)
 		t.plain.trail.Drop(notKept)
 		return err
 	}
-	t.plain.removed(filesys.Join(dir, names[0]), *former)
-	for _, name := range names[1:] {
-		t.plain.trail.add(stepAt(Removed, filesys.Join(dir, name), filesys.Former{}))
+	before := archivedFiles(former.Archives, names)
+	before[0].Archives = former.Archives
+	t.plain.removed(filesys.Join(dir, names[0]), before[0])
+	for i := 1; i < len(names); i++ {
+		t.plain.trail.add(stepAt(Removed, filesys.Join(dir, names[i]), before[i]))
 	}
 	return nil
+}
+
+// archivedFiles describes, for each of names, the file or link that it was. The archives hold them in
+// that order, each under its last element. What is not found so stays unknown.
+func archivedFiles(archives []filesys.Archive, names []string) []filesys.Former {
+	files, at := make([]filesys.Former, len(names)), -1
+	for _, archive := range archives {
+		for entries := tar.NewReader(strings.NewReader(archive.Tar)); ; {
+			header, err := entries.Next()
+			if errors.Is(err, io.EOF) && archive.Tar != "" {
+				break
+			} else if err != nil {
+				return files
+			}
+			name := path.Clean(header.Name)
+			if strings.Contains(name, "/") { // in a folder that went whole
+				continue
+			}
+			if at++; at == len(names) || name != path.Base(names[at]) {
+				return files
+			}
+			if header.Typeflag == tar.TypeSymlink {
+				files[at].Target = header.Linkname
+			}
+			if header.Typeflag != tar.TypeReg || header.Size > filesys.MaxFormer {
+				continue
+			}
+			data, err := io.ReadAll(entries)
+			files[at] = filesys.Former{
+				Mode: header.FileInfo().Mode(), Owner: fmt.Sprintf("%d:%d", header.Uid, header.Gid),
+				Size: &header.Size, Content: string(data), HasContent: err == nil,
+			}
+		}
+	}
+	return files
 }
 
 func (t batchTracker) Unpack(

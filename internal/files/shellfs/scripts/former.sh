@@ -12,7 +12,7 @@ former() {
 		echo "$described"
 		bytes=${described##* }
 		if [ -L "$p" ]; then
-			:
+			readlink "$p"
 		elif [ -f "$p" ]; then
 			# The files of /proc state no size, and are not read.
 			[ "$bytes" = 0 ] || [ "$bytes" -gt "$most" ] || { is_input "$p" && head -c "$bytes"; } <"$p"
