@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -106,7 +107,7 @@ func (f *Follower) readFrames(frames *bufio.Reader, caughtUp func(State)) error 
 		case len(words) == 3 && f.streams[words[0]] != nil:
 			offset, offsetErr := strconv.ParseInt(words[1], 10, 64)
 			size, sizeErr := strconv.ParseInt(words[2], 10, 64)
-			if offsetErr != nil || sizeErr != nil || offset < 0 {
+			if offsetErr != nil || sizeErr != nil || offset < 0 || size > math.MaxInt64-offset {
 				return errGarbled
 			}
 			if _, err := io.CopyN(&frame{f, f.streams[words[0]], offset}, frames, size); err != nil {
