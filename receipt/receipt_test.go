@@ -373,6 +373,12 @@ func FuzzShow(f *testing.F) {
 		}
 		var page bytes.Buffer
 		_ = receipt.Show(&page, dir) // most inputs are refused, some after part of a page
+		_ = receipt.ShowChanges(&page, dir)
+		if timeline, err := receipt.ReadTimeline(dir); err == nil {
+			for call, err := range timeline.Newest(receipt.Filter{Host: "a", Before: 9}) {
+				assert.True(t, err != nil || call.Seq < 9, "call %d is past the page", call.Seq)
+			}
+		}
 		assert.NotContains(t, page.String(), "\x1b")
 	})
 }

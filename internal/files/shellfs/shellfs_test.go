@@ -50,3 +50,19 @@ func TestALaneThatEndsAtItsLastRequestHasSucceeded(t *testing.T) {
 	close(c.input.open)
 	require.NoError(t, (&lane{call: c}).finish(0, strings.NewReader(""), io.Discard))
 }
+
+func FuzzParseFormer(f *testing.F) {
+	f.Add("81a4 0:0 3\nab\n")
+	f.Add("41ed 0:0 4096\n./a\n./b\n")
+	f.Add("absent 2\n")
+	f.Fuzz(func(t *testing.T, record string) {
+		var former filesys.Former
+		if parseFormer(&former, record); former.HasContent {
+			require.Len(t, former.Content, int(*former.Size), "an undo would write a part of a file")
+			require.True(t, strings.HasSuffix(record, "\n"+former.Content) || former.Content == "")
+		}
+		for _, name := range former.Files {
+			require.Contains(t, record, name)
+		}
+	})
+}

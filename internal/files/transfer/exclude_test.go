@@ -39,3 +39,18 @@ func TestExclusions(t *testing.T) {
 		require.ErrorIs(t, err, fault.BadArguments, pattern)
 	}
 }
+
+func FuzzExclusions(f *testing.F) {
+	f.Add("**/[!a-c]?*.log", "x/d1.log")
+	f.Add("/a (b)/***", "a (b)")
+	f.Fuzz(func(t *testing.T, pattern, name string) {
+		parsed, err := parseExclusions([]string{pattern})
+		if err != nil {
+			require.ErrorIs(t, err, fault.BadArguments)
+			return
+		}
+		if matched := parsed.match(name, false); !strings.ContainsAny(pattern+name, "*?[/\uFFFD") {
+			require.Equal(t, name == pattern, matched, "a plain name stands for itself alone")
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,6 +79,21 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, out string) {
 		if host, err := reader("/home").parse(out, "box"); err == nil {
 			require.NotEmpty(t, host.Name)
+		}
+	})
+}
+
+func FuzzProxyCommand(f *testing.F) {
+	f.Add(`ssh -q -l me -p 2222 -W "[%h]:%p" bastion`, "box")
+	f.Add("nc %h %p", "$(id)")
+	f.Fuzz(func(t *testing.T, line, host string) {
+		const shellActsOn = "$`\\\"';&|<>() \t\n*?~"
+		if _, err := proxyCommand("nc %h", map[string]string{"%h": host}); err == nil {
+			require.False(t, strings.ContainsAny(host, shellActsOn))
+		}
+		filled, err := proxyCommand(line, map[string]string{"%h": host, "%p": "22", "%%": "%"})
+		if jump, ok := asJump(filled, host, "22"); ok && err == nil {
+			require.False(t, strings.ContainsAny(jump, shellActsOn), jump)
 		}
 	})
 }
