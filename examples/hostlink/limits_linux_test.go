@@ -47,6 +47,18 @@ func TestMCPOutlivesEachLimitUnderAMemoryCap(t *testing.T) {
 	agent.call("host_write", toolArgs{"path": "f", "content": strings.Repeat("x", tools.MaxArguments-100)})
 	refused("too_large", "host_write", toolArgs{"path": "f", "content": strings.Repeat("x", tools.MaxArguments)})
 	refused("bad_arguments", "host_run", toolArgs{"command": "true", "timeout_seconds": 24*60*60 + 1})
+	large := strings.Repeat("(", tools.MaxArguments/2)
+	edits := slices.Repeat([]toolArgs{{"old": "x", "new": "y"}}, 101)
+	refused("too_large", "host_edit", toolArgs{"path": "f", "edits": edits})
+	refused("too_large", "host_edit", toolArgs{"path": "f", "old": "x", "new": large, "all": true})
+	refused("too_large", "host_get", toolArgs{"remote": ".", "local": "got", "exclude": slices.Repeat([]string{"a"}, 201)})
+	refused("bad_arguments", "host_get", toolArgs{"remote": ".", "local": "got", "exclude": []string{large}})
+	refused("too_large", "host_run", toolArgs{"command": "true", "hosts": slices.Repeat([]string{"*"}, 10_001)})
+	refused("bad_arguments", "host_run", toolArgs{"command": "true", "user": large})
+	refused("too_large", "host_shell_open", toolArgs{"command": large})
+	job := agent.call("host_run", toolArgs{"command": "true", "background": true}).OutputID
+	refused("too_large", "host_output", toolArgs{"output_id": job, "match": large})
+	refused("too_large", "host_output", toolArgs{"output_id": job, "wait_for": large})
 	for range 8 {
 		agent.call("host_shell_open", nil)
 	}

@@ -54,7 +54,13 @@ func fileRequests() []request {
 }
 
 func allRequests() []request {
-	return append(fileRequests(), request{"host_run", args{"command": "cat d/f"}}, request{"host_shell_open", nil})
+	return append(fileRequests(),
+		request{"host_run", args{"command": "cat d/f"}},
+		request{"host_run", args{"command": "true", "detach": true}},
+		request{"host_output", args{"output_id": "job-abcd2345"}},
+		request{"host_write", args{"path": "w", "content": content, "check": "true"}},
+		request{"host_shell_open", nil},
+	)
 }
 
 // against starts a lazy run, so that even the greeting is met through a tool.
@@ -170,7 +176,10 @@ func TestAServerThatFloods(t *testing.T) {
 		requests []request
 	}
 	ctx, files := capHeap(t), fileRequests()
-	few := []request{{"host_shell_open", nil}, {"host_run", args{"command": "true"}}, files[0], files[2]}
+	few := []request{
+		{"host_shell_open", nil}, {"host_run", args{"command": "true"}}, files[0], files[2],
+		{"host_run", args{"command": "true", "detach": true}}, {"host_output", args{"output_id": "job-abcd2345"}},
+	}
 	together(t, map[string]flood{
 		"at the login":     {hosttest.Options{ForcedCommand: "exec yes"}, few},
 		"with no line end": {hosttest.Options{ForcedCommand: "exec cat /dev/zero >&2"}, few},

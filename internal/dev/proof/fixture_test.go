@@ -52,6 +52,7 @@ type reply struct {
 	Binary                         []byte `json:"content_base64"`
 	OutputID                       string `json:"output_id"`
 	NextOffset                     *int   `json:"next_offset"`
+	Change                         json.RawMessage
 	Running, Truncated             bool
 	TimedOut                       bool `json:"timed_out"`
 	Entries                        []struct{ Name string }

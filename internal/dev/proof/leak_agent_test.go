@@ -57,7 +57,7 @@ func newAgent(t *testing.T, web site, stream uint64) *agent {
 	}
 	files := serve(t, hosttest.Options{SFTPOnly: true})
 	a.homes = map[string]string{"web": web.home, "files": files.Dir()}
-	a.database = a.word(10) + "/%=" + a.word(10)
+	a.database = a.word(10) + `/%='\` + a.word(10)
 	if web.lockKey {
 		lock(t, &a.web.signIn.Keys[0], web.key, a.word(10)+" "+a.word(10))
 	}

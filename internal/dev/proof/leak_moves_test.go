@@ -43,6 +43,10 @@ func moves() []move {
 		{"a weak password", 2, (*agent).meetAWeakPassword},
 		{"a found secret", 3, (*agent).meetAFoundSecret},
 		{"a shell", 2, (*agent).useAShell},
+		{"a detached job", 1, (*agent).detach},
+		{"a search", 1, (*agent).searchAJob},
+		{"several hosts", 1, (*agent).runOnAll},
+		{"lines of a file", 2, (*agent).readLines},
 		{"a screen", 2, (*agent).lookAtAScreen},
 	}
 }
@@ -139,6 +143,31 @@ func (a *agent) follow(id string) {
 		at = r.NextOffset
 	}
 	a.search("joined pages", joined.String())
+}
+
+// detach leaves the output on the server, from where it comes in frames.
+func (a *agent) detach() {
+	id := a.call("host_run", args{"host": "web", "command": a.inTwo("sleep 0.07"), "detach": true}).OutputID
+	a.call("host_output", args{"output_id": id, "until_exit": true})
+	a.follow(id)
+}
+
+func (a *agent) searchAJob() {
+	id := a.job(a.inTwo(":") + "; cat f >&2")
+	a.call("host_output", args{"output_id": id, "until_exit": true, "tail_lines": 1 + a.rand.IntN(3)})
+	a.call("host_output", args{"output_id": id, "match": pick(a, ".", "<", "[a-m]$")})
+}
+
+// runOnAll has one host print and the other refuse.
+func (a *agent) runOnAll() {
+	a.call("host_run", args{"hosts": []string{"*"}, "command": a.inTwo(":"), "sudo": a.sudo, "max_bytes": 256 + a.rand.IntN(256)})
+	a.made++ // each host logs it
+}
+
+func (a *agent) readLines() {
+	host := a.anyHost()
+	a.plant(host, filler+a.sample()+"\n"+filler)
+	a.call("host_read", args{"host": host, "path": "f", "line": pick(a, 2, 3, -2, -3), "lines": 1 + a.rand.IntN(2)})
 }
 
 func (a *agent) stopInside() {
@@ -273,6 +302,7 @@ func (a *agent) useAStandIn() {
 	a.call("host_stop", args{"output_id": id})
 	a.call("host_write", args{"host": "web", "path": "f", "content": "[secret:db]"})
 	a.call("host_run", args{"host": "web", "command": "base64 f; od -c; set -x; : $DB", "stdin": "[secret:db]", "env": args{"DB": "[secret:db]"}})
+	a.call("host_run", args{"host": "web", "command": "set", "stdin": "[secret:db]", "env": args{"DB": "[secret:db]"}})
 }
 
 func (a *agent) useAShell() {

@@ -69,6 +69,8 @@ func work(t *testing.T, run *runner.Run, dir string, round int) (made int) {
 	do("host_put", args{"host": "files", "local": dir, "remote": dir + "/g"})
 	do("host_move", args{"host": "files", "path": dir + "/g", "to": dir + "/f"})
 	do("host_delete", args{"host": "files", "path": dir, "recursive": true})
+	do("host_undo", args{"change": do("host_edit", args{"host": "web", "path": dir + "/f", "old": "first", "new": "last"}).Change})
+	do("host_run", args{"hosts": []string{"*"}, "command": "cat", "stdin": content})
 	do("host_list", nil)
 	for range 4 {
 		assert.Equal(t, dir, do("host_run", args{"host": "web", "command": "printf " + dir}).Stdout)
@@ -79,8 +81,14 @@ func work(t *testing.T, run *runner.Run, dir string, round int) (made int) {
 		do("host_stop", args{"output_id": job})
 		shell := do("host_shell_open", args{"host": "web"}).Shell
 		do("host_shell_send", args{"shell": shell, "text": "sleep 600 &\n"})
-		do("host_shell_read", args{"shell": shell})
+		do("host_shell_read", args{"shell": shell, "screen": true})
 		do("host_shell_close", args{"shell": shell})
+		do("host_write", args{"host": "web", "path": dir + "/f", "content": content, "check": "true"})
+	}
+	if round%16 == 0 {
+		job := do("host_run", args{"host": "web", "command": "echo; sleep 600", "detach": true}).OutputID
+		do("host_output", args{"output_id": job})
+		do("host_stop", args{"output_id": job})
 	}
 	return made
 }
@@ -97,6 +105,9 @@ func TestCallsLeaveUsageFlat(t *testing.T) {
 	testkit.Slow(t)
 	server := serve(t, hosttest.Options{})
 	config := twoHosts(t, server.Config())
+	first := start(t, config) // builds the tables that a process keeps for good
+	work(t, first, "first", 1)
+	require.NoError(t, first.Close())
 	idle := measure(server)
 	run, dirs := start(t, config), []string{"a", "b", "c"}
 	load := func(each int) {
