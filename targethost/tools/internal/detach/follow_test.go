@@ -29,7 +29,8 @@ func FuzzReadFrames(f *testing.F) {
 		first := []tally{stdout, stderr}
 		require.LessOrEqual(t, stdout.written+stderr.written, int64(len(frames)))
 		read()
-		require.Equal(t, first, []tally{stdout, stderr}, "each byte is copied once")
+		second := []tally{stdout, stderr}
+		require.Equal(t, first, second, "each byte is copied once")
 	})
 }
 
