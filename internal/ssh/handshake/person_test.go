@@ -27,12 +27,15 @@ func signInWithSecondStep(t *testing.T, step func(ask ssh.KeyboardInteractiveCha
 	t.Helper()
 	key, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	require.NoError(t, err)
-	second := func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+	var second ssh.ServerAuthCallbacks
+	second.KeyboardInteractiveCallback = func(
+		_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge,
+	) (*ssh.Permissions, error) {
 		step(ask)
 		return &ssh.Permissions{}, nil
 	}
 	server := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
-		return nil, &ssh.PartialSuccessError{Next: ssh.ServerAuthCallbacks{KeyboardInteractiveCallback: second}}
+		return nil, &ssh.PartialSuccessError{Next: second}
 	}}
 	server.AddHostKey(key)
 
