@@ -39,7 +39,7 @@ func TestAHostKeyAndAWriteAreApprovedInsideTheClient(t *testing.T) {
 	agent := s.connect("mcp", "--intake", "tester@box.test", "--host-password", "BOX_PW", "--ask", "write")
 	agent.call("host_write", toolArgs{"path": "motd", "content": "hello\n"})
 	pin := s.servers["box"].Config().HostKeys.Pin
-	assert.Contains(t, <-asked, pin)
+	assert.Contains(t, <-asked, "hostkey accept on server\nTrust ssh-ed25519 "+pin)
 	assert.Contains(t, <-asked, "+hello")
 	assert.FileExists(t, s.servers["box"].Dir()+"/motd")
 	assert.Contains(t, s.succeed("hostkey", "show", "box.test"), pin)
@@ -63,7 +63,8 @@ func TestWatchAnswersTheUsersOwnRunAndItsTerminalDoesNot(t *testing.T) {
 	watch.answer(`Allow this call`, "call")
 	assert.Contains(t, <-done, `42\n`)
 	assert.Equal(t, "42\n", agent.call("host_run", sum).Stdout)
-	assert.Contains(t, s.succeed("approvals", "standing"), `this exact host_run call on server: {"command":"echo $((6*7))"}`)
+	assert.Contains(t, s.succeed("approvals", "standing"),
+		`this exact host_run call on server: {"command":"echo $((6*7))"}`)
 	assert.Equal(t, "Withdrawn.\n", s.succeed("approvals", "withdraw", id))
 
 	done = agent.meanwhile(sum)
@@ -129,7 +130,8 @@ func TestWatchAnswersAGatewaysRun(t *testing.T) {
 
 	done = agent.meanwhile(toolArgs{"command": "touch three"})
 	id = watch.expect(pendingID)
-	assert.Regexp(t, `^Allowed until .*withdraw `+id, s.succeed("approvals", "allow", id, "--for", "1h", "--class", "--sudo"))
+	assert.Regexp(t, `^Allowed until .*withdraw `+id,
+		s.succeed("approvals", "allow", id, "--for", "1h", "--class", "--sudo"))
 	assert.NotContains(t, <-done, "approval")
 	assert.Contains(t, s.succeed("approvals", "standing"), "also under sudo")
 	s.succeed("runs", "stop", run.ID)

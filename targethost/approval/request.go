@@ -92,8 +92,12 @@ func (r Request) String() string {
 // Compact is [Request.String] for a dialog that may show only the first lines, and only
 // their start. The call comes early, and no intent can push it out of sight.
 func (r Request) Compact() string {
+	what := r.Tool
+	if r.Class != "" || r.Sudo { // a question about a host key has neither
+		what += " (" + r.classText() + ")"
+	}
 	return r.show(
-		field{"", fmt.Sprintf("%s (%s) on %s", r.Tool, r.classText(), r.Host)},
+		field{"", what + " on " + r.Host},
 		field{"", r.callWithoutIntent()},
 		field{"secret: ", r.Found},
 		field{"intent: ", r.Intent},

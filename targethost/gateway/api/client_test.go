@@ -72,8 +72,9 @@ func TestTokenGoesToItsGatewayAlone(t *testing.T) {
 
 func TestARunsMCPAddressNamesItsGateway(t *testing.T) {
 	for address, want := range map[string]string{
-		"https://gateway.test/mcp": "https://gateway.test/v1", "https://gateway.test/a/mcp/": "https://gateway.test/a/v1",
-		"https://mcp": "https://mcp/v1",
+		"https://gateway.test/mcp":    "https://gateway.test/v1",
+		"https://gateway.test/a/mcp/": "https://gateway.test/a/v1",
+		"https://mcp":                 "https://mcp/v1",
 	} {
 		client, err := api.NewClient(api.Endpoint{Address: address})
 		require.NoError(t, err)
