@@ -207,9 +207,10 @@ func wentInto(remote, base string, old version) bool {
 func (c *Call) recordFolder(scratch fs.FS, local, remote string, copied hostfs.Copied, trail *undo.Trail) {
 	writes, removed, room := map[string]undo.Step{}, map[string]version{}, maxLogged
 	for _, step := range trail.Steps() {
-		if step.Action == undo.Wrote {
+		switch step.Action {
+		case undo.Wrote:
 			writes[path.Clean(step.Name)] = step
-		} else if step.Action == undo.Removed {
+		case undo.Removed:
 			removed[path.Clean(step.Name)] = step.Before
 		}
 	}
