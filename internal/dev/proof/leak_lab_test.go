@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -70,13 +69,14 @@ func labSite(t *testing.T, accounts *sync.Mutex, port uint16, sudoDefaults strin
 		return lab.Root(t, commands)
 	}
 	t.Cleanup(func() { asRoot(fmt.Sprintf("rm -rf %s /etc/sudoers.d/%s; userdel -f %[2]s", home, name)) })
-	uid, err := strconv.Atoi(strings.TrimSpace(asRoot(fmt.Sprintf(`useradd -M -d %s -s /bin/bash %s; chpasswd <%s
-		printf '%%s\n' '%[2]s ALL=(ALL) ALL' 'Defaults:%[2]s %[4]s' >/etc/sudoers.d/%[2]s; id -u %[2]s`, home, name, passwordFile, sudoDefaults))))
+	var uid, gid int
+	_, err = fmt.Sscan(asRoot(fmt.Sprintf(`useradd -M -d %s -s /bin/bash %s; chpasswd <%s
+		printf '%%s\n' '%[2]s ALL=(ALL) ALL' 'Defaults:%[2]s %[4]s' >/etc/sudoers.d/%[2]s; id -u %[2]s; id -g %[2]s`, home, name, passwordFile, sudoDefaults)), &uid, &gid)
 	require.NoError(t, err)
 
 	s := site{
 		link: lab.Config(t, lab.Host{Account: name, Port: port}), signIn: targethost.SignIn{Keys: make([]targethost.Key, 1)},
-		key: key, lockKey: true, home: home, hasSudo: true, uid: uid,
+		key: key, lockKey: true, home: home, hasSudo: true, uid: uid, gid: gid,
 		processes: func(file string) string { return lab.Root(t, "cat /proc/[0-9]*/"+file+" || true") }, // some end meanwhile
 	}
 	s.signIn.SudoPassword = mask.NewSecret(s.signIn.SudoPassword.Name, password)

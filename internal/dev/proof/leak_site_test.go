@@ -34,8 +34,8 @@ type site struct {
 	lockKey   bool // the run gets the key under a passphrase
 	maskFound bool
 	home      string // the test can write there
-	hasSudo   bool   // then the test is root, and the account has uid
-	uid       int
+	hasSudo   bool   // then the test is root, and the account has uid and gid
+	uid, gid  int
 	// processes returns the file cmdline or environ of each of the server's processes.
 	processes func(file string) string
 }
@@ -86,7 +86,7 @@ func awkwardPassword() string {
 func (s site) own(t *testing.T) {
 	t.Helper()
 	require.NoError(t, filepath.WalkDir(s.home, func(path string, _ fs.DirEntry, _ error) error {
-		return os.Lchown(path, s.uid, -1)
+		return os.Lchown(path, s.uid, s.gid)
 	}))
 }
 
