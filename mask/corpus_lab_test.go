@@ -14,6 +14,7 @@ import (
 func TestLabFewFalseFindsInEtc(t *testing.T) {
 	copied := t.TempDir() // the server shares this machine's /tmp
 	lab.Root(t, "cp -r /etc "+copied)
+	lab.Root(t, "rm -f "+copied+"/etc/chromium.d/apikeys") // Debian's real keys, which are rightly found
 	finds, lines := falseFinds(t, copied)
 	t.Logf("%d finds in %d lines:\n%s", len(finds), lines, strings.Join(finds, "\n"))
 	assert.LessOrEqual(t, len(finds), lines/10_000)
