@@ -3,7 +3,6 @@ package approval
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -66,17 +65,17 @@ type Program struct {
 // input as JSON. HOSTLINK_APPROVAL_ID, _HOST, _TOOL, _CLASS and _URL are in its
 // environment. cardURL may be empty. What it prints is dropped, and answers nothing.
 func (p Program) Tell(ctx context.Context, pending Pending, cardURL string) error {
-	input, err := json.Marshal(struct {
+	input, err := visible.JSON(struct {
 		Pending
 		URL string `json:"url,omitempty"`
-	}{pending, cardURL})
+	}{pending, cardURL}, "")
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, p.Path)
-	cmd.Stdin, cmd.WaitDelay, cmd.Env = bytes.NewReader(append(input, '\n')), time.Second, slices.Clone(p.Env)
+	cmd.Stdin, cmd.WaitDelay, cmd.Env = bytes.NewReader(input), time.Second, slices.Clone(p.Env)
 	for name, value := range map[string]string{
 		"ID": pending.ID, "HOST": pending.Host, "TOOL": pending.Tool, "CLASS": string(pending.Class), "URL": cardURL,
 	} {
