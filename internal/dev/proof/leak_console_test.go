@@ -10,12 +10,22 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/intake"
+	"github.com/hostlink-sdk/hostlink/mask"
+	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/console"
+	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
+	"github.com/hostlink-sdk/hostlink/targethost/runner"
+	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
 // oneRun is the folder of the only run that a console has.
@@ -32,22 +42,31 @@ var (
 	htmlTag  = regexp.MustCompile(`<[^>]*>`)
 )
 
-// searchConsole searches the pages of the run as a person sees it: without the markup,
-// and with the pieces of each replay joined.
-func (a *agent) searchConsole() {
+// enterConsole returns what gets a page for a person with that access.
+func enterConsole(t *testing.T, access console.Access) (get func(path string) string) {
+	t.Helper()
 	pages, entry := console.New(console.Config{}), httptest.NewRecorder()
-	link := pages.Link(console.Access{Runs: oneRun(a.run.Dir())})
-	pages.ServeHTTP(entry, httptest.NewRequest(http.MethodGet, "http://localhost"+link, nil))
+	pages.ServeHTTP(entry, httptest.NewRequest(http.MethodGet, "http://localhost"+pages.Link(access), nil))
 	cookie, err := http.ParseSetCookie(entry.Header().Get("Set-Cookie"))
-	require.NoError(a.t, err)
-	get := func(path string) string {
+	require.NoError(t, err)
+	return func(path string) string {
 		request := httptest.NewRequest(http.MethodGet, "http://localhost"+cookie.Path+path, nil)
 		request.AddCookie(cookie)
 		response := httptest.NewRecorder()
 		pages.ServeHTTP(response, request)
-		require.Equal(a.t, http.StatusOK, response.Code, path)
+		assert.Equal(t, http.StatusOK, response.Code, path)
 		return response.Body.String()
 	}
+}
+
+func withoutMarkup(page string) string {
+	return html.UnescapeString(htmlTag.ReplaceAllString(page, ""))
+}
+
+// searchConsole searches the pages of the run as a person sees it: without the markup,
+// and with the pieces of each replay joined.
+func (a *agent) searchConsole() {
+	get := enterConsole(a.t, console.Access{Runs: oneRun(a.run.Dir())})
 
 	const mostPages = 1000 // each reads the whole log, so a long run has only its newest calls opened
 	seen := map[string]bool{}
@@ -60,7 +79,7 @@ func (a *agent) searchConsole() {
 			a.searchReplay(func(from int64) string { return get(fmt.Sprint(path, "?from=", from)) })
 		default:
 			page := get(path)
-			a.search("a page", html.UnescapeString(htmlTag.ReplaceAllString(page, "")))
+			a.search("a page", withoutMarkup(page))
 			for _, link := range pageLink.FindAllStringSubmatch(page, -1) {
 				next = append(next, html.UnescapeString(link[1]))
 			}
@@ -90,4 +109,42 @@ func (a *agent) searchReplay(get func(from int64) string) {
 		from, more = batch.Next, batch.More
 	}
 	a.search("a replay", shown.String())
+}
+
+func TestNoSecretLeaksOntoACard(t *testing.T) {
+	t.Parallel()
+	const untold = "Zq8vK2mXw7RtB4nLp9Yc"
+	server, queue := serve(t, hosttest.Options{}), new(approval.Queue)
+	password, database := awkwardPassword(), "Hj3dW9sQe5/%=Tu6aF1gNo"
+	link, signIn := server.Config(), server.SignIn()
+	signIn.SudoPassword = mask.NewSecret("", password)
+	link.SignIn = signIn
+	run := start(t, runner.Config{
+		Dir: t.TempDir(), Answers: intake.Answers{{ID: "web", Link: link}},
+		StandIns: []tools.StandIn{{Secret: mask.NewSecret("db", database), Hosts: []string{"web"}}},
+		Approval: approval.Policy{Ask: approval.AskWrite, Approver: queue},
+	})
+	get := enterConsole(t, console.Access{Approvals: console.QueueApprovals(queue, nil)})
+	cards := make(chan string, 1)
+	defer queue.Relay(func(_ context.Context, pending approval.Pending) {
+		cards <- withoutMarkup(get("approvals"))
+		assert.NoError(t, queue.Answer(pending.ID, approval.Answer{Allow: true}))
+	})()
+
+	for _, secret := range []string{password, database, untold} {
+		searcher, meant := oracle{}, secret == untold // which shows that each card can fail
+		searcher.learn(secret)
+		for tool, arguments := range map[string]args{
+			"host_edit":  {"path": "conf", "old": "port 1", "new": "port 2"},
+			"host_write": {"path": "conf", "content": "port 3 [secret:db]\n"},
+			"host_run":   {"command": "touch made # " + secret, "intent": secret},
+		} {
+			content := fmt.Sprintf("before %s\nport 1 %[1]s\n%[1]s after\n", secret)
+			require.NoError(t, os.WriteFile(filepath.Join(server.Dir(), "conf"), []byte(content), 0o600))
+			require.NoError(t, call(t.Context(), run, tool, arguments).err, tool)
+			require.Len(t, cards, 1, tool)
+			card := <-cards
+			assert.Equal(t, meant, searcher.find(card) != "", "%s:\n%s", tool, card)
+		}
+	}
 }
