@@ -89,6 +89,7 @@ func TestTheConsoleAllowsAnMCPClientsWriteAndStopsItsRun(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "hello\n", string(written))
 
+	w.find(run, "a.txt · for the approver.*>no file yet<")
 	w.press(run, "Live", "stop")
 	w.find(run+"/verdict", "Intact") // though its folder is not under hostlink's home
 	assert.Equal(t, receipt.Complete, s.receipt().State)

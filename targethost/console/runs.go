@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +67,9 @@ func readRun(run Run) (runView, error) {
 // Path returns that of the run's page.
 func (r Run) Path() string { return "runs/" + url.PathEscape(r.ID) }
 
+// Name is what the command line calls the run: the name of its folder.
+func (r runView) Name() string { return filepath.Base(r.Dir) }
+
 // Title is the run's label, or else its servers.
 func (r runView) Title() string {
 	switch {
@@ -101,7 +105,7 @@ func (r runView) Status() badge {
 
 // matches reports whether one of the run's hosts or calls has text, and sets Found and Latest.
 func (r *runView) matches(text string) bool {
-	names := []string{r.ID, r.Label}
+	names := []string{r.ID, r.Label, r.Name()}
 	for _, host := range r.Hosts {
 		names = append(names, host.ID, host.Account+"@"+host.Server, host.Address)
 	}

@@ -162,7 +162,10 @@ type callView struct {
 
 // Gist is the start of what the call was about.
 func (c callView) Gist() string {
-	return gist(cmp.Or(c.Command, strings.TrimSpace(c.Path+" "+c.Detail)))
+	if c.Command == "" && c.Path != "" && c.Detail != "" {
+		return gist(c.Path + " · " + c.Detail)
+	}
+	return gist(cmp.Or(c.Command, c.Path, c.Detail))
 }
 
 func gist(text string) string {
@@ -189,6 +192,8 @@ func (c callView) Status() badge {
 		return badge{"denied", "warn"}
 	case c.Error == string(fault.ApprovalPending):
 		return badge{"kept waiting", "neutral"}
+	case c.Error == string(fault.NotFound) && strings.HasPrefix(c.Detail, "for the approver"): // of a new file
+		return badge{"no file yet", "neutral"}
 	case c.Error != "":
 		return badge{strings.ReplaceAll(c.Error, "_", " "), "bad"}
 	case c.Stopped != "":
