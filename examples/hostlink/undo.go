@@ -83,7 +83,7 @@ func takeBack(ctx context.Context, changes *undo.Undo, run *runner.Run, person i
 	err = plan.Apply(ctx)
 	done := 0
 	for i, step := range plan.Steps {
-		if step.Done {
+		if step.Done && !step.OwnerLost {
 			done++
 		}
 		if step.OwnerLost {

@@ -47,7 +47,7 @@ func aPersonUndoesARun(t *testing.T, s *stage) {
 
 	// An account may delete a file that it could not have made.
 	s.succeed(s.inLab("call", "admin", lab.OpenSSH, "host_delete", `{"path":"`+dir+`/menu"}`)...)
-	out := s.atTerminal(s.inLab("undo", "admin", lab.OpenSSH, "--yes", "--run-dir", "undone", "run")...).ends(0)
+	out := s.atTerminal(s.inLab("undo", "admin", lab.OpenSSH, "--yes", "--run-dir", "undone", "run")...).ends(1)
 	assert.Contains(t, out, "only root can give it back its owner 0:0 and mode 0644")
 	assert.Equal(t, "admin 644\ncaf\xe9 au lait\n", lab.Root(t, "cd "+dir+"; stat -c '%U %a' menu; cat menu"))
 }

@@ -62,9 +62,9 @@ func (s store) CheckWith(check func(context.Context) error) hostfs.Files {
 }
 
 // reach is the [undo.Reach] of s.
-func (s store) reach(ctx context.Context, prefix string, work func(context.Context, filesys.Backend) error) error {
+func (s store) reach(ctx context.Context, prefix string, work undo.Work) error {
 	s.prefix = prefix
-	return s.do(ctx, func(ctx context.Context, _ *filesys.Operation, b filesys.Backend) error { return work(ctx, b) })
+	return s.do(ctx, work)
 }
 
 // do checks paths, and runs work as one operation.
@@ -79,7 +79,7 @@ func (s store) do(
 	}
 	return filesys.Do(ctx, s.prefix, func(ctx context.Context, op *filesys.Operation) error {
 		return s.route.try(ctx, func(driver filesys.Driver) error {
-			return work(ctx, op, undo.Track(ctx, driver(op), s.reach))
+			return work(ctx, op, undo.Track(ctx, op, driver(op), s.reach))
 		})
 	})
 }

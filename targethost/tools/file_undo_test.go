@@ -133,6 +133,7 @@ func TestUndoLeavesAllIfAFileHasChangedSince(t *testing.T) {
 		{"host_move", object{"path": "w/binary", "to": "w/moved"}, "moved"},
 		{"host_move", object{"path": "w/conf", "to": "w/conf2"}, "conf"},
 		{"host_put", object{"local": "site", "remote": "w/www"}, "www/a"},
+		{"host_move", object{"path": "w/www", "to": "w/www2"}, "www2/stale/new"},
 	} {
 		r.call(step.tool, step.args)
 		placeFile(t, top, step.meddled, "y")

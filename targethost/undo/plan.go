@@ -46,7 +46,7 @@ func (p *Plan) planHost(ctx context.Context, id string, steps []Step) (err error
 	if p.hosts[id], err = sameServer(ctx, p.run, was); err != nil {
 		return err
 	}
-	return rehearse(steps, p.reader(ctx, p.hosts[id]))
+	return rehearse(steps, p.undo.ended, p.reader(ctx, p.hosts[id]))
 }
 
 // reader returns a function that looks at each of a host's files once.

@@ -6,16 +6,20 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostlink-sdk/hostlink/receipt"
 )
 
+// clockSkew is how far a server's clock may be ahead.
+const clockSkew = time.Minute
+
 // rehearse gives each of one host's steps the obstacle that it would meet. A file goes all the way
 // back or stays: a state in between may never have been meant to last.
-func rehearse(steps []Step, read func(name string, sudo bool) (file, error)) error {
+func rehearse(steps []Step, ended time.Time, read func(name string, sudo bool) (file, error)) error {
 	for again := true; again; {
 		again = false
-		r := rehearsal{read: read, files: map[string]*entry{}}
+		r := rehearsal{ended: ended, read: read, files: map[string]*entry{}}
 		for i := range steps {
 			step := &steps[i]
 			if step.Obstacle == nil {
@@ -34,6 +38,7 @@ func rehearse(steps []Step, read func(name string, sudo bool) (file, error)) err
 
 // A rehearsal takes steps in memory.
 type rehearsal struct {
+	ended time.Time                                  // the finished run
 	read  func(name string, sudo bool) (file, error) // from the server
 	files map[string]*entry                          // by clean path
 	moves []move                                     // so far
@@ -70,6 +75,10 @@ func (r *rehearsal) take(step *Step) error {
 		if e, old = r.underAnotherName(step, e); e == nil {
 			return err
 		}
+	}
+	// A placeholder fits any value, so only the file's time tells of a secret that has been replaced.
+	if step.discardsMasked() && e.atFirst.written > r.ended.Add(clockSkew).Unix() {
+		return errMayBeRotated
 	}
 	e.now, e.taken, r.files[path.Clean(step.Path)] = old, append(e.taken, step), e
 	return nil

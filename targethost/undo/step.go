@@ -21,7 +21,7 @@ import (
 var (
 	ErrNotRecorded = errors.New("the receipt has no diff for it")
 	ErrMasked      = errors.New("the receipt masks a secret that this would take")
-	ErrUncertain   = errors.New("the call was cut off, and may have changed it")
+	ErrUncertain   = errors.New("the call did not finish, and may have changed it")
 	ErrTied        = errors.New("another change to that file cannot be undone")
 )
 
@@ -29,6 +29,8 @@ var (
 const ErrChanged = hostfs.ErrChanged
 
 var errChanged error = ErrChanged.Errorf("it has changed since, or is undone already")
+
+var errMayBeRotated error = ErrChanged.Errorf("it was written after the run, and a secret in it may be a new one")
 
 const actionRestore, actionDelete, actionMove = "restore", "delete", "move back"
 
@@ -99,6 +101,8 @@ func gapIn(call receipt.Call) error {
 	switch {
 	case (writes || uploads) && slices.Contains([]string{receipt.Unfinished, "link_lost", "cancelled"}, call.Error):
 		return ErrUncertain
+	case call.Tool == "host_delete" && call.Detail == "recursive" && call.Error == string(hostfs.ErrPermissionDenied):
+		return ErrUncertain // all else in the folder may be gone
 	case call.MoreChanges, len(call.Changes) == 0 && (writes && call.Error == "" || uploads && call.BytesIn > 0):
 		return ErrNotRecorded
 	}
@@ -119,6 +123,7 @@ func (s *Step) action() string {
 type file struct {
 	exists  bool
 	mode    fs.FileMode
+	written int64 // in Unix seconds, by the server's clock
 	content string
 	unread  error // why content is not its whole content
 }
@@ -131,7 +136,7 @@ func look(ctx context.Context, files hostfs.Files, name string) (file, error) {
 	} else if err != nil {
 		return file{}, err
 	}
-	found := file{exists: true, mode: info.Mode(), unread: errChanged}
+	found := file{exists: true, mode: info.Mode(), written: info.ModTime().Unix(), unread: errChanged}
 	if info.Mode().IsRegular() && info.Size() <= filesys.MaxFormer {
 		content, err := files.ReadRange(ctx, name, 0, filesys.MaxFormer+1)
 		if err != nil && !errors.Is(err, hostfs.ErrPermissionDenied) {
@@ -161,6 +166,16 @@ func (s *Step) earlier(now file) (file, error) {
 	return file{exists: change.Action != receipt.Created, mode: mode, content: content}, nil
 }
 
+// discardsMasked reports whether the step takes away a line whose value the receipt hides.
+func (s *Step) discardsMasked() bool {
+	for line := range strings.Lines(s.Change.Diff) {
+		if line[0] == '+' && strings.Contains(line, "[masked:") {
+			return true
+		}
+	}
+	return false
+}
+
 // modeOf gives zero for a mode that is not on record.
 func modeOf(octal string) fs.FileMode {
 	bits, _ := strconv.ParseUint(octal, 8, 12)
@@ -173,25 +188,23 @@ func hasSize(content string, size *int64) bool {
 
 // take looks at the files again, since the plan may be minutes old, and takes the step.
 func (s *Step) take(ctx context.Context, files hostfs.Files) error {
+	if s.Change.Action == receipt.Moved {
+		return files.Move(filesys.Expecting(ctx, hostfs.NoFile), s.Path, strings.TrimRight(s.Change.From, "/"))
+	}
 	now, err := look(ctx, files, s.Path)
 	if err != nil {
 		return err
 	}
-	if s.Change.Action == receipt.Moved {
-		if origin, err := look(ctx, files, s.Change.From); err != nil || origin.exists || !now.exists {
-			return cmp.Or(err, errChanged)
-		}
-		return files.Move(ctx, s.Path, strings.TrimRight(s.Change.From, "/"))
-	}
 	old, err := s.earlier(now)
 	if err != nil {
 		return err
-	} else if !old.exists {
-		return files.Delete(ctx, s.Path)
 	}
 	options := hostfs.WriteOptions{Mode: modeOf(s.Change.OldMode), Owner: s.Change.OldOwner, IfSum: hostfs.NoFile}
 	if now.exists {
 		options.IfSum = hostfs.Sum([]byte(now.content))
+	}
+	if !old.exists {
+		return files.Delete(filesys.Expecting(ctx, options.IfSum), s.Path)
 	}
 	_, err = files.Write(ctx, s.Path, strings.NewReader(old.content), options)
 	if errors.Is(err, hostfs.ErrPermissionDenied) && options.Owner != "" {

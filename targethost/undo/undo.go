@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostlink-sdk/hostlink/receipt"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
@@ -19,6 +20,7 @@ const readTool, restoreTool = "undo_read", "undo"
 // An Undo is a finished run's changes. It is for one goroutine at a time.
 type Undo struct {
 	hosts    []receipt.Host
+	ended    time.Time
 	steps    []Step
 	commands int
 
@@ -33,7 +35,7 @@ func Open(dir string, key ed25519.PublicKey) (*Undo, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &Undo{hosts: verified.Hosts}
+	u := &Undo{hosts: verified.Hosts, ended: verified.Ended}
 	for _, host := range verified.Hosts {
 		for call, err := range receipt.Calls(dir, host.ID) {
 			if err != nil {

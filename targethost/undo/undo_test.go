@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -198,6 +199,33 @@ func TestWhatCannotComeBackIsNamedAndLeftAlone(t *testing.T) {
 
 	obstacles, _ = s.undo(s.work(runner.Config{Record: receipt.KeepCalls}, write("fine", "b\n")))
 	assert.Equal(t, map[string]error{"fine": undo.ErrNotRecorded}, obstacles)
+}
+
+func TestASecretThatWasReplacedAfterTheRunStays(t *testing.T) {
+	t.Parallel()
+	s := site{t: t, dir: t.TempDir()}
+	s.supplied = localLink{targethost.Local(s.dir)}
+	s.place("edited", "port=80\n")
+	dir := s.work(runner.Config{}, write("made", "password=tiger4711\n"), write("edited", "password=tiger4711\n"))
+	for _, name := range []string{"made", "edited"} {
+		s.place(name, "password=zebra0815\n")
+		require.NoError(t, os.Chtimes(filepath.Join(s.dir, name), time.Time{}, time.Now().Add(time.Hour)))
+	}
+	want := s.files()
+	obstacles, _ := s.undo(dir)
+	assert.Equal(t, want, s.files())
+	require.ErrorIs(t, obstacles["made"], undo.ErrChanged)
+}
+
+func TestALinkThroughWhichAFileWasMadeIsNotDeleted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, hosttest.Serve(t, hosttest.Options{}), nil)
+	require.NoError(t, os.Symlink("absent", s.dir+"/link"))
+	plan, _, err := s.plan(s.work(runner.Config{}, write("link", "a\n")))
+	require.NoError(t, err)
+	require.NoError(t, plan.Apply(t.Context()))
+	assert.False(t, plan.Steps[0].Done)
+	assert.Equal(t, "absent", must(os.Readlink(s.dir+"/link")))
 }
 
 func TestUploadsAreUndoneAndWhatTheAgentUndidIsLeft(t *testing.T) {

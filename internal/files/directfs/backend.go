@@ -141,6 +141,9 @@ func (b *Backend) Rename(ctx context.Context, from, to string) error {
 			*former = formerAt(ctx, sys, to)
 			former.Moved = new(formerAt(ctx, sys, b.resolve(from)))
 		}
+		if err := expect(sys, to, nil, filesys.Expected(ctx, 0)); err != nil {
+			return err
+		}
 		return sys.Rename(b.resolve(from), to)
 	})
 }

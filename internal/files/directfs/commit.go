@@ -97,23 +97,26 @@ func (w *write) copyMetadata(ctx context.Context) (canReplace bool, _ error) {
 }
 
 // unchanged comes last before the old file is touched.
-func (w *write) unchanged() error {
-	if w.how.IfSum == "" {
+func (w *write) unchanged() error { return expect(w.sys, w.name, w.old, w.how.IfSum) }
+
+// expect fails unless name, last seen as info, is what a [filesys.Change.IfSum] asks for.
+func expect(sys system, name string, info fs.FileInfo, wanted string) error {
+	if wanted == "" {
 		return nil
 	}
-	if w.how.IfSum == hostfs.NoFile {
-		if _, err := w.sys.Lstat(w.name); errors.Is(err, fs.ErrNotExist) {
+	if wanted == hostfs.NoFile {
+		if _, err := sys.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 	}
-	if w.old == nil {
+	if info == nil || !info.Mode().IsRegular() {
 		return filesys.ErrChanged
 	}
 	sum := sha256.New()
-	if err := w.sys.read(w.name, w.old.Size(), filesys.Range{Length: filesys.MaxEdit + 1}, sum); err != nil {
+	if err := sys.read(name, info.Size(), filesys.Range{Length: filesys.MaxEdit + 1}, sum); err != nil {
 		return err
 	}
-	if hex.EncodeToString(sum.Sum(nil)) != w.how.IfSum {
+	if hex.EncodeToString(sum.Sum(nil)) != wanted {
 		return filesys.ErrChanged
 	}
 	return nil

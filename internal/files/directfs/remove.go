@@ -19,6 +19,14 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 		if former := filesys.FormerOf(ctx); former != nil {
 			*former = formerAt(ctx, sys, name)
 		}
+		if sum := filesys.Expected(ctx, 0); sum != "" {
+			if info.Mode().IsRegular() { // to open anything else could block
+				defer sys.lock(ctx, name)()
+			}
+			if err := expect(sys, name, info, sum); err != nil {
+				return err
+			}
+		}
 		return (&removal{op: b.op, sys: sys, all: all, untrusted: b.untrusted}).remove(ctx, name, info)
 	})
 }

@@ -117,8 +117,9 @@ func (b backend) Read(ctx context.Context, name string, part filesys.Range, w io
 func (b backend) Rename(ctx context.Context, from, to string) error {
 	paths, dir := b.locate(from, to)
 	// Between file systems mv copies, so it goes by way of a private folder.
-	variables := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName())
+	variables := assign("from", paths[0], "p", paths[1], "temp", b.op.StagedName(), "sum", filesys.Expected(ctx, 0))
 	line := variables + program(b.formerFunctions(ctx), unwritableScript, `
+		[ -z "$sum" ] || { [ ! -e "$p" ] && [ ! -L "$p" ]; } || exit 95
 		[ ! -d "$p" ] || exit 91
 		former_entry
 		(p=$from && former M)
@@ -145,10 +146,13 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
-	variables := assign("all", flag(all))
-	return b.run(ctx, b.command("delete", name, variables, b.formerFunctions(ctx), unwritableScript, removeScript, `
+	variables := assign("all", flag(all), "sum", filesys.Expected(ctx, 0))
+	return b.run(ctx, b.command("delete", name, variables,
+		b.formerFunctions(ctx), unwritableScript, lockScript, removeScript, `
 		facts %s %z "$p" >/dev/null || unreadable
+		[ -z "$sum" ] || lock
 		former_entry
+		expect "$sum" "$p"
 		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi ||
 			unremoved "$p"`))
 }

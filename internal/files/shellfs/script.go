@@ -24,7 +24,9 @@ var (
 	//go:embed scripts/follow.sh
 	followScript string
 	//go:embed scripts/store.sh
-	storeScript string
+	storeOnly string
+	//go:embed scripts/lock.sh
+	lockScript string
 	//go:embed scripts/blocks.sh
 	blocksScript string
 	//go:embed scripts/write.sh
@@ -34,6 +36,8 @@ var (
 	//go:embed scripts/unpack.sh
 	unpackScript string
 )
+
+var storeScript = lockScript + storeOnly
 
 // program joins scripts to the common ones.
 func program(scripts ...string) string {

@@ -63,20 +63,31 @@ func (b backend) RemoveAll(ctx context.Context, dir string, names []string) erro
 	const batch = 200
 	var calls strings.Builder
 	folder, count, batches := "", batch, 0
-	for _, name := range names {
+	for i, name := range names {
 		above, base := path.Split(name)
 		if count++; above != folder || count > batch {
 			folder, count, batches = above, 0, batches+1
 			calls.WriteString("\nremove " + remote.Quote(above))
 		}
-		calls.WriteString(" " + remote.Quote("./"+base))
+		calls.WriteString(" " + remote.Quote(filesys.Expected(ctx, i)) + " " + remote.Quote("./"+base))
 	}
 	if batches > maxArchives {
 		ctx = filesys.WithFormer(ctx, nil)
 	}
 	command := b.command("delete in", dir, "",
-		b.formerFunctions(ctx), unwritableScript, followScript, removeScript, `top=$p all=1
-		remove() { (p=$top/$1; shift; follow; former_entries "$@"; rm -rf "$@" || unremoved "$@") || exit; }`)
+		b.formerFunctions(ctx), unwritableScript, followScript, lockScript, removeScript, `top=$p all=1
+		# remove FOLDER [SUM NAME]...
+		remove() {
+			(
+				p=$top/$1
+				shift
+				follow
+				left=$(($# / 2))
+				while [ $((left -= 1)) -ge 0 ]; do expect "$1" "$2"; set -- "$@" "$2"; shift 2; done
+				former_entries "$@"
+				rm -rf "$@" || unremoved "$@"
+			) || exit
+		}`)
 	command.Line += calls.String()
 	return b.run(ctx, command)
 }

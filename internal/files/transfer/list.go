@@ -24,6 +24,15 @@ type lister struct {
 	tally     filesys.Tally
 }
 
+// Walk visits the entries of top in a fixed order, and those of each folder that visit asks for.
+// One that cannot be listed counts as empty.
+func Walk(
+	ctx context.Context, op *filesys.Operation, b filesys.Backend, top string,
+	visit func(filesys.Entry) (descend bool, _ error),
+) error {
+	return (&lister{op: op, backend: b, top: top, untrusted: true, lenient: true}).walk(ctx, []string{"."}, visit)
+}
+
 // walk visits the entries of folders, and of those among them that visit asks for.
 // It goes level by level, which takes a server one round trip for each.
 func (l *lister) walk(ctx context.Context, folders []string, visit func(filesys.Entry) (descend bool, _ error)) error {

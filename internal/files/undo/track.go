@@ -15,20 +15,21 @@ import (
 )
 
 // Track returns b, with its changes added to the trail of ctx, if that has one.
-func Track(ctx context.Context, b filesys.Backend, reach Reach) filesys.Backend {
+func Track(ctx context.Context, op *filesys.Operation, b filesys.Backend, reach Reach) filesys.Backend {
 	trail, _ := ctx.Value(trailKey{}).(*Trail)
 	if trail == nil {
 		return b
 	}
 	trail.reach = reach
 	if batcher, ok := b.(filesys.Batcher); ok {
-		return batchTracker{batcher, tracker{b, trail}}
+		return batchTracker{batcher, tracker{b, op, trail}}
 	}
-	return tracker{b, trail}
+	return tracker{b, op, trail}
 }
 
 type tracker struct {
 	filesys.Backend
+	op    *filesys.Operation
 	trail *Trail
 }
 
@@ -163,6 +164,11 @@ func (t tracker) Rename(ctx context.Context, from, to string) error {
 	}
 	if step.After.HasContent {
 		step = newContent(step.After.Content).describe(step)
+	} else if step.After.Mode.IsDir() {
+		var err error
+		if step.outline, err = outlineOf(ctx, t.op, t.Backend, to); err != nil {
+			t.trail.Drop("the folder could not be listed")
+		}
 	}
 	t.trail.add(step)
 	return nil

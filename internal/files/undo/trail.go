@@ -19,7 +19,10 @@ const (
 )
 
 // A Reach runs work on the backend that a change went to, with staged names that start with prefix.
-type Reach func(ctx context.Context, prefix string, work func(context.Context, filesys.Backend) error) error
+type Reach func(ctx context.Context, prefix string, work Work) error
+
+// Work is one operation on a backend.
+type Work func(context.Context, *filesys.Operation, filesys.Backend) error
 
 // A Trail is the changes of one call. It is safe for concurrent use while they are
 // made, and from then on is for one goroutine at a time.
@@ -41,6 +44,7 @@ type Step struct {
 
 	dir, base string // where the backend finds it, past the links that a write followed
 	sum       string // of After, if that is known
+	outline   string // of a folder that was moved
 	setMode   bool
 	// oldTarget and target are those of a link.
 	oldTarget, target string

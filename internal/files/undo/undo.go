@@ -17,8 +17,8 @@ import (
 // Undo takes the steps back, newest first, once it has seen that all are as they were left. It
 // returns those that it took back, in that order. After a failure, the trail has the rest.
 func (t *Trail) Undo(ctx context.Context, prefix string) (undone []Step, _ error) {
-	err := t.reach(ctx, prefix, func(ctx context.Context, b filesys.Backend) error {
-		if err := verify(ctx, b, t.steps); err != nil {
+	err := t.reach(ctx, prefix, func(ctx context.Context, op *filesys.Operation, b filesys.Backend) error {
+		if err := verify(ctx, op, b, t.steps); err != nil {
 			return err
 		}
 		for len(t.steps) > 0 {
@@ -36,7 +36,7 @@ func (t *Trail) Undo(ctx context.Context, prefix string) (undone []Step, _ error
 }
 
 // verify fails unless each path is as its last step left it.
-func verify(ctx context.Context, b filesys.Backend, steps []Step) error {
+func verify(ctx context.Context, op *filesys.Operation, b filesys.Backend, steps []Step) error {
 	sums, err := knownSums(ctx, b, steps)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func verify(ctx context.Context, b filesys.Backend, steps []Step) error {
 			continue
 		}
 		seen[step.Name] = true
-		switch intact, err := isIntact(ctx, b, step, sums[step.path()]); {
+		switch intact, err := isIntact(ctx, op, b, step, sums[step.path()]); {
 		case err == nil && intact:
 		case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, filesys.ErrFolder):
 			return errChanged(step)
@@ -89,7 +89,7 @@ func knownSums(ctx context.Context, b filesys.Backend, steps []Step) (map[string
 }
 
 // isIntact reports whether a step's outcome stands. sum is that of its file, if known.
-func isIntact(ctx context.Context, b filesys.Backend, step Step, sum string) (bool, error) {
+func isIntact(ctx context.Context, op *filesys.Operation, b filesys.Backend, step Step, sum string) (bool, error) {
 	if step.Action == Moved {
 		if free, err := isFree(ctx, b, step.From); !free {
 			return false, err
@@ -101,6 +101,9 @@ func isIntact(ctx context.Context, b filesys.Backend, step Step, sum string) (bo
 	case step.Action == Linked:
 		target, err := b.Readlink(ctx, step.path())
 		return target == step.target, err
+	case step.outline != "":
+		outline, err := outlineOf(ctx, op, b, step.path())
+		return outline == step.outline, err
 	case step.sum != "" && sum != "":
 		return sum == step.sum, nil
 	case step.sum != "":
@@ -125,15 +128,16 @@ func isFree(ctx context.Context, b filesys.Backend, name string) (bool, error) {
 // takeBackLast takes back the last step, with any before it that can share its round trip.
 func takeBackLast(ctx context.Context, b filesys.Backend, steps []Step) (count int, err error) {
 	last := steps[len(steps)-1]
-	var created []string
+	var created, sums []string
 	for _, step := range slices.Backward(steps) {
 		if step.Action > Linked || !step.Before.Absent || step.dir != last.dir {
 			break
 		}
-		created = append(created, step.base)
+		created, sums = append(created, step.base), append(sums, step.sum)
 	}
 	if batcher, batches := b.(filesys.Batcher); batches && len(created) > 1 {
-		return len(created), filesys.Explain("delete files in", last.dir, batcher.RemoveAll(ctx, last.dir, created))
+		err := batcher.RemoveAll(filesys.Expecting(ctx, sums...), last.dir, created)
+		return len(created), filesys.Explain("delete files in", last.dir, err)
 	}
 	if err = takeBack(ctx, b, last); errors.Is(err, filesys.ErrChanged) {
 		return 0, errChanged(last)
@@ -152,7 +156,7 @@ func takeBack(ctx context.Context, b filesys.Backend, step Step) error {
 	extractor, archives := b.(filesys.Extractor)
 	switch {
 	case step.Action == Moved:
-		return b.Rename(ctx, step.path(), step.From)
+		return b.Rename(filesys.Expecting(ctx, hostfs.NoFile), step.path(), step.From)
 	case step.Action == MadeFolder:
 		return removeIfEmpty(ctx, b, step.path())
 	case step.Action == Removed && archives:
@@ -165,7 +169,7 @@ func takeBack(ctx context.Context, b filesys.Backend, step Step) error {
 	case step.Action == Removed:
 		return restore(filesys.Change{IfSum: hostfs.NoFile, Mode: before.Mode, Owner: before.Owner})
 	case before.Absent:
-		return b.Remove(ctx, step.path(), false)
+		return b.Remove(filesys.Expecting(ctx, step.sum), step.path(), false)
 	case step.Action == Linked:
 		return b.Symlink(ctx, step.oldTarget, step.path())
 	case step.setMode:
