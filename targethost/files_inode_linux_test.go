@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/targethost"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 	"github.com/hostlink-sdk/hostlink/targethost/hosttest"
@@ -109,7 +110,13 @@ func TestFilesEditedByTwoRunsLoseNoReportedEdit(t *testing.T) {
 	sh := shellIn(t, server.Dir())
 	remote := func() hostfs.Files { return connect(t, server.Config()).Files() }
 	local := func() hostfs.Files { return targethost.Local(server.Dir()).Files() }
-	for _, runs := range [][]hostfs.Files{{remote(), remote()}, {local(), local()}} {
+	sftpOnly := serve(t, hosttest.Options{SFTPOnly: true})
+	sftp := func() hostfs.Files {
+		config := sftpOnly.Config()
+		config.Workdir = server.Dir()
+		return connect(t, config).Files()
+	}
+	for _, runs := range [][]hostfs.Files{{remote(), remote()}, {local(), local()}, {sftp(), sftp()}} {
 		for _, prepare := range []string{"true", "chmod +x file", "ln file twin"} {
 			sh("rm -f file twin; echo old0 old1 >file; " + prepare)
 			var read, ended sync.WaitGroup
@@ -128,8 +135,24 @@ func TestFilesEditedByTwoRunsLoseNoReportedEdit(t *testing.T) {
 			loser := map[string]int{"new old1\n": 1, "old0 new\n": 0}[sh("cat file")]
 			require.ErrorIs(t, failures[loser], hostfs.ErrChanged, prepare)
 			require.NoError(t, failures[1-loser], prepare)
+			require.Empty(t, sh("find . -name '.hostlink-*'"), prepare)
 		}
 	}
+}
+
+func TestFilesThatAnUndoDoesNotExpectAreNotDestroyed(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(p place, _ string) {
+		p.sh("echo mine >made; echo theirs >changed; ln -s made link; ln -s absent dangling")
+		mine := filesys.Expecting(p.t.Context(), hostfs.Sum([]byte("mine\n")))
+		for _, name := range []string{"changed", "link", "dangling"} {
+			require.ErrorIs(p.t, p.Move(filesys.Expecting(p.t.Context(), hostfs.NoFile), "made", name), hostfs.ErrChanged)
+		}
+		require.ErrorIs(p.t, p.Delete(mine, "changed"), hostfs.ErrChanged)
+		require.ErrorIs(p.t, p.Delete(mine, "link"), hostfs.ErrChanged)
+		require.NoError(p.t, p.Delete(mine, "made"))
+		assert.Equal(p.t, "changed\ndangling\nlink\ntheirs\n", p.sh("ls; cat changed"))
+	})
 }
 
 // A line is appended while the old file is synced, which is where the script spends its time.

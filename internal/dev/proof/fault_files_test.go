@@ -154,6 +154,9 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 
 	var hasCopy, hasRights bool
 	for _, path := range left {
+		if tr.errand.server.SFTPOnly && path == to+"/"+staging.LockOf("file") {
+			continue // the next writer takes it over
+		}
 		assert.True(t, slices.ContainsFunc(log, func(line receipt.Call) bool {
 			return line.Staged != "" && strings.Contains(path, "/"+line.Staged)
 		}), "the log names %s", path)

@@ -14,9 +14,6 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
 
-// Some programs hold a lock for life, so after lockLimit the check for changes must do.
-const lockLimit, lockRetry = 10 * time.Second, 10 * time.Millisecond
-
 // lock takes the lock that the shell backend's script takes.
 func (l local) lock(ctx context.Context, name string) (unlock func()) {
 	ctx, cancel := context.WithTimeout(ctx, lockLimit)

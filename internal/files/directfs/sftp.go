@@ -209,9 +209,6 @@ func quotedCause(text string) error {
 	return nil
 }
 
-// Protocol 3 has no locks.
-func (*session) lock(context.Context, string) (unlock func()) { return func() {} }
-
 // A remoteFile gathers writes, so that many pieces travel at once.
 type remoteFile struct {
 	*sftp.File

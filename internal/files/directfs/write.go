@@ -53,7 +53,9 @@ func (b *Backend) Write(ctx context.Context, name string, how filesys.Change, fi
 			return err
 		}
 		defer done()
-		defer sys.lock(ctx, w.name)()
+		if w.old != nil || how.Append || how.IfSum != "" { // else one rename is all
+			defer sys.lock(ctx, w.name)()
+		}
 		return w.commit(ctx)
 	})
 }

@@ -39,6 +39,30 @@ type Former struct {
 	Moved *Former
 }
 
+// A Sample counts what is written to it, and keeps that up to [MaxFormer] bytes.
+type Sample struct {
+	size    int64
+	content []byte
+}
+
+func (s *Sample) Write(p []byte) (int, error) {
+	if s.size += int64(len(p)); s.size <= MaxFormer {
+		s.content = append(s.content, p...)
+	}
+	return len(p), nil
+}
+
+// Size returns the count.
+func (s *Sample) Size() int64 { return s.size }
+
+// File describes a file that has that content.
+func (s *Sample) File() Former {
+	if s.size > MaxFormer {
+		return Former{Size: new(s.size)}
+	}
+	return Former{Size: new(s.size), Content: string(s.content), HasContent: true}
+}
+
 // An Archive is a tar stream of entries of the folder Dir. Tar is empty if they were too large
 // or unreadable, or had what tar leaves out, such as an ACL.
 type Archive struct{ Dir, Tar string }

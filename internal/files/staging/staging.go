@@ -5,6 +5,8 @@ package staging
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -40,6 +42,14 @@ func Name(prefix string) string {
 		prefix = start
 	}
 	return (prefix + rand.Text())[:nameLength]
+}
+
+// Lock ends the names that [LockOf] gives.
+const Lock = ".lock"
+
+// LockOf returns the name that all runs give to the lock of the file called base.
+func LockOf(base string) string {
+	return fmt.Sprintf("%s%.8x%s", start, sha256.Sum256([]byte(base)), Lock)
 }
 
 // Is reports whether a path ends with a name of the kind that [Name] gives.

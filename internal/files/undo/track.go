@@ -65,9 +65,8 @@ func foldersAbove(step Step) (made []Step) {
 
 // A content is what a write leaves in a file. It is summed up to the size that can be edited.
 type content struct {
-	size  int64
-	start strings.Builder
-	sum   hash.Hash
+	filesys.Sample
+	sum hash.Hash
 }
 
 func newContent(start string) *content {
@@ -77,20 +76,14 @@ func newContent(start string) *content {
 }
 
 func (c *content) Write(p []byte) (int, error) {
-	if c.size += int64(len(p)); c.size <= filesys.MaxEdit {
+	if c.Size() < filesys.MaxEdit {
 		c.sum.Write(p)
 	}
-	if c.size <= filesys.MaxFormer {
-		c.start.Write(p)
-	}
-	return len(p), nil
+	return c.Sample.Write(p)
 }
 
 func (c *content) describe(step Step) Step {
-	step.After, step.sum = filesys.Former{Size: new(c.size)}, fmt.Sprintf("%x", c.sum.Sum(nil))
-	if c.size <= filesys.MaxFormer {
-		step.After.Content, step.After.HasContent = c.start.String(), true
-	}
+	step.After, step.sum = c.File(), fmt.Sprintf("%x", c.sum.Sum(nil))
 	return step
 }
 
@@ -113,8 +106,8 @@ func (t tracker) Write(ctx context.Context, name string, how filesys.Change, fil
 }
 
 func (t tracker) wrote(name string, how filesys.Change, former filesys.Former, written *content) {
-	if how.Append && written.size <= filesys.MaxFormer {
-		written = newContent(former.Content + written.start.String())
+	if how.Append && written.Size() <= filesys.MaxFormer {
+		written = newContent(former.Content + written.File().Content)
 	} else if how.Append && !former.Absent {
 		t.trail.Drop(tooLarge)
 	}
@@ -123,7 +116,7 @@ func (t tracker) wrote(name string, how filesys.Change, former filesys.Former, w
 	// The files of /proc pass for empty.
 	if !former.Absent && !former.HasContent || strings.HasPrefix(step.dir, "/proc/") {
 		t.trail.Drop(notKept)
-	} else if written.size > filesys.MaxEdit {
+	} else if written.Size() > filesys.MaxEdit {
 		t.trail.Drop(tooLarge)
 	}
 	t.trail.add(append(foldersAbove(step), step)...)
