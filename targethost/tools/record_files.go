@@ -180,11 +180,11 @@ func (c *Call) putAndRecord(
 		c.recordFolder(options.Root.FS(), path.Clean(filepath.ToSlash(local)), remote, copied, trail)
 		return copied, err
 	}
-	var sent *tap
+	var sent filesys.Sample
 	filter := options.Filter
 	options.Filter = func(name string, dst io.Writer) io.WriteCloser {
-		sent = &tap{dst: dst}
-		return filter(name, sent)
+		sent = filesys.Sample{} // a write may start over
+		return filter(name, io.MultiWriter(&sent, dst))
 	}
 	ctx, old := c.withFormer(ctx)
 	copied, err := c.files().Put(ctx, local, remote, options)
@@ -193,7 +193,7 @@ func (c *Call) putAndRecord(
 		if base := filepath.Base(local); strings.HasSuffix(remote, "/") || wentInto(remote, base, *old) {
 			name = base
 		}
-		c.recordWrite(remote, name, *old, sent.version())
+		c.recordWrite(remote, name, *old, sent.File())
 	}
 	return copied, err
 }
@@ -233,22 +233,4 @@ func (c *Call) recordFolder(scratch fs.FS, local, remote string, copied hostfs.C
 		}
 		c.recordWrite(remote, name, old, now)
 	}
-}
-
-// A tap keeps what passes it, for as long as that could be diffed.
-type tap struct {
-	dst     io.Writer
-	size    int64
-	content []byte
-}
-
-func (t *tap) Write(p []byte) (int, error) {
-	if t.size += int64(len(p)); t.size <= maxDiffed {
-		t.content = append(t.content, p...)
-	}
-	return t.dst.Write(p)
-}
-
-func (t *tap) version() version {
-	return version{Size: &t.size, Content: string(t.content), HasContent: t.size <= maxDiffed}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
 
@@ -41,9 +42,9 @@ func (f recordedFiles) Write(
 	ctx context.Context, path string, r io.Reader, options hostfs.WriteOptions,
 ) (int64, error) {
 	ctx, old := f.log.call.withFormer(ctx)
-	sent := &tap{dst: io.Discard}
+	sent := new(filesys.Sample)
 	n, err := f.Files.Write(ctx, path, io.TeeReader(r, sent), options)
-	return n, f.record(err, func(c *Call) { c.recordWrite(path, "", *old, written(*old, sent.version(), options)) })
+	return n, f.record(err, func(c *Call) { c.recordWrite(path, "", *old, written(*old, sent.File(), options)) })
 }
 
 func (f recordedFiles) Edit(ctx context.Context, path string, change func([]byte) ([]byte, error)) error {
