@@ -152,20 +152,7 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 		tr.inspectBackups(t, got)
 	}
 
-	var hasCopy, hasRights bool
-	for _, path := range left {
-		if tr.errand.server.SFTPOnly && path == to+"/"+staging.LockOf("file") {
-			continue // the next writer takes it over
-		}
-		assert.True(t, slices.ContainsFunc(log, func(line receipt.Call) bool {
-			return line.Staged != "" && strings.Contains(path, "/"+line.Staged)
-		}), "the log names %s", path)
-		assert.True(t, !tr.change.local || strings.HasSuffix(path, staging.Whole), "the recovery clears %s", path)
-		hasCopy = hasCopy || contentOf(path) == newContent()
-		if info, err := os.Stat(path); err == nil && strings.HasSuffix(path, staging.Original) {
-			hasRights = info.Mode() == tr.change.mode
-		}
-	}
+	hasCopy, hasRights := tr.inspectLeftovers(t, left, log)
 	info, err := os.Stat(to + "/file")
 	if tr.change.deletes && errors.Is(err, fs.ErrNotExist) {
 		return
@@ -185,4 +172,22 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 	assert.True(t, info.Mode() == tr.change.mode || hasRights && info.Mode()&^tr.change.mode == 0, "the mode is %s", info.Mode())
 	aside, _ := filepath.Glob(tr.dir + "/.hostlink-*")
 	assert.Empty(t, aside, "the recovery clears the run's folder")
+}
+
+// inspectLeftovers judges staged files, and reports whether they hold the new content and the old mode.
+func (tr trial) inspectLeftovers(t *assert.CollectT, left []string, log []receipt.Call) (hasCopy, hasRights bool) {
+	for _, path := range left {
+		if tr.errand.server.SFTPOnly && filepath.Base(path) == staging.LockOf("file") {
+			continue // the next writer takes it over
+		}
+		assert.True(t, slices.ContainsFunc(log, func(line receipt.Call) bool {
+			return line.Staged != "" && strings.Contains(path, "/"+line.Staged)
+		}), "the log names %s", path)
+		assert.True(t, !tr.change.local || strings.HasSuffix(path, staging.Whole), "the recovery clears %s", path)
+		hasCopy = hasCopy || contentOf(path) == newContent()
+		if info, err := os.Stat(path); err == nil && strings.HasSuffix(path, staging.Original) {
+			hasRights = info.Mode() == tr.change.mode
+		}
+	}
+	return hasCopy, hasRights
 }
