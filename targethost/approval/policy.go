@@ -79,7 +79,7 @@ func (p Policy) ask(parent context.Context, request Request) Decision {
 	case <-ctx.Done():
 	}
 	if parent.Err() != nil {
-		return Decision{Reason: "the call was withdrawn before an answer came"}
+		return Decision{Reason: "the call or its run ended before an answer came"}
 	}
 	return Decision{Reason: fmt.Sprintf("no answer came within %v", timeout)}
 }

@@ -36,7 +36,7 @@ func TestQueueForgetsWhatLapsesOrIsWithdrawn(t *testing.T) {
 		withdrawn, lapsed := decide(ctx, &queue, "web"), decide(t.Context(), &queue, "web")
 		pending := queue.List()
 		cancel()
-		assert.Contains(t, (<-withdrawn).Reason, "withdrawn")
+		assert.Contains(t, (<-withdrawn).Reason, "ended before an answer")
 		assert.Contains(t, (<-lapsed).Reason, "no answer")
 		synctest.Wait()
 		for _, p := range pending {

@@ -52,7 +52,7 @@ func NewTerminal(in io.Reader, out io.Writer) *Terminal {
 func (t *Terminal) Approve(ctx context.Context, request Request) (Decision, error) {
 	request.OnlyOnce = true // only a queue keeps answers
 	answer, err := t.Choose(ctx, Pending{Request: request}, "")
-	return Decision{Allowed: answer.Allow, By: answer.By}, err
+	return Decision{Allowed: answer.Allow, By: answer.By, Reason: answer.Reason}, err
 }
 
 // Choose is [Terminal.Approve] for a request in a [Queue]: it also offers the answers
@@ -136,14 +136,25 @@ func (t *Terminal) converse(ctx context.Context, pending Pending, server string)
 		if err != nil {
 			return Answer{}, err
 		}
-		word, number, _ := strings.Cut(strings.ToLower(strings.TrimSpace(line)), " ")
-		if (t.lapsed || number != "") && strings.TrimSpace(number) != strconv.Itoa(t.number) {
-			continue
-		}
-		if answer, offered := answers[word]; offered {
+		if answer, ok := t.choice(line, answers); ok {
 			return answer, nil
 		}
 	}
+}
+
+// choice reads a word from answers, the request's number, and for a denial its reason.
+func (t *Terminal) choice(line string, answers map[string]Answer) (_ Answer, ok bool) {
+	word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+	answer, offered := answers[strings.ToLower(word)]
+	first, after, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	number, err := strconv.Atoi(first)
+	if err == nil {
+		rest = after
+	} else if !t.lapsed {
+		number = t.number
+	}
+	answer.Reason = strings.TrimSpace(rest)
+	return answer, offered && number == t.number && (answer.Reason == "" || !answer.Allow)
 }
 
 func (t *Terminal) readLine(ctx context.Context) (string, error) {

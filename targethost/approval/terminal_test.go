@@ -56,6 +56,18 @@ func TestTerminalAnswers(t *testing.T) {
 	})
 }
 
+func TestTerminalTakesTheReasonForADenial(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPerson(t)
+		for _, line := range []string{"N  Too risky\n", "no 2 Too risky\n"} {
+			result := decide(t.Context(), p, "web")
+			p.sees("on web?")
+			p.types(line)
+			assert.Equal(t, approval.Decision{By: "terminal", Reason: "Too risky"}, <-result, line)
+		}
+	})
+}
+
 func TestTerminalAsksOneAtATimeAndDropsSpareAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPerson(t)

@@ -124,7 +124,7 @@ func (c *Call) decide(ctx context.Context, request approval.Request) (approval.D
 	case <-q.answered:
 		return q.decision, q.err
 	case <-ctx.Done():
-		return approval.Decision{}, ErrApprovalDenied.Errorf("the call was withdrawn before an answer came").
+		return approval.Decision{}, ErrApprovalDenied.Errorf("the call or its run ended before an answer came").
 			Next("Call again")
 	}
 }
