@@ -61,6 +61,17 @@ func TestFilesOfTextKeepTheirInodeAndOthersAreRenamedOver(t *testing.T) {
 	})
 }
 
+func TestAConfigKeepsItsInodeInAnUploadOfManyNewFiles(t *testing.T) {
+	t.Parallel()
+	server, source := serve(t, hosttest.Options{NoSFTP: true}), t.TempDir()
+	p := place{connect(t, server.Config()).Files(), t, shellIn(t, server.Dir())}
+	shellIn(t, source)("echo new >config; touch $(seq 70)")
+	before := p.sh("mkdir app; echo old >app/config; stat -c %i app/config")
+	_, err := p.Put(t.Context(), source, "app", hostfs.CopyOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, before+"new\n", p.sh("stat -c %i app/config; cat app/config"))
+}
+
 func TestFilesThatAServiceLogsToCanBeEmptiedAndKeepTheirAttributes(t *testing.T) {
 	t.Parallel()
 	eachWay(t, func(p place, dir string) {

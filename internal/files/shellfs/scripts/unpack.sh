@@ -19,9 +19,10 @@ if [ -n "$modeless" ]; then
 fi
 former_upload "../$top"
 
-# To keep a file's inode takes store some twenty programs, which is too slow for a large upload.
+# To keep a file's inode takes store some twenty programs, which is too slow for many.
+replaced() { find tree -type f -exec sh -c 'for f; do [ ! -e "$0/${f#tree/}" ] || echo; done' "../$top" {} +; }
 few=
-[ ! -d "../$top" ] || [ $(($(find tree -type f | wc -l))) -gt 64 ] || few=1
+[ ! -d "../$top" ] || [ $(($(replaced | wc -l))) -gt 64 ] || few=1
 
 # merge FROM TO moves what the folder FROM holds into the folder TO. That is $real
 # without links, and $to by a name that its users cannot redirect, if there is one.
