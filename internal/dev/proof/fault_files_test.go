@@ -178,7 +178,8 @@ func (tr trial) inspect(t *assert.CollectT, succeeded bool, log []receipt.Call) 
 func (tr trial) inspectLeftovers(t *assert.CollectT, left []string, log []receipt.Call) (hasCopy, hasRights bool) {
 	for _, path := range left {
 		if tr.errand.server.SFTPOnly && filepath.Base(path) == staging.LockOf("file") {
-			continue // the next writer takes it over
+			_ = os.Remove(path) // or the next writer would wait ten seconds to take it over
+			continue
 		}
 		assert.True(t, slices.ContainsFunc(log, func(line receipt.Call) bool {
 			return line.Staged != "" && strings.Contains(path, "/"+line.Staged)
