@@ -72,5 +72,6 @@ func (c *Call) runCheck(ctx context.Context, line string) error {
 		}
 	}
 	output := word(printed != nil, ":\n"+strings.Join(printed, "\n"))
-	return ErrCheckFailed.Errorf("the check failed (%s)%s", j.outcome(), output).Next("Mend the change, and send it again")
+	return ErrCheckFailed.Errorf("the check failed (%s)%s", j.outcome(), output).
+		Next("Mend the change, and send it again")
 }

@@ -1,11 +1,11 @@
 # Runs a job to its end. Only this script signals the job, from inside its session, whose id cannot
 # pass to another process while it lives. The caller sets the limits, and exports $_hl_job and $_hl_umask.
 
-# dd passes on each read at once, where head would hold it in a buffer. Without notrunc, that of uutils
-# empties the file that it appends to.
+# dd passes on each read at once, where head would hold it in a buffer. That of uutils does so only
+# into a pipe.
 keep() {
   start=$origin size=0 older=
-  while dd bs=65536 count=32 conv=notrunc >>"$job/$1.$start"; do
+  while dd bs=65536 count=32 | cat >>"$job/$1.$start"; do
     before=$size
     size=$(($(wc -c <"$job/$1.$start")))
     [ "$size" -gt "$before" ] || return 0
