@@ -48,7 +48,7 @@ func fileErrands() (all []errand) {
 	}
 	for _, backend := range []errand{{Name: "shell/", server: hosttest.Options{NoSFTP: true}}, {Name: "SFTP/", server: hosttest.Options{SFTPOnly: true}}} {
 		add := func(name string, o order, c change) {
-			all = append(all, errand{backend.Name + name, []order{o}, backend.server, &c})
+			all = append(all, errand{Name: backend.Name + name, Calls: []order{o}, server: backend.server, change: &c})
 		}
 		add("write", write(false), change{mode: 0o640})
 		add("write in place", write(false), change{mode: 0o640, linked: true})
@@ -61,7 +61,7 @@ func fileErrands() (all []errand) {
 
 		addUndone := func(name string, o order, deletes bool) {
 			c := change{mode: 0o640, undone: true, deletes: deletes}
-			all = append(all, errand{backend.Name + name, []order{o, {"host_undo", args{}}}, backend.server, &c})
+			all = append(all, errand{Name: backend.Name + name, Calls: []order{o, {"host_undo", args{}}}, server: backend.server, change: &c})
 		}
 		addUndone("undo a delete", order{"host_delete", args{"path": "files/to/file"}}, true)
 		if backend.server.SFTPOnly {

@@ -31,6 +31,9 @@ import (
 const victim = "HOSTLINK_TEST_VICTIM"
 
 func TestMain(m *testing.M) {
+	if address := os.Getenv(proxyTo); address != "" {
+		beProxyCommand(address)
+	}
 	if os.Getenv(victim) == "" {
 		os.Exit(m.Run())
 	}

@@ -11,9 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -22,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hostlink-sdk/hostlink/intake"
 	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/knownhosts"
 	"github.com/hostlink-sdk/hostlink/receipt"
@@ -32,14 +31,17 @@ import (
 	"github.com/hostlink-sdk/hostlink/targethost/tools"
 )
 
-var stride = flag.Int("stride", 23, "a fault strikes each write and copy at one step in so many")
+var stride = flag.Int("stride", 23, "a fault strikes all but plain commands at one step in so many")
 
 // An errand is what a run is to do while a fault strikes it.
 type errand struct {
-	Name   string
-	Calls  []order
-	server hosttest.Options
-	change *change // nil for commands
+	Name      string
+	Calls     []order
+	Handshake bool // its steps count from the first byte, and not from the sign-in's end
+	Tunnel    bool // a ProxyCommand carries its link
+	TwoHosts  bool // the run has the server again, as "second", with that folder as its workdir
+	server    hosttest.Options
+	change    *change // nil for commands
 }
 
 // An order is a call, in a form that another process can be given.
@@ -48,16 +50,19 @@ type order struct {
 	Args args
 }
 
-func errands() []errand {
-	commands := errand{Name: "commands"}
-	for _, name := range []string{"one", "two"} {
-		// The intent makes each line of the log need a new block of the disk.
-		commands.Calls = append(commands.Calls, order{"host_run", args{"command": noting(name), "intent": padding(5000)}})
+// following fills in the job or the shell that the call before has started.
+func (o order) following(before reply) args {
+	filled := args{}
+	for name, value := range o.Args {
+		if value == "" {
+			value = before.OutputID + before.Shell
+		}
+		filled[name] = value
 	}
-	return append([]errand{commands}, fileErrands()...)
+	return filled
 }
 
-func noting(name string) string { return "echo " + name + " >>ran" }
+func errands() []errand { return append(commandErrands(), fileErrands()...) }
 
 func signingKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)) }
 
@@ -70,18 +75,28 @@ func ownList(dir string) knownhosts.Verifier {
 func (e errand) run(ctx context.Context, dir string, link targethost.Config) (done []order, _ error) {
 	link.HostKeys = ownList(dir)
 	link.HostKeys.Ask = func(context.Context, knownhosts.Offer) (bool, error) { return true, nil }
+	if e.Tunnel {
+		var end func()
+		link, end = throughProxyCommand(ctx, link, dir)
+		defer end()
+	}
 	config := oneHost(dir, link)
+	if e.TwoHosts {
+		link.Workdir = "second"
+		config.Answers = append(config.Answers, intake.Answer{ID: "second", Link: link})
+	}
 	config.SigningKey = signingKey()
 	run, err := runner.Start(ctx, config)
 	if err != nil {
 		return nil, err
 	}
+	var r reply
 	for _, o := range e.Calls {
-		r := call(ctx, run, o.Tool, o.Args)
+		r = call(ctx, run, o.Tool, o.following(r))
 		if errors.Is(r.err, tools.ErrCheckFailed) && o.Args["check"] == "false" {
 			r.err = nil
 		}
-		if err = errors.Join(err, r.err); r.err == nil {
+		if err = errors.Join(err, r.err); r.err == nil && r.wellOnAll() {
 			done = append(done, o)
 		}
 	}
@@ -95,7 +110,14 @@ type trial struct {
 	dir    string
 	server *hosttest.Server
 
-	serverKilled bool
+	serverKilled, hasReceipt bool
+}
+
+func (tr trial) log(host string) []receipt.Call {
+	if !tr.hasReceipt {
+		return nil
+	}
+	return logOf(tr.t, tr.dir, host)
 }
 
 // newTrial lays out a trial, after prepare has had its way with the empty folders.
@@ -108,6 +130,8 @@ func newTrial(t *testing.T, e errand, prepare func(trial)) trial {
 	require.NoError(t, ownList(tr.dir).Accept(t.Context(), "other.test", 22, tr.server.HostKeys()[0]))
 	if e.change != nil {
 		tr.plantFiles()
+	} else if e.TwoHosts {
+		require.NoError(t, os.Mkdir(filepath.Join(tr.server.Dir(), "second"), 0o700))
 	}
 	return tr
 }
@@ -123,18 +147,17 @@ func (tr trial) judge(done []order) {
 		assert.Len(t, accepted, 2, "no sign-in goes out before the key is kept")
 	}
 
-	var log []receipt.Call
 	if err := receipt.Recover(tr.dir, signingKey()); !errors.Is(err, receipt.ErrNotFound) {
 		require.NoError(t, err)
 		_, err = receipt.Verify(tr.dir, signingKey().Public().(ed25519.PublicKey))
 		require.NoError(t, err)
-		log = logOf(t, tr.dir, "web")
+		tr.hasReceipt = true
 	}
 	next := errand{}
 	if tr.change == nil {
-		tr.judgeCommands(done, log)
+		tr.judgeCommands(done)
 	} else {
-		tr.judgeFiles(len(done) == len(tr.Calls), log)
+		tr.judgeFiles(len(done) == len(tr.Calls), tr.log("web"))
 		if next = tr.errand; tr.change.deletes {
 			tr.plantFiles()
 		}
@@ -147,27 +170,8 @@ func (tr trial) judge(done []order) {
 	assert.Len(t, accepted, 2)
 }
 
-func (tr trial) judgeCommands(done []order, log []receipt.Call) {
-	data, _ := os.ReadFile(filepath.Join(tr.server.Dir(), "ran")) // absent if nothing ran
-	var ran []string
-	for name := range strings.FieldsSeq(string(data)) {
-		ran = append(ran, noting(name))
-	}
-	assert.Equal(tr.t, slices.Compact(slices.Sorted(slices.Values(ran))), slices.Sorted(slices.Values(ran)), "nothing runs twice")
-	for _, o := range done {
-		assert.Contains(tr.t, ran, o.Args["command"])
-	}
-	logged := map[string]int{}
-	for _, line := range log {
-		logged[line.Command]++
-	}
-	for _, command := range ran {
-		assert.Equal(tr.t, 1, logged[command], "the lines for %s, which ran", command)
-	}
-}
-
 // atEveryStep runs try on each errand for steps 1, 2 and so on, until one is never
-// reached. Each file errand takes other steps of its stride than the one before.
+// reached. The first errand takes them all, and each other one its own steps of the stride.
 func atEveryStep(t *testing.T, errands []errand, stride int, try func(t *testing.T, e errand, step int) (reached bool)) {
 	t.Helper()
 	var struck atomic.Int64
@@ -177,7 +181,7 @@ func atEveryStep(t *testing.T, errands []errand, stride int, try func(t *testing
 	})
 	for i, e := range errands {
 		first, by := 1, 1
-		if e.change != nil {
+		if i > 0 || e.change != nil {
 			first, by = 1+i%stride, stride
 		}
 		t.Run(e.Name, func(t *testing.T) {
@@ -192,13 +196,12 @@ func atEveryStep(t *testing.T, errands []errand, stride int, try func(t *testing
 	}
 }
 
-// rig returns link with a fault after that many reads and writes. The errand of
-// commands covers the handshake, so the others count from its end.
+// rig returns link with a fault after that many reads and writes.
 func (e errand) rig(link targethost.Config, step int, fault func(net.Conn)) (_ targethost.Config, reached func() bool) {
 	var steps atomic.Int64
 	var counting atomic.Bool
 	var once sync.Once
-	counting.Store(e.Calls[0].Tool == "host_run")
+	counting.Store(e.Handshake)
 	link.Observe = func(linkevent.Event) { counting.Store(true) }
 	dial := link.Dial
 	link.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,11 +56,20 @@ type reply struct {
 	Change                         json.RawMessage
 	Running, Truncated             bool
 	TimedOut                       bool `json:"timed_out"`
+	ExitStatus                     *int `json:"exit_status"`
 	Entries                        []struct{ Name string }
+	Results                        []reply
 
 	raw     json.RawMessage
 	err     error
 	failure tools.Failure
+}
+
+func (r reply) exitedWell() bool { return r.ExitStatus != nil && *r.ExitStatus == 0 }
+
+// wellOnAll is false if a command has failed on one of many hosts.
+func (r reply) wellOnAll() bool {
+	return !slices.ContainsFunc(r.Results, func(one reply) bool { return !one.exitedWell() })
 }
 
 func call(ctx context.Context, run *runner.Run, tool string, arguments args) (r reply) {

@@ -42,21 +42,31 @@ var (
 	htmlTag  = regexp.MustCompile(`<[^>]*>`)
 )
 
-// enterConsole returns what gets a page for a person with that access.
-func enterConsole(t *testing.T, access console.Access) (get func(path string) string) {
+// A browser is a person who has entered a console.
+type browser struct {
+	t      *testing.T
+	pages  *console.Console
+	cookie *http.Cookie
+}
+
+func enterConsole(t *testing.T, access console.Access) browser {
 	t.Helper()
 	pages, entry := console.New(console.Config{}), httptest.NewRecorder()
 	pages.ServeHTTP(entry, httptest.NewRequest(http.MethodGet, "http://localhost"+pages.Link(access), nil))
 	cookie, err := http.ParseSetCookie(entry.Header().Get("Set-Cookie"))
 	require.NoError(t, err)
-	return func(path string) string {
-		request := httptest.NewRequest(http.MethodGet, "http://localhost"+cookie.Path+path, nil)
-		request.AddCookie(cookie)
-		response := httptest.NewRecorder()
-		pages.ServeHTTP(response, request)
-		assert.Equal(t, http.StatusOK, response.Code, path)
-		return response.Body.String()
-	}
+	return browser{t, pages, cookie}
+}
+
+func (b browser) get(path string) string { return b.send(http.MethodGet, path, http.StatusOK) }
+
+func (b browser) send(method, path string, want int) string {
+	request := httptest.NewRequest(method, "http://localhost"+b.cookie.Path+path, nil)
+	request.AddCookie(b.cookie)
+	response := httptest.NewRecorder()
+	b.pages.ServeHTTP(response, request)
+	assert.Equal(b.t, want, response.Code, path)
+	return response.Body.String()
 }
 
 func withoutMarkup(page string) string {
@@ -66,7 +76,7 @@ func withoutMarkup(page string) string {
 // searchConsole searches the pages of the run as a person sees it: without the markup,
 // and with the pieces of each replay joined.
 func (a *agent) searchConsole() {
-	get := enterConsole(a.t, console.Access{Runs: oneRun(a.run.Dir())})
+	get := enterConsole(a.t, console.Access{Runs: oneRun(a.run.Dir())}).get
 
 	const mostPages = 1000 // each reads the whole log, so a long run has only its newest calls opened
 	seen := map[string]bool{}
@@ -124,7 +134,7 @@ func TestNoSecretLeaksOntoACard(t *testing.T) {
 		StandIns: []tools.StandIn{{Secret: mask.NewSecret("db", database), Hosts: []string{"web"}}},
 		Approval: approval.Policy{Ask: approval.AskWrite, Approver: queue},
 	})
-	get := enterConsole(t, console.Access{Approvals: console.QueueApprovals(queue, nil)})
+	get := enterConsole(t, console.Access{Approvals: console.QueueApprovals(queue, nil)}).get
 	cards := make(chan string, 1)
 	defer queue.Relay(func(_ context.Context, pending approval.Pending) {
 		cards <- withoutMarkup(get("approvals"))

@@ -136,8 +136,21 @@ func TestCallsLeaveUsageFlat(t *testing.T) {
 
 func TestReconnectsLeaveUsageFlat(t *testing.T) {
 	testkit.Slow(t)
-	server, lost := serve(t, hosttest.Options{}), make(chan struct{}, 1)
-	link := server.Config()
+	t.Run("direct", func(t *testing.T) {
+		server := serve(t, hosttest.Options{})
+		reconnectOften(t, server, server.Config())
+	})
+	t.Run("through a tunnel", func(t *testing.T) {
+		server := serve(t, hosttest.Options{})
+		link, end := throughProxyCommand(t.Context(), server.Config(), server.Dir()) // so its processes are counted
+		defer end()
+		reconnectOften(t, server, link)
+	})
+}
+
+func reconnectOften(t *testing.T, server *hosttest.Server, link targethost.Config) {
+	t.Helper()
+	lost := make(chan struct{}, 1)
 	link.Observe = func(event linkevent.Event) {
 		if event.Kind == linkevent.Lost {
 			lost <- struct{}{}

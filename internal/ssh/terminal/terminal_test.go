@@ -89,3 +89,14 @@ func FuzzParseTable(f *testing.F) {
 		}
 	})
 }
+
+func FuzzParseSession(f *testing.F) {
+	f.Add([]byte("4711;/dev/pts/3"))
+	f.Add([]byte("1;/dev/pts/3; reboot"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if shell, ok := parseSession(text); ok {
+			require.Greater(t, shell.ID, 1, "kill gives 1 and below another meaning")
+			require.Regexp(t, `^(/dev/[a-zA-Z0-9_/]+)?$`, shell.Device, "it goes into a script")
+		}
+	})
+}
