@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
 )
@@ -127,6 +128,9 @@ func deleteTool() Tool {
 		err := remove(ctx, args.Path)
 		if err == nil {
 			c.recordDelete(args.Path, *old)
+		} else if old.LostFiles() {
+			c.recordLostFiles(args.Path, *old)
+			err = fault.From(err).About("a part of the folder may be gone")
 		}
 		return finish(err), err
 	})

@@ -157,7 +157,12 @@ func (c *Call) recordMove(from, to string, replaced version) {
 
 func (c *Call) recordDelete(path string, old version) {
 	c.recordChange(receipt.Change{Action: receipt.Deleted, Path: path}, old, version{Absent: true})
-	c.entry.MoreChanges = old.MoreFiles
+	c.recordLostFiles(path, old)
+}
+
+// recordLostFiles logs what the deletion of a folder took, even if it then failed.
+func (c *Call) recordLostFiles(path string, old version) {
+	c.entry.MoreChanges = c.entry.MoreChanges || old.MoreFiles
 	for _, name := range slices.Sorted(slices.Values(old.Files)) {
 		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: path, Name: name}, version{}, version{})
 	}

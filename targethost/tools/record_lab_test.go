@@ -26,3 +26,26 @@ func TestLabRecordOfFilesThatOnlyRootCanRead(t *testing.T) {
 	assert.Equal(t, "deleted "+dir+" - -\ndeleted "+dir+" drop - -\ndeleted "+dir+" secret - -\n",
 		r.changed("host_delete", object{"path": dir, "recursive": true, "sudo": true}))
 }
+
+func TestLabRecordOfADeleteThatFailsPartWay(t *testing.T) {
+	const dir = "/var/part-way"
+	t.Cleanup(func() { lab.Root(t, "rm -rf "+dir) })
+	lab.Root(t, "mkdir -m 777 "+dir+" "+dir+"/www; cd "+dir+"/www; mkdir roots; touch a roots/b z")
+	r := newRun(t, setup{link: func(c *targethost.Config) {
+		*c = lab.Config(t, lab.Host{})
+		c.Workdir = dir
+	}})
+	deleted := func(code string, args object) (names []string) {
+		r.fails(code, "host_delete", args)
+		log := r.log("server")
+		for _, change := range log[len(log)-1].Changes {
+			names = append(names, change.Name)
+		}
+		return names
+	}
+	r.call("host_write", object{"path": "earlier", "content": "a\n"})
+	assert.Empty(t, deleted("bad_arguments", object{"path": "www"}))
+	assert.Equal(t, []string{"a", "z"}, deleted("permission_denied", object{"path": "www", "recursive": true}))
+	assert.Empty(t, deleted("permission_denied", object{"path": "www", "recursive": true}))
+	assert.Contains(t, r.fails("not_found", "host_undo", object{}), "failed part-way", "and no earlier change is undone")
+}

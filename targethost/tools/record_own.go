@@ -30,12 +30,16 @@ func (f recordedFiles) StageAs(prefix string) hostfs.Files {
 // record calls add if the change has worked, and returns its error.
 func (f recordedFiles) record(err error, add func(*Call)) error {
 	if err == nil {
-		f.log.mu.Lock()
-		defer f.log.mu.Unlock()
-		f.log.call.entry.Sudo = f.log.call.entry.Sudo || f.sudo
-		add(f.log.call)
+		f.add(add)
 	}
 	return err
+}
+
+func (f recordedFiles) add(change func(*Call)) {
+	f.log.mu.Lock()
+	defer f.log.mu.Unlock()
+	f.log.call.entry.Sudo = f.log.call.entry.Sudo || f.sudo
+	change(f.log.call)
 }
 
 func (f recordedFiles) Write(
@@ -70,5 +74,9 @@ func (f recordedFiles) Delete(ctx context.Context, path string) error {
 
 func (f recordedFiles) DeleteAll(ctx context.Context, path string) error {
 	ctx, old := f.log.call.withFormer(ctx)
-	return f.record(f.Files.DeleteAll(ctx, path), func(c *Call) { c.recordDelete(path, *old) })
+	err := f.Files.DeleteAll(ctx, path)
+	if err != nil && old.LostFiles() {
+		f.add(func(c *Call) { c.recordLostFiles(path, *old) })
+	}
+	return f.record(err, func(c *Call) { c.recordDelete(path, *old) })
 }

@@ -105,6 +105,9 @@ func TestRecordOverSFTP(t *testing.T) {
 	assert.Equal(t, "written f 2 3\n@@ -1 +1 @@\n-a\n+bb\n",
 		r.changed("host_write", object{"path": "f", "content": "bb\n"}))
 	assert.Equal(t, "deleted f 3 -\n@@ -1 +0,0 @@\n-bb\n", r.changed("host_delete", object{"path": "f"}))
+	placeFile(t, r.server.Dir(), "www/sub/b", "b\n")
+	assert.Equal(t, "deleted www - -\ndeleted www sub/b - -\n",
+		r.changed("host_delete", object{"path": "www", "recursive": true}))
 }
 
 func TestRecordOfARunnersOwnTool(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
 )
@@ -16,7 +17,8 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 		if err != nil {
 			return err
 		}
-		if former := filesys.FormerOf(ctx); former != nil {
+		former := filesys.FormerOf(ctx)
+		if former != nil {
 			*former = formerAt(ctx, sys, name)
 		}
 		if sum := filesys.Expected(ctx, 0); sum != "" {
@@ -27,7 +29,8 @@ func (b *Backend) Remove(ctx context.Context, name string, all bool) error {
 				return err
 			}
 		}
-		return (&removal{op: b.op, sys: sys, all: all, untrusted: b.untrusted}).remove(ctx, name, info)
+		r := removal{op: b.op, sys: sys, all: all, untrusted: b.untrusted, top: filesys.Join(name, ""), former: former}
+		return r.remove(ctx, name, info)
 	})
 }
 
@@ -38,6 +41,23 @@ type removal struct {
 	all       bool // a folder need not be empty
 	untrusted bool
 	tally     filesys.Tally
+
+	top    string          // the start of all paths in the tree
+	former *filesys.Former // nil unless the caller asks what goes
+	listed int             // the bytes of former.Files
+}
+
+// gone adds a file of the tree to the list of what has been removed.
+func (r *removal) gone(name string) {
+	if r.former == nil {
+		return
+	}
+	name = strings.TrimPrefix(name, r.top)
+	if r.listed += len(name); r.listed > filesys.MaxFormer {
+		r.former.MoreFiles = true
+	} else {
+		r.former.Files = append(r.former.Files, name)
+	}
 }
 
 func (r *removal) remove(ctx context.Context, name string, info fs.FileInfo) error {
@@ -68,8 +88,12 @@ func (r *removal) removeEach(ctx context.Context, dir string, entries []fs.FileI
 		}
 	}
 	for _, entry := range entries {
-		if err := r.remove(ctx, filesys.Join(dir, entry.Name()), entry); err != nil {
+		name := filesys.Join(dir, entry.Name())
+		if err := r.remove(ctx, name, entry); err != nil {
 			return err
+		}
+		if !entry.IsDir() {
+			r.gone(name)
 		}
 	}
 	return nil

@@ -29,7 +29,8 @@ type Former struct {
 	HasContent bool
 	// Target is where a symbolic link led.
 	Target string
-	// Files are paths from a folder to what it held, and MoreFiles says that it held more.
+	// Files are paths from a folder to what its removal took, even if that failed part-way.
+	// MoreFiles says that it may have taken more.
 	Files     []string
 	MoreFiles bool
 
@@ -37,7 +38,12 @@ type Former struct {
 	Archives []Archive
 	// Moved is the source of a move.
 	Moved *Former
+	// Left is what a removal that failed has left.
+	Left *Former
 }
+
+// LostFiles reports whether the removal of a folder may have taken any of its files.
+func (f *Former) LostFiles() bool { return len(f.Files) > 0 || f.MoreFiles }
 
 // A Sample counts what is written to it, and keeps that up to [MaxFormer] bytes.
 type Sample struct {

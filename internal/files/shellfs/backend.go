@@ -147,14 +147,18 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
 	variables := assign("all", flag(all), "sum", filesys.Expected(ctx, 0))
-	return b.run(ctx, b.command("delete", name, variables,
+	err := b.run(ctx, b.command("delete", name, variables,
 		b.formerFunctions(ctx), unwritableScript, lockScript, removeScript, `
 		facts %s %z "$p" >/dev/null || unreadable
 		[ -z "$sum" ] || lock
 		former_entry
 		expect "$sum" "$p"
 		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi ||
-			unremoved "$p"`))
+			(failure=$?; former L; exit $failure) || unremoved "$p"`))
+	if former := filesys.FormerOf(ctx); former != nil && err != nil {
+		dropSurvivors(former, all)
+	}
+	return err
 }
 
 // Mkdir implements [filesys.Backend].

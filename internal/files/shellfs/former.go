@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/hostlink-sdk/hostlink/internal/files/filesys"
@@ -22,6 +23,7 @@ const (
 	recordPath    = 'P' // of the file that is written, or of the folder that is archived
 	recordFormer  = 'O'
 	recordMoved   = 'M'
+	recordLeft    = 'L'
 	recordArchive = 'A'
 )
 
@@ -39,7 +41,7 @@ func (b backend) formerFunctions(ctx context.Context) string {
 }
 
 func holdsContent(kind byte) bool {
-	return kind == recordFormer || kind == recordMoved || kind == recordArchive
+	return kind == recordFormer || kind == recordMoved || kind == recordLeft || kind == recordArchive
 }
 
 // takeFormer reports whether a record of former.sh makes sense.
@@ -54,6 +56,9 @@ func takeFormer(former *filesys.Former, kind byte, text string) bool {
 	case kind == recordMoved:
 		former.Moved = new(filesys.Former)
 		parseFormer(former.Moved, text)
+	case kind == recordLeft:
+		former.Left = new(filesys.Former)
+		parseFormer(former.Left, text)
 	case len(former.Archives) == maxArchives:
 		return false
 	default:
@@ -92,6 +97,19 @@ func parseFormer(former *filesys.Former, record string) {
 			former.Files = former.Files[:len(former.Files)-1]
 		}
 	}
+}
+
+// dropSurvivors leaves those of a folder's files that are known to be gone, after its removal has failed.
+func dropSurvivors(former *filesys.Former, recursive bool) {
+	if left := former.Left; !recursive || left == nil || left.MoreFiles {
+		former.Files, former.MoreFiles = nil, recursive && former.LostFiles()
+		return
+	}
+	survivors := slices.Sorted(slices.Values(former.Left.Files))
+	former.Files = slices.DeleteFunc(former.Files, func(name string) bool {
+		_, survives := slices.BinarySearch(survivors, name)
+		return survives
+	})
 }
 
 // Extract implements [filesys.Extractor].

@@ -127,6 +127,8 @@ func (t tracker) Remove(ctx context.Context, name string, all bool) error {
 	err := t.Backend.Remove(ctx, name, all)
 	if err == nil {
 		t.removed(name, *former)
+	} else if former.LostFiles() {
+		t.trail.Drop("its call failed part-way")
 	}
 	return err
 }

@@ -3,7 +3,7 @@
 #   most, most_archived  the bounds of a file's content and of an archive
 #   end                  what ends a record that may hold a NUL
 
-# former describes $p. With the argument M, it is the source of a move.
+# former describes $p. With the argument M, it is the source of a move, and with L what a removal has left.
 former() {
 	printf %s "${1:-O}"
 	if [ ! -e "$p" ] && [ ! -L "$p" ]; then
@@ -16,7 +16,7 @@ former() {
 		elif [ -f "$p" ]; then
 			# The files of /proc state no size, and are not read.
 			[ "$bytes" = 0 ] || [ "$bytes" -gt "$most" ] || { is_input "$p" && head -c "$bytes"; } <"$p"
-		elif [ -d "$p" ] && [ -z "$1" ]; then
+		elif [ -d "$p" ] && [ "$1" != M ]; then
 			(cd -P "$p" && find . ! -type d) | head -c "$most"
 		fi
 	fi 2>/dev/null </dev/null
