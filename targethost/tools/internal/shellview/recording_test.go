@@ -23,6 +23,7 @@ func record(t *testing.T, play func(*screen)) (events []asciicast.Event) {
 		config := shellview.Config{Columns: 40, Rows: 3, Exact: masker, Transcript: io.Discard, Recording: &file}
 		s := &screen{View: shellview.New(config), t: t}
 		play(s)
+		synctest.Wait()
 		assert.False(t, asciicast.HasEnded(bytes.NewReader(file.Bytes())))
 		require.NoError(t, s.Close())
 	})
