@@ -39,9 +39,6 @@ What commands and shells did is not undone.`,
 			return err
 		}
 		desk := attended(flags.desk)
-		if !*yes && desk.Prompter == nil {
-			return usageError(cmd, "there is no terminal to ask at, so give --yes")
-		}
 		flags.values.Sudo = changes.NeedsSudo()
 		config, err := flags.configure(cmd.Context(), desk)
 		if err != nil {
@@ -52,16 +49,33 @@ What commands and shells did is not undone.`,
 		if err != nil {
 			return err
 		}
-		if *yes {
-			desk.Prompter = nil
+		confirm := func(planned int) error {
+			switch {
+			case *yes || planned == 0:
+				return nil
+			case desk.Prompter == nil:
+				return usageError(cmd, "nothing was changed, as there is no terminal to ask at; give --yes")
+			}
+			return confirmUndo(cmd.Context(), desk.Prompter, planned)
 		}
-		return errors.Join(takeBack(cmd.Context(), changes, run, desk.Prompter), run.Close())
+		return errors.Join(takeBack(cmd.Context(), changes, run, confirm), run.Close())
 	}
 	return cmd
 }
 
-// takeBack shows the plan, and applies it if person, unless nil, agrees.
-func takeBack(ctx context.Context, changes *undo.Undo, run *runner.Run, person intake.Prompter) error {
+func confirmUndo(ctx context.Context, person intake.Prompter, planned int) error {
+	answer, err := person.Ask(ctx, intake.Question{Text: "Undo " + counted(planned, "change") + "? (yes/no)"})
+	if err != nil {
+		return err
+	}
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "yes" && answer != "y" {
+		return exitError{exitFailure, say("Nothing was changed.")}
+	}
+	return nil
+}
+
+// takeBack shows the plan, and applies it unless confirm fails.
+func takeBack(ctx context.Context, changes *undo.Undo, run *runner.Run, confirm func(planned int) error) error {
 	plan, err := changes.Plan(ctx, run)
 	if err != nil {
 		return err
@@ -69,15 +83,8 @@ func takeBack(ctx context.Context, changes *undo.Undo, run *runner.Run, person i
 	if err := plan.Show(os.Stdout); err != nil {
 		return err
 	}
-	planned := plan.Possible()
-	if planned > 0 && person != nil {
-		answer, err := person.Ask(ctx, intake.Question{Text: "Undo " + counted(planned, "change") + "? (yes/no)"})
-		if err != nil {
-			return err
-		}
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "yes" && answer != "y" {
-			return exitError{exitFailure, say("Nothing was changed.")}
-		}
+	if err := confirm(plan.Possible()); err != nil {
+		return err
 	}
 	before := slices.Clone(plan.Steps)
 	err = plan.Apply(ctx)

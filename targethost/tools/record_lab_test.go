@@ -48,4 +48,8 @@ func TestLabRecordOfADeleteThatFailsPartWay(t *testing.T) {
 	assert.Equal(t, []string{"a", "z"}, deleted("permission_denied", object{"path": "www", "recursive": true}))
 	assert.Empty(t, deleted("permission_denied", object{"path": "www", "recursive": true}))
 	assert.Contains(t, r.fails("not_found", "host_undo", object{}), "failed part-way", "and no earlier change is undone")
+
+	lab.Root(t, "touch "+dir+"/roots")
+	r.call("host_delete", object{"path": "roots"})
+	assert.Contains(t, r.fails("permission_denied", "host_undo", object{}), "only root can give")
 }

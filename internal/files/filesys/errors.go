@@ -15,6 +15,7 @@ var (
 	ErrFolder    = errors.New("it is a folder")
 	ErrNotFolder = errors.New("a file stands where a folder is needed")
 	ErrNotEmpty  = errors.New("the folder is not empty")
+	ErrOthersOwn = errors.New("it had an owner or a group that only root can give")
 	ErrSpecial   = errors.New("it is a device, a pipe or a socket, not a regular file")
 	ErrNoSpace   = errors.New("the disk is full or the quota is used up")
 	ErrChanged   = errors.New("it changed in the meantime")
@@ -155,6 +156,7 @@ func classify(err error) (code fault.Code, next string, cause error) {
 		{ErrFolder, fault.BadArguments, "Give the path of a file"},
 		{ErrNotFolder, fault.BadArguments, "Check each part of the path"},
 		{ErrNotEmpty, fault.BadArguments, "Delete it recursively to delete all that it holds"},
+		{ErrOthersOwn, fault.PermissionDenied, "Make it anew with sudo"},
 		{ErrSpecial, fault.BadArguments, "Use a command for it"},
 		{ErrChanged, fault.FileChanged, "Read it again, then repeat the edit"},
 		{ErrPlanted, fault.PermissionDenied, "Look where the link leads and, if that is meant, give that path"},

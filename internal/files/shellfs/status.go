@@ -32,6 +32,7 @@ const (
 	exitUncheckable = 105
 	exitOvertaken   = 106 // another wrote the file during its check
 	exitNotPutBack  = 107
+	exitOthersOwn   = 108
 	exitSignal      = 128 // and the signal's number
 )
 
@@ -52,6 +53,7 @@ var causes = map[int]error{
 	exitUncheckable: errTooLargeToCheck,
 	exitOvertaken:   filesys.ErrChanged,
 	exitNotPutBack:  errors.New("the server could not write it, as on a full disk"),
+	exitOthersOwn:   filesys.ErrOthersOwn,
 }
 
 // A complaint is a failure whose cause the script could not find.

@@ -12,7 +12,8 @@ enter "$temp.d"
 # Unless it is told, tar keeps owners and groups only for root. That of BusyBox always tries.
 owners=--same-owner
 tar $owners --version >/dev/null 2>&1 || owners=
-tar $owners -xpf "$temp" && rm -f "$temp" || unfilled .
+tar $owners -xpf "$temp" && rm -f "$temp" ||
+	(failure=$?; [ $failure -gt 128 ] || [ -O / ] || ! tar -xpf "$temp" || exit 108; exit $failure) || unfilled .
 
 set --
 for entry in ./* ./.[!.]* ./..?*; do
