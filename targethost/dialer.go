@@ -59,7 +59,8 @@ func newDialer(ctx context.Context, config Config) (*dialer, error) {
 	}
 	for hop, hops := config.Jump, 1; hop != nil; hop, hops = hop.Jump, hops+1 {
 		if hops > maxJumps {
-			return nil, fault.BadAddress.Errorf("there are more than %d jump hosts", maxJumps).Next("Check them for a loop")
+			return nil, fault.BadAddress.Errorf("there are more than %d jump hosts", maxJumps).
+				Next("Check them for a loop")
 		}
 	}
 	if config.Via.retain() {

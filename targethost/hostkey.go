@@ -48,13 +48,15 @@ func (d *dialer) handshake(ctx context.Context, request handshake.Request, stop 
 		request.CheckKey = func(_ context.Context, key ssh.PublicKey) error { return known.HostKey.Same(key) }
 		conn, err := handshake.Do(ctx, request)
 		if sshkey.TypeMissing(err) {
-			return nil, fault.HostKeyChanged.Errorf("%s no longer has its %s host key %s", d.address.Host, known.HostKey.Type, known.HostKey.Fingerprint).
+			return nil, fault.HostKeyChanged.Errorf("%s no longer has its %s host key %s", d.address.Host,
+				known.HostKey.Type, known.HostKey.Fingerprint).
 				Next("Find out why from whoever runs the server")
 		}
 		return conn, err
 	}
 	conn, err := d.firstHandshake(ctx, request, stop)
-	if errors.Is(err, fault.Unreachable) && !errors.Is(err, handshake.ErrPasswordSpent) && d.info().HostKey.Source == knownhosts.Person {
+	if errors.Is(err, fault.Unreachable) && !errors.Is(err, handshake.ErrPasswordSpent) &&
+		d.info().HostKey.Source == knownhosts.Person {
 		return d.handshake(ctx, request, stop) // the server tired of waiting for the person
 	}
 	return conn, err

@@ -45,5 +45,6 @@ func (l *local) Start(ctx context.Context, command Command) (Process, error) {
 func (l *local) Files() hostfs.Files { return l.files }
 
 func errNoLocalSudo() error {
-	return fault.Unsupported.Errorf("hostlink does not use sudo on this computer").Next("Do the step without it, or on a link")
+	return fault.Unsupported.Errorf("hostlink does not use sudo on this computer").
+		Next("Do the step without it, or on a link")
 }

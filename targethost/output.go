@@ -19,7 +19,8 @@ func Output(ctx context.Context, on Machine, command Command) (string, error) {
 	command.Stdout, command.Stderr = &stdout, &stderr
 	status, err := on.Run(ctx, command)
 	if err == nil && status != 0 {
-		err = fault.Failed.Errorf("the command exited with status %d: %s", status, strings.TrimSpace(stderr.kept.String()))
+		err = fault.Failed.Errorf("the command exited with status %d: %s", status,
+			strings.TrimSpace(stderr.kept.String()))
 	}
 	if stdout.full { // the cut may lie inside a secret
 		return "", err
@@ -34,7 +35,8 @@ type limitedBuffer struct {
 
 func (b *limitedBuffer) Write(p []byte) (int, error) {
 	if b.full = b.kept.Len()+len(p) > maxOutput; b.full {
-		return 0, fault.TooLarge.Errorf("the command printed more than %d MiB", maxOutput>>20).Next("Use Run, with a writer")
+		return 0, fault.TooLarge.Errorf("the command printed more than %d MiB", maxOutput>>20).
+			Next("Use Run, with a writer")
 	}
 	return b.kept.Write(p)
 }

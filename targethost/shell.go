@@ -39,7 +39,8 @@ type Shell struct{ shell *terminal.Shell }
 // The shell outlives ctx. It ends when it exits, is closed, or the link is.
 func (l *Link) Shell(ctx context.Context, t Terminal) (*Shell, error) {
 	if l.config.Shell == ShellSFTP {
-		return nil, fault.Unsupported.Errorf("this account is for files alone, and has no shell").Next("Use the file tools")
+		return nil, fault.Unsupported.Errorf("this account is for files alone, and has no shell").
+			Next("Use the file tools")
 	}
 	if t.Output == nil {
 		t.Output = io.Discard

@@ -37,7 +37,8 @@ func run(args []string) int {
 	}
 	var gate grant.Gate
 	flags := flag.NewFlagSet("hostlink-gate "+args[0], flag.ExitOnError)
-	flags.StringVar(&gate.TrustFile, "authority", "/etc/hostlink-gate/authority.json", "the `file` that holds what the gate trusts")
+	flags.StringVar(&gate.TrustFile, "authority", "/etc/hostlink-gate/authority.json",
+		"the `file` that holds what the gate trusts")
 	flags.StringVar(&gate.UsedDir, "used", "/var/lib/hostlink-gate", "the `folder` where used grants are noted")
 	var command func(grant.Gate) error
 	switch args[0] {
@@ -81,7 +82,8 @@ func applyDocument(gate grant.Gate, document []byte) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Authority %d is in force for %q. It allows %q.\n", authority.Number, authority.Route.Target, authority.Operations)
+	fmt.Printf("Authority %d is in force for %q. It allows %q.\n", authority.Number,
+		authority.Route.Target, authority.Operations)
 	return nil
 }
 

@@ -28,8 +28,10 @@ func addHostFlags(cmd *cobra.Command, desk intake.Desk) *hostFlags {
 		"with one host, ID= may be left out of any flag, and in a --host flag *= stands for every host")
 	flags.StringArrayVar(&v.Key, "host-key", nil, "a private key file, as `ID=PATH`")
 	flags.StringArrayVar(&v.Password, "host-password", nil, "the variable that holds the password, as `ID=VAR`")
-	flags.StringArrayVar(&v.Passphrase, "host-passphrase", nil, "the variable that holds the key's passphrase, as `ID=VAR`")
-	flags.StringArrayVar(&v.SudoPassword, "host-sudo-password", nil, "the variable that holds the sudo password, as `ID=VAR`")
+	flags.StringArrayVar(&v.Passphrase, "host-passphrase", nil,
+		"the variable that holds the key's passphrase, as `ID=VAR`")
+	flags.StringArrayVar(&v.SudoPassword, "host-sudo-password", nil,
+		"the variable that holds the sudo password, as `ID=VAR`")
 	flags.StringArrayVar(&v.Fingerprint, "host-fingerprint", nil, "the only host key to accept, as `ID=SHA256:...`")
 	flags.StringArrayVar(&v.Workdir, "host-workdir", nil, "where commands and relative paths start, as `ID=DIR`")
 	flags.StringArrayVar(&v.Shell, "host-shell", nil, "what the account offers, as `ID=posix|raw|sftp`")
@@ -46,7 +48,8 @@ func addTunnelFlag(cmd *cobra.Command, desk *intake.Desk) {
 }
 
 func (h *hostFlags) addManifest() *hostFlags {
-	h.cmd.Flags().StringVar(&h.manifest, "manifest", "", "the agent's agent.yaml `FILE`; without it, each --intake declares a host")
+	h.cmd.Flags().StringVar(&h.manifest, "manifest", "",
+		"the agent's agent.yaml `FILE`; without it, each --intake declares a host")
 	return h
 }
 
@@ -81,7 +84,8 @@ func (h *hostFlags) addOptions() *hostFlags {
 // addStart adds the flags that only the start of a run has.
 func (h *hostFlags) addStart() *hostFlags {
 	h.addManifest()
-	h.cmd.Flags().StringVar(&h.values.Schedule, "schedule", "", "take the answers of the schedule `NAME`, and ask nothing")
+	h.cmd.Flags().StringVar(&h.values.Schedule, "schedule", "",
+		"take the answers of the schedule `NAME`, and ask nothing")
 	h.cmd.Flags().BoolVar(&h.desk.Lazy, "lazy", false, "connect at the first use, not at the start")
 	return h
 }

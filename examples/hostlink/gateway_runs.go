@@ -16,7 +16,9 @@ import (
 func runsCommand(desk intake.Desk) *cobra.Command {
 	list := spaceList(desk, "List the runs, the most recently used first", (*api.Client).Runs,
 		[]string{"ID", "STATE", "LAST USED", "HOSTS", "SETTINGS", "SHELLS", "JOBS", "FOLDER"}, runRow)
-	remove := &cobra.Command{Use: "rm ID", Short: "End a run, revoke its token and complete its receipt", Args: cobra.ExactArgs(1)}
+	remove := &cobra.Command{
+		Use: "rm ID", Short: "End a run, revoke its token and complete its receipt", Args: cobra.ExactArgs(1),
+	}
 	atGateway(desk, remove, func(gateway *api.Client, args []string) error {
 		return then(printRemoved)(gateway.RemoveRun(remove.Context(), args[0]))
 	})
@@ -25,7 +27,8 @@ func runsCommand(desk intake.Desk) *cobra.Command {
 			_, err := gateway.StopRun(ctx, id)
 			return err
 		}, "The run is stopped.")
-	return parent("runs", "Start and follow agents' runs in the gateway", runsStartCommand(desk), list, runsShowCommand(desk),
+	return parent("runs", "Start and follow agents' runs in the gateway", runsStartCommand(desk),
+		list, runsShowCommand(desk),
 		runsNetworkCommand(desk), runsAskCommand(desk), stop, remove)
 }
 
@@ -38,10 +41,12 @@ func runsStartCommand(desk intake.Desk) *cobra.Command {
 	space, asJSON, flags := oneSpaceFlags(cmd), jsonFlag(cmd), cmd.Flags()
 	flags.StringVar(&settings.Label, "label", "", "`TEXT` by which to know the run")
 	flags.StringSliceVar(&settings.Allow, "allow", nil, "narrow the run to this `HOST`; repeatable")
-	flags.StringVar((*string)(&settings.Mode), "network", "", "`enforce|log-only`: deny a call outside --allow (the default), or only report it")
+	flags.StringVar((*string)(&settings.Mode), "network", "",
+		"`enforce|log-only`: deny a call outside --allow (the default), or only report it")
 	flags.BoolVar(&settings.MaskFound, "mask-found", false, maskFoundUsage)
 	flags.TextVar(&settings.Record, "record", settings.Record, recordUsage)
-	ask := flags.StringArray("ask", nil, "the `[HOST=]CLASSES` of call that wait for an operator: read, write, destructive or all")
+	ask := flags.StringArray("ask", nil,
+		"the `[HOST=]CLASSES` of call that wait for an operator: read, write, destructive or all")
 	timeout := flags.Duration("ask-timeout", 0, "how long a call waits before it is denied; by default 5m")
 	return atGateway(desk, cmd, func(gateway *api.Client, _ []string) (err error) {
 		if settings.Ask, settings.AskByHost, err = approval.ParseAsk(*ask); err != nil {
@@ -80,7 +85,9 @@ func runsAskCommand(desk intake.Desk) *cobra.Command {
 func limitFlag(cmd *cobra.Command) *int { return cmd.Flags().Int("limit", 100, "show the latest `N`") }
 
 func runsShowCommand(desk intake.Desk) *cobra.Command {
-	cmd := &cobra.Command{Use: "show ID", Short: "Show all of a run's settings, and its latest calls", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "show ID", Short: "Show all of a run's settings, and its latest calls", Args: cobra.ExactArgs(1),
+	}
 	asJSON, limit := jsonFlag(cmd), limitFlag(cmd)
 	return atGateway(desk, cmd, func(gateway *api.Client, args []string) error {
 		return then(orJSON(*asJSON, printRun))(gateway.Run(cmd.Context(), args[0], *limit))

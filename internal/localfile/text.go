@@ -25,7 +25,8 @@ func ReadText(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if int64(len(raw)) > limit {
-		return nil, fault.TooLarge.Errorf("%s is larger than %d bytes", path, limit).Next("Check that it is the right file")
+		return nil, fault.TooLarge.Errorf("%s is larger than %d bytes", path, limit).
+			Next("Check that it is the right file")
 	}
 	return DecodeText(raw)
 }

@@ -68,7 +68,8 @@ func (g *Gateway) observeRoutes() []route {
 		shows("GET /v1/observe/policy", "Show the policy", b.Policy),
 		takes("PUT /v1/observe/policy", "Replace the policy", b.SetPolicy),
 		endpoint("GET /v1/observe/audit", api.Member, "List 500 events after a sequence number", g.listAudit, "after"),
-		endpoint("GET /v1/observe/audit/latest", api.Member, "List the last 100 events, or those before a sequence number",
+		endpoint("GET /v1/observe/audit/latest", api.Member,
+			"List the last 100 events, or those before a sequence number",
 			g.listLatestAudit, "before"),
 
 		shows("GET /v1/observe/connectors", "List the connectors", b.Connectors),

@@ -37,7 +37,8 @@ func settleRun(settings *api.RunSettings) error {
 	case len(settings.Label) > maxLabel:
 		return fault.BadArguments.Errorf("the label is longer than %d bytes", maxLabel).Next("Shorten it")
 	case settings.AskSeconds < 0 || settings.AskSeconds > maxAskSeconds:
-		return fault.BadArguments.Errorf("the time for an approval is out of range").Next("Give up to %d seconds", maxAskSeconds)
+		return fault.BadArguments.Errorf("the time for an approval is out of range").
+			Next("Give up to %d seconds", maxAskSeconds)
 	}
 	return cmp.Or(settle(&settings.Space), checkMode(settings.Mode), settings.Record.Check())
 }
@@ -107,7 +108,9 @@ func (g *Gateway) planRun(settings api.RunSettings) (*run, runner.Config, error)
 	}}
 	config := runner.Config{
 		Manifest: &manifest.Manifest{}, Dir: record.Dir, Name: id, Lazy: true, SigningKey: g.config.SigningKey,
-		Approval:  approval.Policy{Ask: settings.Ask, Approver: &g.approvals, Timeout: time.Duration(settings.AskSeconds) * time.Second},
+		Approval: approval.Policy{
+			Ask: settings.Ask, Approver: &g.approvals, Timeout: time.Duration(settings.AskSeconds) * time.Second,
+		},
 		AskByHost: settings.AskByHost,
 		MaskFound: settings.MaskFound,
 		Record:    settings.Record,

@@ -64,7 +64,9 @@ func (s *Server) LookupNetIP(_ context.Context, network, host string) ([]netip.A
 // It refuses every other address without sending a packet.
 func (s *Server) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	if address != s.Addr().String() {
-		return nil, &net.OpError{Op: "dial", Net: network, Err: &net.AddrError{Err: "not the embedded server", Addr: address}}
+		return nil, &net.OpError{
+			Op: "dial", Net: network, Err: &net.AddrError{Err: "not the embedded server", Addr: address},
+		}
 	}
 	if pipes, ok := s.listener.(*pipeListener); ok {
 		return pipes.dial()

@@ -27,10 +27,12 @@ func (s *session) serveSFTP() {
 	gate := &gatedStream{ReadWriteCloser: s.channel}
 	defer gate.shut()
 	var stream io.ReadWriteCloser = gate
-	if opts := &s.server.opts; opts.StallAt != 0 || opts.ShortReads || opts.FalseSize != nil || len(opts.FalseNames) > 0 {
+	if opts := &s.server.opts; opts.StallAt != 0 || opts.ShortReads || opts.FalseSize != nil ||
+		len(opts.FalseNames) > 0 {
 		stream = &faultySFTP{ReadWriteCloser: gate, opts: opts}
 	}
-	server, err := sftp.NewServer(stream, sftp.WithServerWorkingDirectory(s.server.Dir()), sftp.WithMaxTxPacket(openSSHMaxRead))
+	server, err := sftp.NewServer(stream, sftp.WithServerWorkingDirectory(s.server.Dir()),
+		sftp.WithMaxTxPacket(openSSHMaxRead))
 	if err != nil || server.Serve() != nil {
 		s.sendStatus(1)
 		return

@@ -74,7 +74,8 @@ func checkRemote(addr netip.Addr, list func() ([]attachment, error)) error {
 	}
 	attached, err := list()
 	if err != nil {
-		return ErrAddressRefused.Errorf("cannot tell whether %s is this computer, as its interfaces cannot be listed: %w", addr, err).
+		return ErrAddressRefused.
+			Errorf("cannot tell whether %s is this computer, as its interfaces cannot be listed: %w", addr, err).
 			Next("Let the program list network interfaces (on Linux, allow AF_NETLINK sockets)")
 	}
 	for _, network := range attached {

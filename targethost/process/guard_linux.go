@@ -8,7 +8,8 @@ import (
 
 func guard() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return fault.Failed.Errorf("this process cannot hide its memory: %w", err).Next("Allow it the prctl system call")
+		return fault.Failed.Errorf("this process cannot hide its memory: %w", err).
+			Next("Allow it the prctl system call")
 	}
 	return nil
 }

@@ -53,7 +53,8 @@ func (c *Call) screenFound(placeholder string, use toolargs.Use) error {
 		if use.Masked && c.set.config.MaskFound { // the tool keeps it where it stands, or refuses
 			return nil
 		}
-		return ErrMaskedContent.Errorf("%s stands for no value that this run can send, so nothing was sent", placeholder).
+		return ErrMaskedContent.
+			Errorf("%s stands for no value that this run can send, so nothing was sent", placeholder).
 			Next("If it is from an earlier run, read the file again; otherwise change the file around it with host_edit")
 	case found.Garbled && !use.Masked:
 		return ErrMaskedContent.

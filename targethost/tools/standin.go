@@ -53,7 +53,8 @@ func (c *Call) screenStandIns(text string, payload bool) error {
 		switch times := strings.Count(text, standIn.Text()); {
 		case !bound && (times > 0 || strings.Contains(text, standIn.Secret.Reveal())):
 			c.entry.Network, c.entry.StandIns = string(Leak), []string{name}
-			return ErrSecretLeak.Errorf("the secret %s is not bound to the host %s, so nothing was sent", name, c.host.ID).
+			return ErrSecretLeak.
+				Errorf("the secret %s is not bound to the host %s, so nothing was sent", name, c.host.ID).
 				Next("Use it only where host_list shows it")
 		case times > 0 && !payload:
 			return ErrBadArguments.

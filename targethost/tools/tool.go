@@ -215,7 +215,8 @@ func (t tool[A, R]) admit(ctx context.Context, c *Call, args *arguments[A]) erro
 		return refusal
 	}
 	if c.request.outlivesRun && len(c.entry.StandIns) > 0 {
-		return ErrBadArguments.Errorf("a detached job or a revert's env takes no secret, since a later run could not mask it").
+		return ErrBadArguments.
+			Errorf("a detached job or a revert's env takes no secret, since a later run could not mask it").
 			Next("Use background, or have the line read it from a file")
 	}
 	if err := t.approve(ctx, c, *args); err != nil {

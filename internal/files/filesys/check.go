@@ -40,7 +40,8 @@ func (e *CheckError) explain(name string) error {
 			"so the server takes the change back within %s", name, CheckPatience).
 			Next("Read the file after that, and change it again")
 	case Unsettled:
-		return fault.LinkLost.Errorf("the link was lost just as %s had passed its check; it is whole, old or new", name).
+		return fault.LinkLost.
+			Errorf("the link was lost just as %s had passed its check; it is whole, old or new", name).
 			Next("Read it after %s to see which", CheckPatience)
 	}
 	code, _, cause := classify(e.Cause)

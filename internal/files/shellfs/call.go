@@ -257,7 +257,9 @@ func (l *leftovers) start(ctx context.Context, runner *remote.Runner, command re
 
 // clear removes the leftovers now, if the server can be reached.
 func (l *leftovers) clear(ctx context.Context, config Config) {
-	command := remote.Command{Line: ":", Dir: "/", Kind: remote.OwnScript, Sudo: config.Sudo, Purpose: "remove staged files"}
+	command := remote.Command{
+		Line: ":", Dir: "/", Kind: remote.OwnScript, Sudo: config.Sudo, Purpose: "remove staged files",
+	}
 	if process, err := l.start(ctx, config.Runner, command); err == nil {
 		_, _ = process.Wait() // the failure that left them is the one to report
 	}

@@ -165,7 +165,8 @@ func (a *attempt) unreachable(cause error, timedOut bool) error {
 			Next("Start where a person can see it, such as at a terminal")
 	case o.resumeClock != nil && timedOut:
 		return fault.SignInMissing.
-			Errorf("%s may be waiting for a person, and gave no verdict within %s%w", a.Address, personLimit, o.spent()).
+			Errorf("%s may be waiting for a person, and gave no verdict within %s%w",
+				a.Address, personLimit, o.spent()).
 			Next("Try again, and do what it asks, such as to visit a link or to approve a push")
 	case len(o.answers) > 0: // not Unreachable, which is tried again unasked
 		return fault.SignInMissing.Errorf("%s ended the sign-in after its question: %w%w",

@@ -192,7 +192,8 @@ func (p *Process) Wait() (int, error) {
 func (p *Process) Signal(_ context.Context, name string) error {
 	signal := unix.SignalNum("SIG" + name)
 	if signal == 0 {
-		return fault.BadArguments.Errorf("this computer has no signal %.20q", name).Next("Use one such as TERM, INT or HUP")
+		return fault.BadArguments.Errorf("this computer has no signal %.20q", name).
+			Next("Use one such as TERM, INT or HUP")
 	}
 	select {
 	case <-p.done:
@@ -204,7 +205,8 @@ func (p *Process) Signal(_ context.Context, name string) error {
 
 func (p *Process) signal(signal syscall.Signal) error {
 	if err := unix.Kill(-p.cmd.Process.Pid, signal); err != nil && err != unix.ESRCH {
-		return fault.Failed.Errorf("the command cannot be signalled: %w", err).Next("Check whether it has become another user's")
+		return fault.Failed.Errorf("the command cannot be signalled: %w", err).
+			Next("Check whether it has become another user's")
 	}
 	return nil
 }

@@ -99,7 +99,8 @@ func (p *Pool) insist(w *waiter, start time.Time) error {
 	}
 	p.mu.Unlock()
 	if hopeless || stuckFor >= waitLimit {
-		return fault.Busy.Errorf("the server had no free session for %s, so nothing was sent", stuckFor.Truncate(time.Second)).
+		return fault.Busy.Errorf("the server had no free session for %s, so nothing was sent",
+			stuckFor.Truncate(time.Second)).
 			Next("Stop a job or close a shell, and call again")
 	}
 	return nil
@@ -231,7 +232,9 @@ func (p *Pool) open(c *conn) (*Channel, <-chan *ssh.Request, error) {
 			p.roundTrip = took
 		}
 		p.mu.Unlock()
-		return &Channel{Channel: channel, pool: p, conn: c, exited: make(chan struct{}), closed: make(chan struct{})}, requests, nil
+		return &Channel{
+			Channel: channel, pool: p, conn: c, exited: make(chan struct{}), closed: make(chan struct{}),
+		}, requests, nil
 	}
 }
 

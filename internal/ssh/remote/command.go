@@ -72,10 +72,12 @@ func (c Command) Check() error {
 			Next("Send binary data as the command's input")
 	}
 	if len(c.Dir) > maxPath {
-		return fault.BadArguments.Errorf("the folder's path is longer than %d bytes", maxPath).Next("Change to it in the command")
+		return fault.BadArguments.Errorf("the folder's path is longer than %d bytes", maxPath).
+			Next("Change to it in the command")
 	}
 	if len(c.User) > maxAccount || c.User != "" && !accountName.MatchString(c.User) {
-		return fault.BadArguments.Errorf("the user to run as is not the name of an account").Next("Give a name such as postgres")
+		return fault.BadArguments.Errorf("the user to run as is not the name of an account").
+			Next("Give a name such as postgres")
 	}
 	for name, value := range c.Env {
 		if !variableName.MatchString(name) || strings.HasPrefix(name, "_hl") {
@@ -83,7 +85,8 @@ func (c Command) Check() error {
 				Next("Use letters, digits and underscores, and start with neither a digit nor _hl")
 		}
 		if strings.ContainsRune(value, 0) {
-			return fault.BadArguments.Errorf("the value of %s holds a NUL byte", name).Next("Send binary data as the command's input")
+			return fault.BadArguments.Errorf("the value of %s holds a NUL byte", name).
+				Next("Send binary data as the command's input")
 		}
 	}
 	return nil
@@ -97,7 +100,8 @@ func (c Command) SharesWriter() bool {
 // needsShell reports whether there is more to the command than a line can carry
 // as it is. A raw one does without the workdir.
 func (c Command) needsShell() bool {
-	return c.isOwn() || c.Sudo || c.Supervised || len(c.Env) > 0 || c.Dir != "" || len(c.folders) > 0 && c.Kind != RawLine
+	return c.isOwn() || c.Sudo || c.Supervised || len(c.Env) > 0 || c.Dir != "" ||
+		len(c.folders) > 0 && c.Kind != RawLine
 }
 
 func (c Command) isOwn() bool { return c.Kind == OwnScript }

@@ -64,7 +64,8 @@ func (p *Process) outliveChannel(ctx context.Context) error {
 	case err != nil:
 		return errOutcomeUnknown()
 	}
-	return fault.Failed.Errorf("the server closed the command's channel, as sshd's ChannelTimeout does to a quiet one; " +
-		"the command has ended since, but its later output and its status are lost").
+	return fault.Failed.
+		Errorf("the server closed the command's channel, as sshd's ChannelTimeout does to a quiet one; " +
+			"the command has ended since, but its later output and its status are lost").
 		Next("Check whether it took effect. Run a quiet command as a background job, which keeps its channel busy")
 }

@@ -93,7 +93,9 @@ func (r *Runner) noteShell(s *shell, quickLogin bool) {
 // launch returns the quickest way to start s.
 func (r *Runner) launch(s *shell) launch {
 	quick := r.quickLogin.Load()
-	return launch{quickLogin: quick, inPlace: quick && s.channel.OpenSSH() && !r.far(), showEnvironment: r.usesTimestamp()}
+	return launch{
+		quickLogin: quick, inPlace: quick && s.channel.OpenSSH() && !r.far(), showEnvironment: r.usesTimestamp(),
+	}
 }
 
 // silent reports whether the shell gave no sign of having read the request.
@@ -111,7 +113,8 @@ func (p *Process) noShell() error {
 	if p.command.isOwn() {
 		code = fault.Unsupported // on which a file call does with SFTP
 	}
-	return code.Errorf("no shell answered, and the line or a forced command may have run once; the server said: %s", words).
+	return code.
+		Errorf("no shell answered, and the line or a forced command may have run once; the server said: %s", words).
 		Next("Check that the account's start-up files neither exit nor redirect output, or say what it offers: raw for "+
 			"a router, a forced command or a restricted shell, sftp for files alone. Within this run, lines now go raw").
 		Suggest(hostlink.SetShell, "")
@@ -137,7 +140,8 @@ func (r *Runner) startRaw(ctx context.Context, command Command) (*Process, error
 			Next("Use an account that has one, or say that this one does").Suggest(hostlink.SetShell, "")
 	}
 	if command.needsShell() {
-		return nil, fault.Unsupported.Errorf("sudo, a folder, an environment and supervision need a POSIX shell, which is not in use here").
+		return nil, fault.Unsupported.
+			Errorf("sudo, a folder, an environment and supervision need a POSIX shell, which is not in use here").
 			Next("Send the command line alone")
 	}
 	channel, err := r.channel(ctx, command)
@@ -147,7 +151,8 @@ func (r *Runner) startRaw(ctx context.Context, command Command) (*Process, error
 	s := r.newShell(channel, true)
 	if len(command.Line) > s.lineLimit() {
 		_ = channel.Close()
-		return nil, fault.BadArguments.Errorf("a line that is sent as it is may have %d bytes on this server", s.lineLimit()).
+		return nil, fault.BadArguments.
+			Errorf("a line that is sent as it is may have %d bytes on this server", s.lineLimit()).
 			Next("Send the bulk as the command's input")
 	}
 	p := r.newProcess(s, command.inputAfterStart(), nil)

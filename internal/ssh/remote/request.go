@@ -129,7 +129,8 @@ func subshell(c Command, names []string) string {
 		steps[1] += " </dev/null"
 	}
 	// In a mere subshell $$ would name the wrapper.
-	ownShell := !c.isOwn() && len(c.Line) < maxVariable && (strings.Contains(c.Line, "$$") || strings.Contains(c.Line, "${$}"))
+	ownShell := !c.isOwn() && len(c.Line) < maxVariable &&
+		(strings.Contains(c.Line, "$$") || strings.Contains(c.Line, "${$}"))
 	if ownShell {
 		steps = append(steps, stepFindShell)
 	}

@@ -123,7 +123,8 @@ func (r *Runner) start(ctx context.Context, command Command) (*Process, error) {
 	}
 	// A forced sftp-server would wait for this input, which waits for the start mark. A
 	// script that is too long for the exec line is input too.
-	if command.isOwn() && !r.Proven() && (command.hasInput() || len(command.Line) > maxExecScript && !r.pool.OpenSSH()) {
+	if command.isOwn() && !r.Proven() &&
+		(command.hasInput() || len(command.Line) > maxExecScript && !r.pool.OpenSSH()) {
 		if err := r.doNothing(ctx); err != nil {
 			return nil, err
 		}

@@ -111,9 +111,11 @@ func (p *Process) obey(n note) error {
 	case n.kind == markAdmitted:
 		return p.admitted()
 	case n.kind == markNoFolder && n.value == 0:
-		return fault.PermissionDenied.Errorf("the folder %s cannot be entered", p.command.folderName()).Next("Use sudo, or another folder")
+		return fault.PermissionDenied.Errorf("the folder %s cannot be entered", p.command.folderName()).
+			Next("Use sudo, or another folder")
 	case n.kind == markNoFolder:
-		return fault.NotFound.Errorf("there is no folder %s", p.command.folderName()).Next("Create it, or name another by its full path")
+		return fault.NotFound.Errorf("there is no folder %s", p.command.folderName()).
+			Next("Create it, or name another by its full path")
 	}
 	return nil
 }
@@ -124,7 +126,8 @@ func (p *Process) whyUnstarted() error {
 	case closed(p.started):
 		return nil
 	case p.shell.refused.Load():
-		return fault.Unsupported.Errorf("the server runs no commands for this account").Next("Use the file tools, or another account")
+		return fault.Unsupported.Errorf("the server runs no commands for this account").
+			Next("Use the file tools, or another account")
 	case p.raw() && (exited || !p.lost()):
 		return nil // it ended before its exec request was answered
 	case !closed(p.returned) && p.lost():

@@ -44,7 +44,8 @@ func (r *Runner) end(ctx context.Context, script Command) error {
 
 func withStopLimit(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, stopLimit,
-		fault.Failed.Errorf("the server had no free session, or did not answer, for %s", stopLimit).Next("Check its load, and call again"))
+		fault.Failed.Errorf("the server had no free session, or did not answer, for %s", stopLimit).
+			Next("Check its load, and call again"))
 }
 
 // control runs a script of ours about another command.
@@ -81,7 +82,8 @@ func (p *Process) dismissWrapper() {
 // it: TERM, INT, HUP. Once the command has ended it does nothing.
 func (p *Process) Signal(ctx context.Context, name string) error {
 	if !signalName.MatchString(name) {
-		return fault.BadArguments.Errorf("%.20q is not the name of a signal", name).Next("Use one such as TERM, INT or HUP")
+		return fault.BadArguments.Errorf("%.20q is not the name of a signal", name).
+			Next("Use one such as TERM, INT or HUP")
 	}
 	if closed(p.done) {
 		return nil
@@ -96,7 +98,8 @@ func (p *Process) Signal(ctx context.Context, name string) error {
 			return fault.From(context.Cause(ctx))
 		}
 	}
-	status, err := p.runner.control(ctx, p.script("signal a command", fmt.Sprintf("kill -%s -%d||kill -%[1]s %[2]d", name, p.pid)))
+	status, err := p.runner.control(ctx,
+		p.script("signal a command", fmt.Sprintf("kill -%s -%d||kill -%[1]s %[2]d", name, p.pid)))
 	if err == nil && status != 0 && !closed(p.done) {
 		return fault.Failed.Errorf("the server could not send the signal %s", name).Next("Check its name")
 	}

@@ -61,7 +61,8 @@ func (r *Runner) startElevated(ctx context.Context, command Command) (*Process, 
 		case <-ctx.Done():
 			return nil, fault.From(ctx.Err())
 		case <-time.After(sudoLimit):
-			return nil, fault.Failed.Errorf("sudo has let no earlier call through for %s, so nothing was sent", sudoLimit).
+			return nil, fault.Failed.
+				Errorf("sudo has let no earlier call through for %s, so nothing was sent", sudoLimit).
 				Next("Check what sudo waits for on the server")
 		}
 		if r.sudoWorks.Load() {
@@ -74,7 +75,8 @@ func (r *Runner) startElevated(ctx context.Context, command Command) (*Process, 
 		return nil, errWrongPassword()
 	}
 	if strings.ContainsAny(r.config.SudoPassword().Reveal(), "\r\n") {
-		return nil, fault.SudoPasswordWrong.Errorf("the sudo password has a line break in it").Next("Give it as one line")
+		return nil, fault.SudoPasswordWrong.Errorf("the sudo password has a line break in it").
+			Next("Give it as one line")
 	}
 	if p, err := r.startEagerly(ctx, command); !errors.Is(err, errUnstarted) {
 		return p, err
@@ -189,7 +191,8 @@ func (p *Process) admitted() error {
 		return errUnstarted
 	}
 	r := p.runner
-	inspect := p.prompts > 0 && r.timestampIsPrivate.Load() == nil && p.command.User == "" && !p.sudo.terminal && r.openSSH.Load()
+	inspect := p.prompts > 0 && r.timestampIsPrivate.Load() == nil && p.command.User == "" && !p.sudo.terminal &&
+		r.openSSH.Load()
 	go func() {
 		w := bufio.NewWriterSize(p.channel, 64<<10)
 		p.writeElevated(w, inspect)
@@ -205,19 +208,22 @@ func (p *Process) finalRefusal() error {
 	case !closed(p.shell.ready), p.sudo.startsShell() && p.silent():
 		return p.noShell()
 	case p.marks.has(markNoUser):
-		return fault.NotFound.Errorf("the server has no account named %s", p.command.User).Next("Check the name in /etc/passwd")
+		return fault.NotFound.Errorf("the server has no account named %s", p.command.User).
+			Next("Check the name in /etc/passwd")
 	case p.marks.has(markNoSudo):
 		return fault.SudoNotAllowed.Errorf("the server has neither sudo nor doas").
 			Next("Call without sudo and user, or sign in as the account that the line needs")
 	case p.marks.has(markDoas):
-		return fault.SudoNotAllowed.Errorf("the server has doas in place of sudo, and it did not run the command: %s", lastLines(said)).
+		return fault.SudoNotAllowed.
+			Errorf("the server has doas in place of sudo, and it did not run the command: %s", lastLines(said)).
 			Next("doas takes a password only from a terminal, so give the account a nopass rule in /etc/doas.conf")
 	case p.marks.has(markAdmitted):
 		return fault.Failed.Errorf("the shell that sudo started ended before the command did: %s", lastLines(said)).
 			Next("Check that the server's sh, setsid and cat work for that account")
 	// Where sudoers allows one try, only its words tell a wrong password from a
 	// refusal. They can do no more here than keep the password from going out again.
-	case p.prompts > 0 && (strings.Contains(said, "incorrect password") || strings.Contains(said, "incorrect authentication")):
+	case p.prompts > 0 &&
+		(strings.Contains(said, "incorrect password") || strings.Contains(said, "incorrect authentication")):
 		p.runner.sudoWrong.Store(true)
 		return errWrongPassword()
 	}

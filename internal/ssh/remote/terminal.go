@@ -80,7 +80,8 @@ type report struct{ text strings.Builder }
 
 func (r *report) Write(p []byte) (int, error) {
 	if r.text.Len()+len(p) > maxReport {
-		return 0, fault.TooLarge.Errorf("the server's answer is larger than %d MiB", maxReport>>20).Next("Check its number of processes")
+		return 0, fault.TooLarge.Errorf("the server's answer is larger than %d MiB", maxReport>>20).
+			Next("Check its number of processes")
 	}
 	return r.text.Write(p)
 }
@@ -103,7 +104,8 @@ func (r *Runner) TerminalPassword() (mask.Secret, error) {
 	case password.Reveal() == "":
 		return mask.Secret{}, errNoPassword()
 	case strings.ContainsFunc(password.Reveal(), func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
-		return mask.Secret{}, fault.SudoPasswordWrong.Errorf("the sudo password holds a control character, which a terminal would act on").
+		return mask.Secret{}, fault.SudoPasswordWrong.
+			Errorf("the sudo password holds a control character, which a terminal would act on").
 			Next("Give it as one line of text")
 	}
 	return password, nil

@@ -42,7 +42,8 @@ func findBlock(text string) (*pem.Block, error) {
 			return nil, fault.BadKey.Errorf("this is a DSA key, which is too weak to use").
 				Next("Make a new key with ssh-keygen -t ed25519")
 		case block.Type == openSSH && !slices.Contains(signable, keyType):
-			return nil, fault.BadKey.Errorf("%w", NeedsAgentError{keyType}).Next("Load it with ssh-add, and name no key file")
+			return nil, fault.BadKey.Errorf("%w", NeedsAgentError{keyType}).
+				Next("Load it with ssh-add, and name no key file")
 		case strings.HasSuffix(block.Type, "PRIVATE KEY"):
 			return block, nil
 		}

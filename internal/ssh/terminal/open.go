@@ -247,8 +247,9 @@ func (s *Shell) unstarted(said []byte) error {
 }
 
 func errNoShell(said []byte) error {
-	return fault.Unsupported.Errorf("this account has no POSIX shell to open, and a forced command may have run once: %s",
-		lastWords(said)).Next("Say what the account offers, or use the other tools").Suggest(hostlink.SetShell, "")
+	return fault.Unsupported.
+		Errorf("this account has no POSIX shell to open, and a forced command may have run once: %s",
+			lastWords(said)).Next("Say what the account offers, or use the other tools").Suggest(hostlink.SetShell, "")
 }
 
 // lastWords returns the last lines of what a server said, as one.

@@ -30,14 +30,17 @@ func Dial(ctx context.Context, client *handshake.Conn, network, address string) 
 		return nil, fault.Unreachable.Errorf("the server could not connect to %s: %.200s", address, refusal.Message).
 			Next("Check that something listens there")
 	case refused && refusal.Reason == ssh.UnknownChannelType:
-		return nil, fault.Unsupported.Errorf("the server cannot forward to a %s address", network).Next("Forward to a TCP port instead")
+		return nil, fault.Unsupported.Errorf("the server cannot forward to a %s address", network).
+			Next("Forward to a TCP port instead")
 	case refused:
-		return nil, fault.PermissionDenied.Errorf("the server refused to forward to %s: %.200s", address, refusal.Message).
+		return nil, fault.PermissionDenied.
+			Errorf("the server refused to forward to %s: %.200s", address, refusal.Message).
 			Next("Check its AllowTcpForwarding and PermitOpen, and the key's options")
 	case ctx.Err() != nil:
 		return nil, fault.From(ctx.Err())
 	case limited.Err() != nil:
-		return nil, fault.Unreachable.Errorf("the server did not reach %s within %s", address, openLimit).Next("Check its firewall")
+		return nil, fault.Unreachable.Errorf("the server did not reach %s within %s", address, openLimit).
+			Next("Check its firewall")
 	}
 	return nil, errLost()
 }
@@ -57,9 +60,12 @@ func errLost() error {
 
 // ListenOnce has the server listen at address for as long as client lasts.
 // Closing the listener calls tidy, if the server is still there.
-func ListenOnce(ctx context.Context, client *handshake.Conn, network, address string, tidy func(context.Context)) (net.Listener, error) {
+func ListenOnce(
+	ctx context.Context, client *handshake.Conn, network, address string, tidy func(context.Context),
+) (net.Listener, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, openLimit,
-		fault.Unreachable.Errorf("the server did not answer the request to listen at %s within %s", address, openLimit).Next("Check its load, and try again"))
+		fault.Unreachable.Errorf("the server did not answer the request to listen at %s within %s", address, openLimit).
+			Next("Check its load, and try again"))
 	defer cancel()
 	opened, failed := make(chan net.Listener), make(chan struct{})
 	go func() { // x/crypto takes no context here; the end of the connection ends this

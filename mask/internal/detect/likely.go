@@ -66,7 +66,8 @@ func isExample(data []byte, n name, text []byte) bool {
 // likelyField tells name=value in a file, a log or a query from a named argument.
 func (v value) likelyField(data []byte, n name) bool {
 	text := data[v.start:v.end]
-	return isMixed(text) || fieldMark.at(data, n.start-1) || v.end == v.read && (startsLine(data, n) || !namesSecret(text))
+	return isMixed(text) || fieldMark.at(data, n.start-1) ||
+		v.end == v.read && (startsLine(data, n) || !namesSecret(text))
 }
 
 var fieldMark = classOf("?&;")

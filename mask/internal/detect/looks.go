@@ -96,7 +96,8 @@ func isCamelCase(text []byte) bool {
 // as in "password=" + given + "&".
 func isExpression(text []byte) bool {
 	mirrored := text[0] == text[len(text)-1]
-	return strings.IndexByte(" +,);", text[0]) >= 0 && !isScrambled(text) && (blank.some(text) || len(text) < 8 || mirrored)
+	return strings.IndexByte(" +,);", text[0]) >= 0 && !isScrambled(text) &&
+		(blank.some(text) || len(text) < 8 || mirrored)
 }
 
 // isProse reports whether quoted text is a label or a message.

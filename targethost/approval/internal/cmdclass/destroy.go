@@ -80,9 +80,10 @@ func overwritesDisk(redirect *syntax.Redirect) bool {
 		return false
 	}
 	device, ok := strings.CutPrefix(path.Clean(wordOf(redirect.Word).text), "/dev/")
-	return ok && slices.ContainsFunc(strings.Fields("sd vd xvd hd nvme mmcblk md dm- mapper/ disk/"), func(kind string) bool {
-		return strings.HasPrefix(device, kind)
-	})
+	return ok &&
+		slices.ContainsFunc(strings.Fields("sd vd xvd hd nvme mmcblk md dm- mapper/ disk/"), func(kind string) bool {
+			return strings.HasPrefix(device, kind)
+		})
 }
 
 func commandDestroys(words []word, depth int) bool {

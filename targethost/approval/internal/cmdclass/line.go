@@ -45,7 +45,8 @@ func (l Line) Calls(program string) bool {
 		return false
 	}
 	for node := range syntax.Preorder(l.file) {
-		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && path.Base(wordOf(call.Args[0]).text) == program {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 &&
+			path.Base(wordOf(call.Args[0]).text) == program {
 			return true
 		}
 	}

@@ -47,7 +47,9 @@ func programUsage(program string) usage {
 			--include= --invert-match --line-buffered --line-number --max-count= --no-filename --no-messages --only-matching
 			--perl-regexp --quiet --recursive --regexp= --text --with-filename --word-regexp`}
 	case "date":
-		return usage{operands: 1, operandPrefix: "+", options: "-u -R -I -r= --utc --iso-8601 --rfc-3339= --rfc-email --date="}
+		return usage{
+			operands: 1, operandPrefix: "+", options: "-u -R -I -r= --utc --iso-8601 --rfc-3339= --rfc-email --date=",
+		}
 	case "hostname":
 		return usage{options: "-f -s -d -i -I --fqdn --short --domain --ip-address --all-ip-addresses"}
 	case "sort":
@@ -80,16 +82,22 @@ func gitUsage(subcommand string) usage {
 	case "":
 		return usage{subcommands: true, options: "-P --no-pager --no-optional-locks --version"}
 	case "status":
-		return usage{operands: many, options: "-s -b -z -u= --short --branch --porcelain --long --ignored --untracked-files"}
+		return usage{
+			operands: many, options: "-s -b -z -u= --short --branch --porcelain --long --ignored --untracked-files",
+		}
 	case "log", "show", "diff": // %G in a format runs gpg
 		return usage{operands: many, forbidden: `%[-+ ]?G`, options: `-# -p -s -w -n= -U= --all --author= --abbrev-commit --cached --color --date=
 			--decorate --first-parent --follow --format --graph --grep= --max-count= --merges --name-only --name-status
 			--no-color --no-ext-diff --no-merges --no-patch --numstat --oneline --patch --pretty --reverse --shortstat
 			--since= --staged --stat --unified --until=`}
 	case "rev-parse":
-		return usage{operands: many, options: "--abbrev-ref --short --verify --show-toplevel --git-dir --is-inside-work-tree"}
+		return usage{
+			operands: many, options: "--abbrev-ref --short --verify --show-toplevel --git-dir --is-inside-work-tree",
+		}
 	case "ls-files":
-		return usage{operands: many, options: "-c -d -m -o -s -z --cached --deleted --modified --others --exclude-standard"}
+		return usage{
+			operands: many, options: "-c -d -m -o -s -z --cached --deleted --modified --others --exclude-standard",
+		}
 	case "branch": // an operand would be created
 		return usage{options: "-a -r -v --all --remotes --verbose --list --show-current"}
 	case "tag":

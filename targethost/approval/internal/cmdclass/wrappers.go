@@ -25,11 +25,15 @@ func wrapperOf(program string) (wrapper, bool) {
 		return wrapper{valued: `-u -g -h -p -r -t -C -D -R -T -U --user --group --host --prompt --role --type
 			--close-from --chdir --chroot --command-timeout --other-user`}, true
 	case "su", "runuser":
-		return wrapper{valued: "-u -g -G -s -w --user --group --shell", scripted: "-c --command --session-command"}, true
+		return wrapper{
+			valued: "-u -g -G -s -w --user --group --shell", scripted: "-c --command --session-command",
+		}, true
 	case "env":
 		return wrapper{valued: "-a -u -C --argv0 --unset --chdir", scripted: "-S --split-string"}, true
 	case "xargs":
-		return wrapper{valued: "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"}, true
+		return wrapper{
+			valued: "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars",
+		}, true
 	case "command":
 		return wrapper{inert: "-v -V"}, true
 	case "builtin", "nohup", "setsid", "busybox", "toybox", "unshare":
@@ -66,7 +70,8 @@ func innerDestroys(program string, args []word, depth int) bool {
 	case "find":
 		return findDestroys(args, depth)
 	case "docker", "podman":
-		return len(args) > 0 && (args[0].computed || args[0].text == "exec" && innerDestroys(program+" exec", args[1:], depth))
+		return len(args) > 0 &&
+			(args[0].computed || args[0].text == "exec" && innerDestroys(program+" exec", args[1:], depth))
 	case "kubectl", "oc":
 		_, command := cut(args, "--")
 		return len(args) > 0 && args[0].computed || commandDestroys(command, depth)

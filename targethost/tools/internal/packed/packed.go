@@ -73,7 +73,8 @@ func (w *walker) walk(stream io.Reader, depth int) {
 	}
 	r := bufio.NewReader(stream)
 	switch start, _ := r.Peek(tarMagicAt + len("ustar")); {
-	case len(start) > tarMagicAt && string(start[tarMagicAt:]) == "ustar" && !bytes.HasPrefix(start, []byte(zipEntry)) && start[0] != 0x1f:
+	case len(start) > tarMagicAt && string(start[tarMagicAt:]) == "ustar" &&
+		!bytes.HasPrefix(start, []byte(zipEntry)) && start[0] != 0x1f:
 		for archive := tar.NewReader(r); w.err == nil; w.walk(archive, depth+1) {
 			if _, err := archive.Next(); err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 				return
@@ -109,7 +110,8 @@ func (w *walker) zip(r *bufio.Reader, depth int) {
 			_, _, Size, _ uint32
 			Name, Extra   uint16
 		}
-		if _, err := io.Copy(io.Discard, upToEntry{r}); err != nil || binary.Read(r, binary.LittleEndian, &header) != nil {
+		if _, err := io.Copy(io.Discard, upToEntry{r}); err != nil ||
+			binary.Read(r, binary.LittleEndian, &header) != nil {
 			return
 		}
 		_, _ = r.Discard(int(header.Name) + int(header.Extra)) // the next read meets the same failure
@@ -149,7 +151,8 @@ func (w *walker) part(content io.Reader, depth int) {
 	w.walk(shown, depth+1)
 	// Damage ends the part, and a sink's failure is in w.err.
 	_, err := io.Copy(io.Discard, shown)
-	if errors.Is(err, xz.ErrMemlimit) || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+	if errors.Is(err, xz.ErrMemlimit) || errors.Is(err, zstd.ErrWindowSizeExceeded) ||
+		errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		w.fail(ErrTooLarge)
 	}
 	w.fail(dst.Close())
