@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,6 +70,20 @@ func TestPause(t *testing.T) {
 func TestPauseShowsACompleteSecretThatBeginsAnother(t *testing.T) {
 	m := mask.New(mask.NewSecret("pw", "hunter2"), mask.NewSecret("longer", "hunter2-and-more"))
 	assert.Equal(t, []string{placeholder, "", " x", ""}, paused(t, m, "hunter2", "-and", "-more x"))
+}
+
+// A line's end lets a tail go, or every line with a secret's first characters, such as "https:", would wait.
+func TestAPauseInAFoldedSecretShowsNoMoreThanACutDoes(t *testing.T) {
+	const secret = "ABCDEFGHIJKLMNOPQRSTUVWX"
+	m := masker(secret).WithPieces()
+	for width := 1; width < len(secret); width++ {
+		text := wrap("pw is <"+secret+">", width, "\n")
+		for at := range len(text) {
+			out := strings.Join(paused(t, m, text[:at], text[at:]), "")
+			shown := slices.DeleteFunc([]rune(out), func(r rune) bool { return !strings.ContainsRune(secret, r) })
+			assert.LessOrEqual(t, len(shown), len(secret)/2, "width %d, pause at %d: %q", width, at, out)
+		}
+	}
 }
 
 // What is held at a pause may depend on the first six characters as a whole, and

@@ -22,7 +22,7 @@ type form struct {
 	encode func(text string) string
 }
 
-const base64Twice = "base64 twice"
+const base64Twice, folded = "base64 twice", "folded"
 
 func forms() []form {
 	return []form{
@@ -52,7 +52,7 @@ func forms() []form {
 		{"XML", strings.NewReplacer("&", "&amp;", "<", "&lt;", `"`, "&quot;", "'", "&apos;").Replace},
 		{"HTML", strings.NewReplacer("&", "&amp;", "<", "&#x3C;", `"`, "&#34;", "'", "&#039;").Replace},
 		{"doubled", strings.NewReplacer("$", "$$", "%", "%%", `"`, `""`).Replace},
-		{"folded", func(s string) string { return wrap(s, 13, "\n") }},
+		{folded, func(s string) string { return wrap(s, 13, "\n") }},
 		{"single quotes", func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }},
 		{"double quotes", func(s string) string { return `"` + escape(s, "\"$`\\") + `"` }},
 		{"dollar quotes", func(s string) string { return "$'" + strings.ReplaceAll(escape(s, `'\`), "\n", `\n`) + "'" }},

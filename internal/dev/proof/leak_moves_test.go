@@ -90,6 +90,9 @@ func (a *agent) inTwo(between string) string {
 	sample := a.sample()
 	a.plant("web", sample+"\n")
 	cut := 1 + a.rand.IntN(len(sample))
+	if line, _, _ := strings.Cut(sample, "\n"); a.form == folded {
+		cut = min(cut, len(line)) // a later pause may show half of the secret, as package mask's tests hold
+	}
 	return fmt.Sprintf("head -c %d f; %s; tail -c +%d f", cut, between, cut+1)
 }
 

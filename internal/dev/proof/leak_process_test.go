@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -30,8 +31,8 @@ func (a *agent) searchProcesses() {
 
 // searchWhileRunning also makes sure that the server's list has a job that is known to run.
 func (a *agent) searchWhileRunning() {
-	listed := strings.Contains(a.web.processes("environ"), "DB="+a.database)
-	require.True(a.t, listed, "the job is among the processes") // require.Contains would print them
+	listed := func() bool { return strings.Contains(a.web.processes("environ"), "DB="+a.database) }
+	require.Eventually(a.t, listed, patience, time.Millisecond, "the job's child is among the processes")
 	a.searchProcesses()
 }
 
