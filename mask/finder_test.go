@@ -133,6 +133,14 @@ func TestAPrivateKeyHoweverItIsShown(t *testing.T) {
 	assert.NotContains(t, m.String("line 20 is "+lines[20]), lines[20])
 }
 
+func TestAWordAfterAKeysPaddingIsNoPartOfIt(t *testing.T) {
+	m, _ := finding()
+	const begin = "-----BEGIN PRIVATE KEY-----\n"
+	line := inBase64("made up, and long enough to pass for a key.")
+	assert.Equal(t, begin+"[masked:private-key.1]\ndone\n", untagged(m.String(begin+line+"\ndone\n")))
+	assert.Equal(t, begin+"[masked:private-key.2]\n", untagged(m.String(begin+line+"\n=njUN\n")))
+}
+
 func TestColourAroundANameAndInAValue(t *testing.T) {
 	m, _ := finding()
 	assert.Equal(t, "DB_"+colour("PASSWORD")+"=[masked:password.1]\n", untagged(m.String("DB_"+colour("PASSWORD")+"=ab"+colour("c")+"d\n")))

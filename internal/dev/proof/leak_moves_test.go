@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -313,14 +314,16 @@ func (a *agent) useAShell() {
 		a.shell = a.call("host_shell_open", args{"host": "web"}).Shell
 	}
 	line := a.inTwo("sleep 0.07")
-	send := args{"shell": a.shell, "text": line + "; echo ov''er\n", "wait_seconds": 0.05}
+	send := args{"shell": a.shell, "text": line + "; echo ov''er.\n", "wait_seconds": 0.05}
 	if a.sudo {
-		send["text"], send["keys"] = "sudo -k sh -c '"+line+"'; echo ov''er\n", []string{"sudo-password"}
+		send["text"], send["keys"] = "sudo -k sh -c '"+line+"'; echo ov''er.\n", []string{"sudo-password"}
 		send["wait_for"], send["wait_seconds"] = "\n", patience.Seconds()
 	}
 	joined := a.call("host_shell_send", send).Output
 	a.searchProcesses()
-	for !strings.Contains(joined, "over\n") {
+	// Without its full stop, that word could be taken for the last line of a key.
+	for began := time.Now(); !strings.Contains(joined, "over.\n"); {
+		require.Less(a.t, time.Since(began), patience, "the line's end never shows")
 		joined += a.call("host_shell_read", args{"shell": a.shell, "wait_for": "\n", "wait_seconds": 1}).Output
 	}
 	a.search("joined pages", joined)
