@@ -177,7 +177,8 @@ func reconnectOften(t *testing.T, server *hosttest.Server, link targethost.Confi
 		lose(round)
 		count()
 	}
-	settlesAt(t, server, warm, usage{Goroutines: 12, Descriptors: 2, HeapKiB: 1024})
+	// The heap keeps the last 256 jobs, and the first transcript builds a table of 0.5 MiB.
+	settlesAt(t, server, warm, usage{Goroutines: 12, Descriptors: 2, HeapKiB: 2560})
 	require.NoError(t, run.Close())
 
 	counted, err := os.ReadFile(filepath.Join(server.Dir(), "count"))
