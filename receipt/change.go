@@ -6,7 +6,7 @@ import "golang.org/x/text/encoding/charmap"
 type Content struct {
 	// Input is the start of a command's input, if that is text.
 	Input *Excerpt `json:"input,omitempty"`
-	// Changes are what a file tool changed. MoreChanges says that they are not all listed.
+	// Changes are what a file tool changed. MoreChanges says that they may not all be listed.
 	Changes     []Change `json:"changes,omitempty"`
 	MoreChanges bool     `json:"more_changes,omitempty"`
 	Output

@@ -38,7 +38,9 @@ func (p *page) changes(dir string, receipt Receipt) error {
 				p.change(change)
 				closing = "These are the changes of the file tools."
 			}
-			if call.MoreChanges {
+			if call.MoreChanges && call.Error != "" {
+				p.row("", "it failed part-way, and may have made changes that are not listed")
+			} else if call.MoreChanges {
 				p.row("", "and more, which are not listed")
 			}
 		}

@@ -34,7 +34,7 @@ type entry struct {
 // kindsOfCall are what a timeline can be narrowed to.
 var kindsOfCall = map[string]func(callView) bool{
 	"failed":  func(c callView) bool { return c.Status().Tone == "bad" || c.Status().Tone == "warn" },
-	"changes": func(c callView) bool { return len(c.Changes) > 0 },
+	"changes": func(c callView) bool { return len(c.Changes) > 0 || c.MoreChanges },
 	"asked":   func(c callView) bool { return c.Approval != nil },
 }
 

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -50,6 +51,13 @@ func (l *changes) add(added *change) {
 			kept.trail, kept.obstacle = nil, "later changes have taken its room in memory"
 		}
 	}
+}
+
+// forget lets go of the files' old contents, which are not masked.
+func (l *changes) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.list = nil
 }
 
 // find returns the change with that id or, with none, the last on a host that is not undone yet.
@@ -112,8 +120,8 @@ func (c *Call) track(ctx context.Context) (_ context.Context, finish func(error)
 	}
 	ctx, trail := undo.WithTrail(ctx)
 	return ctx, func(failure error) undoable {
-		if failure != nil && len(trail.Steps()) > 0 {
-			trail.Drop("its call failed part-way")
+		if failure != nil && len(trail.Steps()) > 0 && !errors.Is(failure, filesys.ErrNothingDeleted) {
+			trail.Drop(undo.PartWay)
 		}
 		made := &change{
 			host: c.host.ID, tool: c.entry.Tool, path: c.request.Path, sudo: c.request.Sudo,
@@ -130,4 +138,10 @@ func (c *Call) track(ctx context.Context) (_ context.Context, finish func(error)
 		}
 		return undoable{}
 	}
+}
+
+// lostToADownload keeps an undo of the last change from taking one that came before a download into a project.
+func (c *Call) lostToADownload() {
+	const obstacle = "it changed files on this computer"
+	c.set.changes.add(&change{host: c.host.ID, tool: c.entry.Tool, path: c.request.Path, obstacle: obstacle})
 }

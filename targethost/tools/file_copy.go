@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/hostlink-sdk/hostlink/internal/fault"
 	"github.com/hostlink-sdk/hostlink/internal/files/staging"
 	"github.com/hostlink-sdk/hostlink/targethost/approval"
 	"github.com/hostlink-sdk/hostlink/targethost/hostfs"
@@ -43,6 +45,10 @@ func (args copyArgs) request() Request {
 }
 
 func checkCopy(_ *Call, args copyArgs) error {
+	if args.Delete && strings.HasSuffix(args.Local, "/") && strings.HasSuffix(args.Remote, "/") {
+		return ErrBadArguments.Errorf("with a slash after both paths, it is unclear which folder delete is to clear").
+			Next("For the folder's content, leave out the destination's slash; to put the folder inside, the source's")
+	}
 	if len(args.Exclude) > maxPatterns {
 		return ErrTooLarge.Errorf("exclude has more than %d patterns", maxPatterns).Next("Use wider ones")
 	}
@@ -62,7 +68,8 @@ func putTool() Tool {
 	return New(Spec[copyArgs]{
 		Name: "host_put",
 		Description: "Upload a file or folder of any size; only what differs is sent. " +
-			"A folder's content goes to remote itself. exclude, delete and dry_run are as in rsync.",
+			"A folder's content goes to remote itself; with a / after remote, the folder goes inside. " +
+			"exclude, delete and dry_run are as in rsync.",
 		Effect:      Writes,
 		WritesFiles: true,
 		Request:     copyArgs.request,
@@ -103,7 +110,28 @@ func put(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 	}
 	result := c.copyResult(args, copied)
 	result.undoable = finish(err)
-	return result, c.set.scratch.explain(err)
+	if err != nil {
+		return result, partly(c.set.scratch.explain(err), args, copied)
+	}
+	c.noteNesting(args.Local, args.Remote)
+	return result, nil
+}
+
+// partly adds to a copy's failure what it had done by then.
+func partly(err error, args copyArgs, copied hostfs.Copied) error {
+	if args.DryRun || copied.Files+len(copied.Deleted) == 0 {
+		return err
+	}
+	return fault.From(err).About("after " + countOf(copied.Files, "file was", "files were") + " copied" +
+		word(len(copied.Deleted) > 0, fmt.Sprintf(" and %d deleted", len(copied.Deleted))))
+}
+
+// noteNesting speaks up where rsync would have copied the source's content.
+func (c *Call) noteNesting(source, destination string) {
+	name := path.Base(source)
+	if strings.HasSuffix(source, "/") && strings.HasSuffix(destination, "/") && name != "." && name != "/" {
+		c.noteQuoting("The destination ends with a slash, so the folder is at", c.masker.String(destination+name))
+	}
 }
 
 func getTool() Tool {
@@ -133,11 +161,11 @@ func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 		}
 		return nil
 	}
-	options.Filter = func(path string, dst io.Writer) io.WriteCloser {
-		return c.newDownload(path, dst, func(count int) error {
+	options.Filter = func(file string, dst io.Writer) io.WriteCloser {
+		return c.newDownload(file, dst, func(count int) error {
 			mu.Lock()
 			defer mu.Unlock()
-			if counts[path] = count; scratch.isPersons {
+			if counts[file] = count; scratch.isPersons {
 				return hostfs.ErrKeepExisting
 			}
 			return nil
@@ -147,19 +175,23 @@ func get(ctx context.Context, c *Call, args copyArgs) (copyResult, error) {
 	if !args.DryRun {
 		c.entry.BytesOut = copied.Bytes
 	}
-	if err != nil {
-		return copyResult{}, scratch.explain(err)
+	if scratch.isPersons && !args.DryRun && copied.Files+len(copied.Deleted) > 0 {
+		c.lostToADownload()
 	}
+	if err != nil {
+		return copyResult{}, partly(scratch.explain(err), args, copied)
+	}
+	c.noteNesting(args.Remote, args.Local)
 	// A copy's names are paths from its source, or that source's own name.
 	var kept, inexact []string
 	result := c.copyResult(args, copied)
-	for _, path := range slices.Sorted(maps.Keys(counts)) {
-		name := strings.TrimPrefix(path, strings.TrimSuffix(args.Remote, "/")+"/")
+	for _, file := range slices.Sorted(maps.Keys(counts)) {
+		name := strings.TrimPrefix(file, strings.TrimSuffix(args.Remote, "/")+"/")
 		_, skipped := slices.BinarySearch(copied.Skipped, name)
-		if skipped || path == args.Remote && copied.Files == 0 {
+		if skipped || file == args.Remote && copied.Files == 0 {
 			kept = append(kept, name)
 		} else {
-			inexact, result.Masked = append(inexact, name), result.Masked+counts[path]
+			inexact, result.Masked = append(inexact, name), result.Masked+counts[file]
 		}
 	}
 	if len(kept) == 1 && kept[0] == args.Remote {

@@ -143,6 +143,37 @@ func TestACopySaysWhatItChanged(t *testing.T) {
 	assert.Contains(t, r.fails("outside_scratch", "host_put", object{"local": "/etc/hosts", "remote": "x"}), r.Scratch())
 }
 
+func TestASlashAfterBothPathsDeletesNothingAndSaysWhereTheFolderWent(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	plant(t, r.Scratch(), "blog/new", "new")
+	plant(t, r.server.Dir(), "blog/blog/settings", "mine")
+	r.fails("bad_arguments", "host_put", object{"local": "blog/", "remote": "blog/", "delete": true})
+	assert.Contains(t, r.call("host_put", object{"local": "blog/", "remote": "blog/"})["note"], "at: blog/blog")
+	assert.Equal(t, "mine", contentOf(t, r.server.Dir(), "blog/blog/settings"))
+	assert.Equal(t, "new", contentOf(t, r.server.Dir(), "blog/blog/new"))
+}
+
+func TestAnUndoAfterADownloadIntoAProjectTakesNoEarlierChange(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{config: func(c *tools.Config) { c.Scratch = t.TempDir() }})
+	written := r.call("host_write", object{"path": "f", "content": "a"})
+	r.call("host_get", object{"remote": "f", "local": "f"})
+	assert.Contains(t, r.fails("not_found", "host_undo", object{}), "on this computer")
+	r.call("host_undo", object{"change": written["change"]})
+}
+
+func TestAnEscapeIsNotWrittenBack(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{})
+	plant(t, r.server.Dir(), "menu", "caf\xe9\nprice 1\n")
+	assert.Contains(t, r.textOf(t.Context(), "host_read", object{"path": "menu"}), `caf\xe9`)
+	r.fails("bad_arguments", "host_write", object{"path": "./menu", "content": `caf\xe9` + "\nprice 2\n"})
+	r.call("host_edit", object{"path": "menu", "old": "1", "new": "2"})
+	assert.Equal(t, "caf\xe9\nprice 2\n", contentOf(t, r.server.Dir(), "menu"))
+	r.call("host_write", object{"path": "script", "content": `printf 'caf\xe9'`})
+}
+
 func TestAFirstCopyOfManyFilesIsACount(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{})

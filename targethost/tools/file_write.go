@@ -63,7 +63,7 @@ func writeTool() Tool {
 		Request:     func(args writeArgs) Request { return args.withCheck(args.request(word(args.Append, "append"))) },
 		Check: func(c *Call, args writeArgs) error {
 			_, err := args.mode()
-			return cmp.Or(err, args.allowed(c))
+			return cmp.Or(err, args.allowed(c), c.refuseEscape(args.Path, args.Content))
 		},
 	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
 		mode, _ := args.mode() // checked above
@@ -124,6 +124,9 @@ func deleteTool() Tool {
 			remove = c.files().DeleteAll
 		}
 		ctx, old := c.withFormer(ctx)
+		if args.Recursive { // whatever the log keeps, as the agent is told what a failure took
+			ctx = filesys.WithFormer(ctx, old)
+		}
 		ctx, finish := c.track(ctx)
 		err := remove(ctx, args.Path)
 		if err == nil {

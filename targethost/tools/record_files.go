@@ -162,7 +162,7 @@ func (c *Call) recordDelete(path string, old version) {
 
 // recordLostFiles logs what the deletion of a folder took, even if it then failed.
 func (c *Call) recordLostFiles(path string, old version) {
-	c.entry.MoreChanges = c.entry.MoreChanges || old.MoreFiles
+	c.entry.MoreChanges = c.entry.MoreChanges || old.MoreFiles && c.set.keepsChanges()
 	for _, name := range slices.Sorted(slices.Values(old.Files)) {
 		c.recordChange(receipt.Change{Action: receipt.Deleted, Path: path, Name: name}, version{}, version{})
 	}
@@ -183,6 +183,9 @@ func (c *Call) putAndRecord(
 			remote += filepath.Base(local)
 		}
 		c.recordFolder(options.Root.FS(), path.Clean(filepath.ToSlash(local)), remote, copied, trail)
+		if err != nil && options.Delete && trail.Obstacle() != "" {
+			c.entry.MoreChanges = true
+		}
 		return copied, err
 	}
 	var sent filesys.Sample

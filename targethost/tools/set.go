@@ -118,6 +118,7 @@ type Set struct {
 	shells      shells
 	listing     atomic.Pointer[listing]
 	changes     changes
+	escapes     sync.Map      // by hostFile, an escape with which the text form showed it
 	previewing  filesys.Turns // by host
 	asking      atomic.Pointer[asking]
 	questions   leftQuestions
@@ -244,6 +245,7 @@ func (s *Set) shutDown() error {
 	s.calls.Wait()
 	s.jobs.Wait()
 	s.outputs.discard()
+	s.changes.forget()
 	return s.scratch.root.Close()
 }
 

@@ -147,18 +147,30 @@ func (b backend) Rename(ctx context.Context, from, to string) error {
 // Remove implements [filesys.Backend].
 func (b backend) Remove(ctx context.Context, name string, all bool) error {
 	variables := assign("all", flag(all), "sum", filesys.Expected(ctx, 0))
-	err := b.run(ctx, b.command("delete", name, variables,
+	err := b.runRemoval(ctx, b.command("delete", name, variables,
 		b.formerFunctions(ctx), unwritableScript, lockScript, removeScript, `
 		facts %s %z "$p" >/dev/null || unreadable
 		[ -z "$sum" ] || lock
+		[ -d "$p" ] && [ ! -L "$p" ] || all=
+		[ -z "$all" ] || within= removable "$p"
 		former_entry
 		expect "$sum" "$p"
-		if [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; elif [ -n "$all" ]; then rm -rf "$p"; else rmdir "$p"; fi ||
-			(failure=$?; former L; exit $failure) || unremoved "$p"`))
+		if [ -n "$all" ]; then
+			rm -rf "$p" || (failure=$?; former L; exit $failure)
+		elif [ -L "$p" ] || [ ! -d "$p" ]; then rm -f "$p"; else rmdir "$p"; fi || unremoved "$p"`))
 	if former := filesys.FormerOf(ctx); former != nil && err != nil {
 		dropSurvivors(former, all)
 	}
 	return err
+}
+
+// runRemoval runs a script that may say which folder keeps it from starting.
+func (b backend) runRemoval(ctx context.Context, command remote.Command) error {
+	c := b.start(ctx, command, false)
+	if err := c.wait(); err == nil || len(c.answers) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w in the folder %s, so %w", c.err, <-c.answers, filesys.ErrNothingDeleted)
 }
 
 // Mkdir implements [filesys.Backend].

@@ -101,15 +101,17 @@ func parseFormer(former *filesys.Former, record string) {
 
 // dropSurvivors leaves those of a folder's files that are known to be gone, after its removal has failed.
 func dropSurvivors(former *filesys.Former, recursive bool) {
-	if left := former.Left; !recursive || left == nil || left.MoreFiles {
-		former.Files, former.MoreFiles = nil, recursive && former.LostFiles()
-		return
+	if left := former.Left; left == nil || left.MoreFiles {
+		former.Files = nil
+	} else {
+		survivors := slices.Sorted(slices.Values(left.Files))
+		former.Files = slices.DeleteFunc(former.Files, func(name string) bool {
+			_, survives := slices.BinarySearch(survivors, name)
+			return survives
+		})
 	}
-	survivors := slices.Sorted(slices.Values(former.Left.Files))
-	former.Files = slices.DeleteFunc(former.Files, func(name string) bool {
-		_, survives := slices.BinarySearch(survivors, name)
-		return survives
-	})
+	// With no file to name, it may still have taken empty folders.
+	former.MoreFiles = recursive && former.Mode.IsDir() && (former.MoreFiles || len(former.Files) == 0)
 }
 
 // Extract implements [filesys.Extractor].

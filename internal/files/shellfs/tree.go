@@ -79,17 +79,18 @@ func (b backend) RemoveAll(ctx context.Context, dir string, names []string) erro
 		# remove FOLDER [SUM NAME]...
 		remove() {
 			(
-				p=$top/$1
+				p=$top/$1 within=$top/$1
 				shift
 				follow
 				left=$(($# / 2))
 				while [ $((left -= 1)) -ge 0 ]; do expect "$1" "$2"; set -- "$@" "$2"; shift 2; done
+				[ -z "$trial" ] || { removable "$@"; exit; }
 				former_entries "$@"
 				rm -rf "$@" || unremoved "$@"
 			) || exit
 		}`)
-	command.Line += calls.String()
-	return b.run(ctx, command)
+	command.Line += "\nfor trial in 1 ''; do :" + calls.String() + "\ndone"
+	return b.runRemoval(ctx, command)
 }
 
 // Pack implements [filesys.Batcher].

@@ -128,7 +128,7 @@ func (t tracker) Remove(ctx context.Context, name string, all bool) error {
 	if err == nil {
 		t.removed(name, *former)
 	} else if former.LostFiles() {
-		t.trail.Drop("its call failed part-way")
+		t.trail.Drop(PartWay)
 	}
 	return err
 }

@@ -56,7 +56,9 @@ func (t batchTracker) Offer(ctx context.Context, name, base string, how filesys.
 func (t batchTracker) RemoveAll(ctx context.Context, dir string, names []string) error {
 	ctx, former := t.plain.asking(ctx)
 	if err := t.Batcher.RemoveAll(ctx, dir, names); err != nil {
-		t.plain.trail.Drop(notKept)
+		if !errors.Is(err, filesys.ErrNothingDeleted) {
+			t.plain.trail.Drop(PartWay)
+		}
 		return err
 	}
 	before := archivedFiles(former.Archives, names)

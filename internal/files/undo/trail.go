@@ -75,6 +75,9 @@ func WithTrail(ctx context.Context) (context.Context, *Trail) {
 	return context.WithValue(ctx, trailKey{}, trail), trail
 }
 
+// PartWay is the obstacle of a change that failed, and may have done more than its steps say.
+const PartWay = "its call failed part-way"
+
 // Steps returns the changes that are left to take back, oldest first.
 func (t *Trail) Steps() []Step { return t.steps }
 

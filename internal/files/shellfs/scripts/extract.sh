@@ -3,7 +3,7 @@
 follow
 work=${PWD%/}/$temp.d
 note T "$work"
-trap 'cd / && rm -rf "$work"' EXIT
+trap 'cd / && { rm -rf "$work" 2>/dev/null || { chmod -R u+rwX "$work"; rm -rf "$work"; }; }' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 mkdir -m 700 "./$temp.d" || unwritable .
 enter "$temp.d"
@@ -12,8 +12,11 @@ enter "$temp.d"
 # Unless it is told, tar keeps owners and groups only for root. That of BusyBox always tries.
 owners=--same-owner
 tar $owners --version >/dev/null 2>&1 || owners=
-tar $owners -xpf "$temp" && rm -f "$temp" ||
-	(failure=$?; [ $failure -gt 128 ] || [ -O / ] || ! tar -xpf "$temp" || exit 108; exit $failure) || unfilled .
+tar $owners -xpf "$temp" && rm -f "$temp" || (
+	failure=$?
+	[ $failure -le 128 ] && [ ! -O / ] && mkdir "$temp.own" && cd "$temp.own" && tar -xpf "../$temp" && exit 108
+	exit $failure
+) || unfilled .
 
 set --
 for entry in ./* ./.[!.]* ./..?*; do

@@ -1,3 +1,17 @@
+# removable ENTRY... ends the script if rm -rf would take only a part of these entries of one
+# folder. It says which folder is in the way.
+removable() {
+	[ ! -O / ] || return 0
+	closed=${1%/*}/
+	[ ! -w "$closed" ] || closed=$(find "$@" -type d -exec sh -c 'for one; do
+		[ -r "$one" ] && [ -w "$one/." ] || [ -z "$(ls -A "$one" 2>&1)" ] || { printf %s "$one"; exit 1; }
+		done' sh {} + 2>/dev/null)
+	[ -n "$closed" ] || { may_unlink "${1%/*}/" "$@"; return; }
+	say "$within${closed#./}"
+	may_write "$closed/."
+	exit 99
+}
+
 # unremoved ENTRY... ends the script, with the reason why entries of one folder are still there.
 unremoved() {
 	failure=$?
