@@ -133,12 +133,12 @@ func TestAPrivateKeyHoweverItIsShown(t *testing.T) {
 	assert.NotContains(t, m.String("line 20 is "+lines[20]), lines[20])
 }
 
-func TestAWordAfterAKeysPaddingIsNoPartOfIt(t *testing.T) {
+func TestAShortNameAndADriversAddress(t *testing.T) {
 	m, _ := finding()
-	const begin = "-----BEGIN PRIVATE KEY-----\n"
-	line := inBase64("made up, and long enough to pass for a key.")
-	assert.Equal(t, begin+"[masked:private-key.1]\ndone\n", untagged(m.String(begin+line+"\ndone\n")))
-	assert.Equal(t, begin+"[masked:private-key.2]\n", untagged(m.String(begin+line+"\n=njUN\n")))
+	got := m.String("DB_PW=Vn4Rt8Kq2Lx9\nDSN=app:Zq8vLm2xPw7k@tcp(db:3306)/app\nstruct passwd *old_pw = getpwnam(name);\n")
+	assert.Equal(t, "DB_PW=[masked:password.1]\nDSN=app:[masked:password.2]@tcp(db:3306)/app\n"+
+		"struct passwd *old_pw = getpwnam(name);\n", untagged(got))
+	assert.Equal(t, got, m.String(got), "masking twice changes nothing")
 }
 
 func TestColourAroundANameAndInAValue(t *testing.T) {

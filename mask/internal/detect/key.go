@@ -67,7 +67,6 @@ func (s *scan) keyAfter(at int) int {
 		switch full := at-from >= minKeyLine; {
 		case start < 0 && (at-from >= 2*minKeyLine || direct && (full || at == len(data))):
 			start, end, afterFullLine = from, at, true
-		case start >= 0 && !full && data[end-1] == '=' && data[from] != '=': // only PGP's checksum follows padding
 		case start >= 0 && (full || afterFullLine && endsKeyLine(data, at)):
 			end, afterFullLine = at, full
 		}

@@ -34,7 +34,7 @@ var endings = []ending{
 	{"password", Password, whatsoever}, {"passwd", Password, whatsoever}, {"passphrase", Password, whatsoever},
 	{"requirepass", Password, whatsoever}, {"masterauth", Password, whatsoever}, {"psk", Password, whatsoever},
 	{"rootpw", Password, whatsoever}, {"bindpw", Password, whatsoever}, {"authtok", Password, whatsoever},
-	{"pwd", Password, ifMixed}, {"pass", Password, ifMixed},
+	{"pwd", Password, ifMixed}, {"pw", Password, ifMixed}, {"pass", Password, ifMixed},
 	{"secret", Secret, ifMixed}, {"secretkeybase", Secret, ifMixed}, {"token", Token, ifMixed},
 	{"authorization", Token, ifRandom}, {"auth", Token, ifRandom},
 	{"credentials", Secret, ifRandom}, {"credential", Secret, ifRandom}, {"salt", Secret, ifRandom},
@@ -50,7 +50,7 @@ var describing = wordSet(`file path dir url uri id ids name names type length le
 	header endpoint version format algorithm method policy fingerprint checksum digest sha hex env command cmd pub`)
 
 func nameTriggers() (all []trigger) {
-	const words = "pass pwd psk rootpw bindpw bind_pw secret token key auth credential salt cookie"
+	const words = "pass pwd psk rootpw bindpw _pw secret token key auth credential salt cookie"
 	for text := range strings.FieldsSeq(words) {
 		all = append(all, trigger{text, (*scan).named})
 	}
@@ -86,7 +86,7 @@ func readName(data []byte, start, end int) name {
 	n.kind, n.strength = e.kind, e.strength
 	rest := text[:max(0, len(text)-len(e.text))]
 	ownWord := len(rest) > 0 && !letter[rest[len(rest)-1]]
-	switch short := e.text == "pass" || e.text == "pwd"; {
+	switch short := e.text == "pass" || e.text == "pwd" || e.text == "pw"; {
 	case !alphanumeric.some(rest) && (n.shouted && short || !n.shouted && (e.text == "key" || e.text == "salt")):
 		n.strength = noSecret // a map's key, the working folder, a test that passed
 	case short && (ownWord || n.shouted && len(rest) <= len("ADMIN")), !short && e.strength == ifMixed && n.shouted:

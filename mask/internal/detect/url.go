@@ -39,7 +39,8 @@ func (s *scan) passwordBefore(start, sign int) {
 		if colon := start + bytes.LastIndexByte(data[start:sign], ':'); colon > start {
 			text := data[colon+1 : sign]
 			driver := hasPrefix(data[sign:], "@tcp(") || hasPrefix(data[sign:], "@unix(") // Go's MySQL driver
-			s.add(colon+1, sign, Password, driver && len(text) > 0 && !isSetting(text) && !isReference(text))
+			masked := hasSuffix(data[start:colon], "[masked")                             // the colon is a placeholder's
+			s.add(colon+1, sign, Password, driver && len(text) > 0 && !masked && !isSetting(text) && !isReference(text))
 		}
 		return
 	}
