@@ -159,7 +159,7 @@ func (d *demo) undo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(takeBack(ctx, changes, run, nil), run.Close())
+	return errors.Join(takeBack(ctx, changes, run, func(int) error { return nil }), run.Close())
 }
 
 func (d *demo) step(title string) {
