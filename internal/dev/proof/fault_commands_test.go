@@ -32,7 +32,8 @@ func commandErrands() []errand {
 			run("one", args{"detach": true}), {"host_output", args{"output_id": "", "until_exit": true}},
 		}},
 		{Name: "a shell", Calls: []order{
-			{"host_shell_open", args{}}, {"host_shell_send", args{"shell": "", "text": noting("one") + "\n"}},
+			{"host_shell_open", args{}},
+			{"host_shell_send", args{"shell": "", "text": noting("one") + "; echo ov''er\n", "wait_for": "over"}},
 		}},
 	}
 }

@@ -227,6 +227,10 @@ func (tr trial) strike(step int, fault func(net.Conn)) (done []order, reached bo
 	done, err := tr.run(tr.t.Context(), tr.dir, link)
 	if reached = struck(); !reached {
 		require.NoError(tr.t, err)
+		require.Len(tr.t, done, len(tr.Calls))
+		if tr.change == nil {
+			require.FileExists(tr.t, filepath.Join(tr.server.Dir(), "ran"))
+		}
 	}
 	if err != nil {
 		assert.Regexp(tr.t, `^[a-z_]+: (?s:.+)\. [A-Z].*\.$`, err.Error())

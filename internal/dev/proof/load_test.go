@@ -124,8 +124,8 @@ func TestCallsLeaveUsageFlat(t *testing.T) {
 	load(1)
 	warm := measure(server)
 	load(*calls / len(dirs))
-	// The heap keeps the last 256 jobs, and the name and hash of each transcript.
-	settlesAt(t, server, warm, usage{Goroutines: 24, Descriptors: 4, HeapKiB: 2048, Processes: 2})
+	// The heap keeps the last 256 jobs and 1,000 changes, and the name and hash of each transcript.
+	settlesAt(t, server, warm, usage{Goroutines: 24, Descriptors: 4, HeapKiB: 3072, Processes: 2})
 	require.NoError(t, run.Close())
 	settlesAt(t, server, idle, usage{Goroutines: 2, HeapKiB: 2048})
 
@@ -172,13 +172,14 @@ func reconnectOften(t *testing.T, server *hosttest.Server, link targethost.Confi
 	}
 	count := func() { succeed(t, run, "host_run", args{"command": "printf . >>count"}) }
 	count()
+	succeed(t, run, "host_shell_close", args{"shell": succeed(t, run, "host_shell_open", nil).Shell}) // it builds tables
 	warm := measure(server)
 	for round := range *reconnects {
 		lose(round)
 		count()
 	}
-	// The heap keeps the last 256 jobs, and the first transcript builds a table of 0.5 MiB.
-	settlesAt(t, server, warm, usage{Goroutines: 12, Descriptors: 2, HeapKiB: 2560})
+	// The heap keeps the last 256 jobs, and the name and hash of each transcript.
+	settlesAt(t, server, warm, usage{Goroutines: 12, Descriptors: 2, HeapKiB: 1024 + min(*reconnects, 1536)})
 	require.NoError(t, run.Close())
 
 	counted, err := os.ReadFile(filepath.Join(server.Dir(), "count"))
