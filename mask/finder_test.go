@@ -139,6 +139,14 @@ func TestAShortNameAndADriversAddress(t *testing.T) {
 	assert.Equal(t, "DB_PW=[masked:password.1]\nDSN=app:[masked:password.2]@tcp(db:3306)/app\n"+
 		"struct passwd *old_pw = getpwnam(name);\n", untagged(got))
 	assert.Equal(t, got, m.String(got), "masking twice changes nothing")
+	assert.NotContains(t, m.String("DB_PASSWORD_ADMINPW=Tu6aF1gNoHj3\n"), "Tu6a")
+}
+
+func TestAKeyThatAMailsSoftLineBreakSplits(t *testing.T) {
+	m, _ := finding()
+	const begin, end = "-----BEGIN PRIVATE KEY-----\n", "\n-----END PRIVATE KEY-----\n"
+	line := inBase64("made up, and just long enough to pass for a key.")
+	assert.Equal(t, begin+"[masked:private-key.1]"+end, untagged(m.String(begin+line[:47]+"=\r\n"+line[47:]+end)))
 }
 
 func TestColourAroundANameAndInAValue(t *testing.T) {

@@ -44,8 +44,14 @@ func (args copyArgs) request() Request {
 	return request
 }
 
-func checkCopy(_ *Call, args copyArgs) error {
-	if args.Delete && strings.HasSuffix(args.Local, "/") && strings.HasSuffix(args.Remote, "/") {
+// nestsUnlikeRsync reports whether a folder goes inside its destination, where rsync would copy its content.
+func nestsUnlikeRsync(source, destination string) bool {
+	name := path.Base(source)
+	return strings.HasSuffix(source, "/") && strings.HasSuffix(destination, "/") && name != "." && name != "/"
+}
+
+func (args copyArgs) check(source, destination string) error {
+	if args.Delete && nestsUnlikeRsync(source, destination) {
 		return ErrBadArguments.Errorf("with a slash after both paths, it is unclear which folder delete is to clear").
 			Next("For the folder's content, leave out the destination's slash; to put the folder inside, the source's")
 	}
@@ -73,7 +79,7 @@ func putTool() Tool {
 		Effect:      Writes,
 		WritesFiles: true,
 		Request:     copyArgs.request,
-		Check:       checkCopy,
+		Check:       func(_ *Call, args copyArgs) error { return args.check(args.Local, args.Remote) },
 		Digest: func(ctx context.Context, c *Call, args copyArgs) (string, error) {
 			frozen, err := c.freeze(ctx, args)
 			if err != nil {
@@ -126,11 +132,10 @@ func partly(err error, args copyArgs, copied hostfs.Copied) error {
 		word(len(copied.Deleted) > 0, fmt.Sprintf(" and %d deleted", len(copied.Deleted))))
 }
 
-// noteNesting speaks up where rsync would have copied the source's content.
 func (c *Call) noteNesting(source, destination string) {
-	name := path.Base(source)
-	if strings.HasSuffix(source, "/") && strings.HasSuffix(destination, "/") && name != "." && name != "/" {
-		c.noteQuoting("The destination ends with a slash, so the folder is at", c.masker.String(destination+name))
+	if nestsUnlikeRsync(source, destination) {
+		place := c.masker.String(destination + path.Base(source))
+		c.noteQuoting("The destination ends with a slash, so the folder is at", place)
 	}
 }
 
@@ -142,7 +147,7 @@ func getTool() Tool {
 		Effect:        Reads,
 		WritesFiles:   true,
 		Request:       copyArgs.request,
-		Check:         checkCopy,
+		Check:         func(_ *Call, args copyArgs) error { return args.check(args.Remote, args.Local) },
 		writesScratch: true,
 	}, get)
 }

@@ -65,7 +65,9 @@ func readTool() Tool {
 		if page.inside != "" {
 			c.Note("This page starts inside the secret %s, whose rest is left out.", page.inside)
 		}
-		c.rememberEscape(args.Path, string(page.Content))
+		if c.text {
+			c.set.escapes.remember(c.hostFile(args.Path), string(page.Content))
+		}
 		c.entry.BytesOut = int64(page.covered)
 		return page, nil
 	})

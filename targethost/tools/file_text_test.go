@@ -149,6 +149,7 @@ func TestASlashAfterBothPathsDeletesNothingAndSaysWhereTheFolderWent(t *testing.
 	plant(t, r.Scratch(), "blog/new", "new")
 	plant(t, r.server.Dir(), "blog/blog/settings", "mine")
 	r.fails("bad_arguments", "host_put", object{"local": "blog/", "remote": "blog/", "delete": true})
+	r.call("host_put", object{"local": "./", "remote": "all/", "delete": true})
 	assert.Contains(t, r.call("host_put", object{"local": "blog/", "remote": "blog/"})["note"], "at: blog/blog")
 	assert.Equal(t, "mine", contentOf(t, r.server.Dir(), "blog/blog/settings"))
 	assert.Equal(t, "new", contentOf(t, r.server.Dir(), "blog/blog/new"))
@@ -168,10 +169,14 @@ func TestAnEscapeIsNotWrittenBack(t *testing.T) {
 	r := newRun(t, setup{})
 	plant(t, r.server.Dir(), "menu", "caf\xe9\nprice 1\n")
 	assert.Contains(t, r.textOf(t.Context(), "host_read", object{"path": "menu"}), `caf\xe9`)
-	r.fails("bad_arguments", "host_write", object{"path": "./menu", "content": `caf\xe9` + "\nprice 2\n"})
+	r.fails("bad_arguments", "host_write", object{"path": r.server.Dir() + "/menu", "content": `caf\xe9` + "\nprice 2\n"})
 	r.call("host_edit", object{"path": "menu", "old": "1", "new": "2"})
 	assert.Equal(t, "caf\xe9\nprice 2\n", contentOf(t, r.server.Dir(), "menu"))
-	r.call("host_write", object{"path": "script", "content": `printf 'caf\xe9'`})
+	meant := `printf 'caf\xe9'`
+	r.call("host_write", object{"path": "script", "content": meant})
+	r.call("host_write", object{"path": "menu", "content": meant, "append": true})
+	r.call("host_delete", object{"path": "menu"})
+	r.call("host_write", object{"path": "menu", "content": meant})
 }
 
 func TestAFirstCopyOfManyFilesIsACount(t *testing.T) {

@@ -63,7 +63,10 @@ func writeTool() Tool {
 		Request:     func(args writeArgs) Request { return args.withCheck(args.request(word(args.Append, "append"))) },
 		Check: func(c *Call, args writeArgs) error {
 			_, err := args.mode()
-			return cmp.Or(err, args.allowed(c), c.refuseEscape(args.Path, args.Content))
+			if err == nil && !args.Append {
+				err = c.set.escapes.refuse(c.hostFile(args.Path), args.Content)
+			}
+			return cmp.Or(err, args.allowed(c))
 		},
 	}, func(ctx context.Context, c *Call, args writeArgs) (writeResult, error) {
 		mode, _ := args.mode() // checked above
@@ -131,6 +134,7 @@ func deleteTool() Tool {
 		err := remove(ctx, args.Path)
 		if err == nil {
 			c.recordDelete(args.Path, *old)
+			c.set.escapes.forget(c.hostFile(args.Path))
 		} else if old.LostFiles() {
 			c.recordLostFiles(args.Path, *old)
 			err = fault.From(err).About("a part of the folder may be gone")

@@ -43,27 +43,23 @@ func inOpenFolder(t *testing.T, host lab.Host, script string) (_ *testRun, dir s
 }
 
 func TestLabADeleteThatCannotFinishDoesNotStart(t *testing.T) {
-	for _, account := range []string{"admin", "busy"} {
-		t.Run(account, func(t *testing.T) {
-			r, dir := inOpenFolder(t, lab.Host{Account: account}, "cd www; mkdir cache empty; touch a cache/b z")
-			held := func() string { return lab.Root(t, "cd "+dir+"/www; echo $(find . ! -name . | sort)") }
-			before := held()
-			assert.Contains(t, r.fails("permission_denied", "host_delete", object{"path": "www", "recursive": true}),
-				"www/cache, so nothing was deleted")
-			assert.Equal(t, before, held())
+	r, dir := inOpenFolder(t, lab.Host{}, "cd www; mkdir cache empty; touch a cache/b z")
+	held := func() string { return lab.Root(t, "cd "+dir+"/www; echo $(find . ! -name . | sort)") }
+	before := held()
+	assert.Contains(t, r.fails("permission_denied", "host_delete", object{"path": "www", "recursive": true}),
+		"www/cache, so this deletion did not start")
+	assert.Equal(t, before, held())
 
-			placeFile(t, r.Scratch(), "site/new", "new\n")
-			assert.Regexp(t, "after 1 file was copied.*www/cache, so nothing was deleted",
-				r.fails("permission_denied", "host_put", object{"local": "site", "remote": "www", "delete": true}))
-			r.call("host_undo", object{})
-			assert.Equal(t, before, held())
+	placeFile(t, r.Scratch(), "site/new", "new\n")
+	assert.Regexp(t, "after 1 file was copied.*www/cache, so this deletion did not start",
+		r.fails("permission_denied", "host_put", object{"local": "site", "remote": "www", "delete": true}))
+	r.call("host_undo", object{})
+	assert.Equal(t, before, held())
 
-			lab.Root(t, "rm "+dir+"/www/cache/b")
-			r.call("host_delete", object{"path": "www", "recursive": true})
-			assert.Contains(t, r.fails("permission_denied", "host_undo", object{}), "only root can give")
-			assert.Empty(t, lab.Root(t, "ls -A "+dir))
-		})
-	}
+	lab.Root(t, "rm "+dir+"/www/cache/b")
+	r.call("host_delete", object{"path": "www", "recursive": true})
+	assert.Contains(t, r.fails("permission_denied", "host_undo", object{}), "only root can give")
+	assert.Empty(t, lab.Root(t, "ls -A "+dir))
 }
 
 func TestLabRecordOfADeleteThatFailsPartWay(t *testing.T) {

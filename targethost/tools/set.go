@@ -118,7 +118,7 @@ type Set struct {
 	shells      shells
 	listing     atomic.Pointer[listing]
 	changes     changes
-	escapes     sync.Map      // by hostFile, an escape with which the text form showed it
+	escapes     shownEscapes
 	previewing  filesys.Turns // by host
 	asking      atomic.Pointer[asking]
 	questions   leftQuestions

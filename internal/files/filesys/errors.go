@@ -16,7 +16,7 @@ var (
 	ErrNotFolder      = errors.New("a file stands where a folder is needed")
 	ErrNotEmpty       = errors.New("the folder is not empty")
 	ErrOthersOwn      = errors.New("it had an owner or a group that only root can give")
-	ErrNothingDeleted = errors.New("nothing was deleted")
+	ErrNothingDeleted = errors.New("this deletion did not start")
 	ErrSpecial        = errors.New("it is a device, a pipe or a socket, not a regular file")
 	ErrNoSpace        = errors.New("the disk is full or the quota is used up")
 	ErrChanged        = errors.New("it changed in the meantime")

@@ -73,6 +73,9 @@ func readName(data []byte, start, end int) name {
 	text := data[start:max(start, numbering.before(data, end, maxName))]
 	n := name{start: start, end: end, shouted: !lower.some(text)}
 	e, known := endingOf(text)
+	if before := len(text) - len("_pw"); e.text == "pw" && (before < 0 || text[before] != '_') {
+		e, known = ending{}, false // so short an ending counts only as a word of its own
+	}
 	if cut := alphanumeric.before(text, len(text), maxName) - 1; !known && cut > 0 && !inSet(describing, text[cut+1:]) {
 		// One more word may say which secret it is, as in DB_PASSWORD_STAGING.
 		if e, _ = endingOf(text[:cut]); e.strength > ifRandom {

@@ -4,10 +4,11 @@ removable() {
 	[ ! -O / ] || return 0
 	closed=${1%/*}/
 	[ ! -w "$closed" ] || closed=$(find "$@" -type d -exec sh -c 'for one; do
-		[ -r "$one" ] && [ -w "$one/." ] || [ -z "$(ls -A "$one" 2>&1)" ] || { printf %s "$one"; exit 1; }
-		done' sh {} + 2>/dev/null)
+		[ -r "$one" ] && [ -w "$one/." ] || [ -z "$(ls -A "$one" 2>&1)" ] || { printf "%s\\n" "$one"; exit 1; }
+		done' sh {} + 2>/dev/null | head -n 1)
 	[ -n "$closed" ] || { may_unlink "${1%/*}/" "$@"; return; }
-	say "$within${closed#./}"
+	named=$within${closed#./}
+	say "${named:-$PWD}"
 	may_write "$closed/."
 	exit 99
 }
