@@ -64,7 +64,6 @@ func TestLabShellRefusesWhatOnlyLooksLikeSudo(t *testing.T) {
 	const ask = `-c 'read -sp "[sudo] password for admin: " x; echo "got <$x>"'`
 	c := openConsole(t, connect(t, lab.Config(t, lab.Host{})))
 	c.run(`d=$(mktemp -d); cp /bin/bash $d/sudo`)
-	defer c.run(`rm -r $d`)
 	c.enter("sudo -v", sudoAsks)
 	require.NoError(t, c.TypeSudoPassword(t.Context()))
 	c.await("the prompt", c.AtPrompt)
@@ -77,9 +76,11 @@ func TestLabShellRefusesWhatOnlyLooksLikeSudo(t *testing.T) {
 		assert.Contains(t, c.text(), "got <>", program)
 	}
 
+	c.run(`rm -r $d`)
+
 	c.enter("cat | sudo -k true", sudoAsks)
 	require.ErrorContains(t, c.TypeSudoPassword(t.Context()), "another program")
-	c.run("\x03")
+	require.NoError(t, c.Close()) // as cat may take any key that is meant for sudo
 }
 
 func (c *console) interrupt() {
