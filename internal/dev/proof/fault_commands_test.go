@@ -17,6 +17,9 @@ import (
 
 func noting(name string) string { return "echo " + name + " >>ran" }
 
+// typing is noting for a shell, with a word that shows the line's end.
+func typing(name string) string { return noting(name) + "; echo ov''er\n" }
+
 func commandErrands() []errand {
 	run := func(name string, more args) order {
 		more["command"] = noting(name)
@@ -33,7 +36,7 @@ func commandErrands() []errand {
 		}},
 		{Name: "a shell", Calls: []order{
 			{"host_shell_open", args{}},
-			{"host_shell_send", args{"shell": "", "text": noting("one") + "; echo ov''er\n", "wait_for": "over"}},
+			{"host_shell_send", args{"shell": "", "text": typing("one"), "wait_for": "over"}},
 		}},
 	}
 }
@@ -66,7 +69,7 @@ func (tr trial) judgeHost(host, workdir string, done []order) bool {
 			continue
 		}
 		lines := slices.DeleteFunc(tr.log(host), func(line receipt.Call) bool {
-			return !strings.Contains(line.Command+line.Detail, noting(name))
+			return line.Command != noting(name) && line.Command != typing(name)
 		})
 		assert.Len(tr.t, lines, 1, "the lines for %s, which ran", name)
 	}
