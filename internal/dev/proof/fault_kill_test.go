@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,7 +23,6 @@ import (
 	"github.com/hostlink-sdk/hostlink/internal/dev/testkit"
 	"github.com/hostlink-sdk/hostlink/mask"
 	"github.com/hostlink-sdk/hostlink/targethost"
-	"github.com/hostlink-sdk/hostlink/targethost/forward"
 )
 
 // victim names the variable that makes the test binary a runner to be killed.
@@ -127,16 +125,11 @@ func (tr trial) workplaces() []string {
 
 // relay returns a loopback address through which another process reaches the server.
 func (tr trial) relay() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(tr.t, err)
-	var joined sync.WaitGroup
-	tr.t.Cleanup(joined.Wait)
-	joined.Go(func() {
-		_ = forward.Join(tr.t.Context(), listener, func(ctx context.Context) (net.Conn, error) {
-			return tr.server.DialContext(ctx, "tcp", tr.server.Addr().String())
-		})
+	address, end := relayTo(tr.t.Context(), func(ctx context.Context) (net.Conn, error) {
+		return tr.server.DialContext(ctx, "tcp", tr.server.Addr().String())
 	})
-	return listener.Addr().String()
+	tr.t.Cleanup(end)
+	return address
 }
 
 func watch(t *testing.T, dirs ...string) *os.File {

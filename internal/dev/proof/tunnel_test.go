@@ -33,12 +33,23 @@ func beProxyCommand(address string) {
 	os.Exit(0)
 }
 
-// throughProxyCommand puts a ProxyCommand, which works in dir, before link's own way to the server.
-func throughProxyCommand(ctx context.Context, link targethost.Config, dir string) (_ targethost.Config, end func()) {
+// relayTo returns a loopback address through which another process reaches what dial does, until end.
+func relayTo(ctx context.Context, dial func(context.Context) (net.Conn, error)) (address string, end func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		log.Panic(err)
+		log.Panic(err) // a runner that is to be killed has no test to fail
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	var joined sync.WaitGroup
+	joined.Go(func() { _ = forward.Join(ctx, listener, dial) })
+	return listener.Addr().String(), func() {
+		cancel()
+		joined.Wait()
+	}
+}
+
+// throughProxyCommand puts a ProxyCommand, which works in dir, before link's own way to the server.
+func throughProxyCommand(ctx context.Context, link targethost.Config, dir string) (_ targethost.Config, end func()) {
 	self, err := os.Executable()
 	if err != nil {
 		log.Panic(err)
@@ -47,19 +58,12 @@ func throughProxyCommand(ctx context.Context, link targethost.Config, dir string
 	if !ip.IsValid() {
 		ip, _ = link.Policy.Locate(ctx, link.Address.Host) // or the dial fails
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var relay sync.WaitGroup
-	relay.Go(func() {
-		_ = forward.Join(ctx, listener, func(ctx context.Context) (net.Conn, error) {
-			return link.Dial(ctx, "tcp", netip.AddrPortFrom(ip, link.Address.Port).String())
-		})
+	relay, end := relayTo(ctx, func(ctx context.Context) (net.Conn, error) {
+		return link.Dial(ctx, "tcp", netip.AddrPortFrom(ip, link.Address.Port).String())
 	})
 	link.AllowTunnel, link.ProxyCommand = true, targethost.ProxyCommand{
 		Line: "sh -c " + remote.Quote("cd "+remote.Quote(dir)+" && exec "+remote.Quote(self)),
-		Env:  []string{proxyTo + "=" + listener.Addr().String(), "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"},
+		Env:  []string{proxyTo + "=" + relay, "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"},
 	}
-	return link, func() {
-		cancel()
-		relay.Wait()
-	}
+	return link, end
 }
