@@ -78,8 +78,8 @@ func TestLabCheckAndUndoOnEachKindOfServer(t *testing.T) {
 			dir, state := labFolder(t, name, `mkdir -p www/sub; printf 'a\r\n\377' >conf; head -c 9000 /dev/urandom >www/a
 				ln -s ../a www/sub/link; chown -hR `+owner+` .; chmod 640 conf; chmod 4750 www/a`)
 			before, r := state(), runInLab(t, way.host)
-			placeFile(t, r.Scratch(), "site/a", "new")
-			placeFile(t, r.Scratch(), "site/new/b", "new")
+			plant(t, r.Scratch(), "site/a", "new")
+			plant(t, r.Scratch(), "site/new/b", "new")
 			if hasShell {
 				r.fails("check_failed", "host_write",
 					object{"path": dir + "/conf", "content": "b", "mode": "0444", "sudo": way.sudo, "check": "false"})

@@ -55,7 +55,7 @@ func TestAFailedCheckLeavesAllAsItWas(t *testing.T) {
 func TestACheckSeesOnlyTheNewFileAndCanRunIt(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{})
-	placeFile(t, r.server.Dir(), "d/f", "old")
+	plant(t, r.server.Dir(), "d/f", "old")
 	r.call("host_write", object{
 		"path": "d/f", "content": "#!/bin/sh\n", "mode": "0755",
 		"check": `d/f && [ "$(ls -A d)" = f ] && ls -l "$TMPDIR"/.hostlink-* | grep '^-rw-------'`,
@@ -69,7 +69,7 @@ func TestACheckSeesOnlyTheNewFileAndCanRunIt(t *testing.T) {
 func TestAFailedCheckDoesNotOverwriteAnothersChange(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{})
-	placeFile(t, r.server.Dir(), "f", "old")
+	plant(t, r.server.Dir(), "f", "old")
 	message := r.fails("file_changed", "host_write", object{"path": "f", "content": "a", "check": "printf b >>f; false"})
 	assert.Regexp(t, `could not be put back.*\.hostlink-\w+ is there, it holds the old content`, message)
 	assert.Equal(t, "abold", r.call("host_run", object{"command": `cat f "$TMPDIR"/.hostlink-*`})["stdout"])
@@ -79,7 +79,7 @@ func TestTheServerTakesBackAWriteWhoseCheckIsCutShort(t *testing.T) {
 	t.Parallel()
 	for _, code := range []string{"link_lost", "cancelled"} {
 		r := newRun(t, setup{})
-		placeFile(t, r.server.Dir(), "f", "old")
+		plant(t, r.server.Dir(), "f", "old")
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		failure := make(chan error)

@@ -49,9 +49,9 @@ func (r *testRun) contentOf(name string) string {
 func TestAnApproverSeesAMaskedDiff(t *testing.T) {
 	t.Parallel()
 	r, a := newApprovedRun(t, hosttest.Options{})
-	placeFile(t, r.server.Dir(), "env", "API_TOKEN=kT9vQ2xLm7Rw4zHp\nport=80\n"+r.password+"\n")
-	placeFile(t, r.server.Dir(), "binary", "a\x00b")
-	placeFile(t, r.server.Dir(), "long", strings.Repeat("x\n", 200<<10)+"end\n")
+	plant(t, r.server.Dir(), "env", "API_TOKEN=kT9vQ2xLm7Rw4zHp\nport=80\n"+r.password+"\n")
+	plant(t, r.server.Dir(), "binary", "a\x00b")
+	plant(t, r.server.Dir(), "long", strings.Repeat("x\n", 200<<10)+"end\n")
 	for _, step := range []struct {
 		tool string
 		args object
@@ -87,9 +87,9 @@ func TestAnApprovalCoversOnlyTheFileThatWasShown(t *testing.T) {
 			"create":   {"host_write", "", object{"content": "b\n"}},
 		} {
 			if call.args["path"] = name; call.old != "" {
-				placeFile(t, r.server.Dir(), name, call.old)
+				plant(t, r.server.Dir(), name, call.old)
 			}
-			a.meanwhile = func() { placeFile(t, r.server.Dir(), name, "a\nother\n") }
+			a.meanwhile = func() { plant(t, r.server.Dir(), name, "a\nother\n") }
 			r.fails("file_changed", call.tool, call.args)
 			assert.Equal(t, "a\nother\n", r.contentOf(name), name)
 		}
@@ -100,7 +100,7 @@ func TestADeniedEditTellsNothingOfTheFile(t *testing.T) {
 	t.Parallel()
 	r, a := newApprovedRun(t, hosttest.Options{})
 	const secret = "kT9vQ2xLm7Rw4zHp"
-	placeFile(t, r.server.Dir(), "env", "API_TOKEN="+secret+"\nport=80\n")
+	plant(t, r.server.Dir(), "env", "API_TOKEN="+secret+"\nport=80\n")
 	a.denies = true
 	denial := r.fails("approval_denied", "host_edit", object{"path": "env", "old": "80", "new": "81"})
 	for path, code := range map[string]string{"env": "no_match", "missing": "not_found"} {
@@ -123,7 +123,7 @@ func TestARequestDiffersOnceTheFileDoes(t *testing.T) {
 	r, a := newApprovedRun(t, hosttest.Options{})
 	a.denies = true
 	shown := func(last string) string {
-		placeFile(t, r.server.Dir(), "f", "API_TOKEN=kT9vQ2xLm7Rw4zHp\nport=80\n"+strings.Repeat("x\n", 9)+last)
+		plant(t, r.server.Dir(), "f", "API_TOKEN=kT9vQ2xLm7Rw4zHp\nport=80\n"+strings.Repeat("x\n", 9)+last)
 		r.fails("approval_denied", "host_edit", object{"path": "f", "old": "80", "new": "81"})
 		return a.diff
 	}

@@ -40,7 +40,7 @@ func plantSite(t *testing.T, r *testRun) (top string) {
 	for name, content := range map[string]string{
 		"conf": "port=80\r\n" + r.password, "binary": "a\x00\xff", "empty": "", "www/a": "old\n", "www/stale/x": "x",
 	} {
-		placeFile(t, top, name, content)
+		plant(t, top, name, content)
 	}
 	require.NoError(t, os.Chmod(top+"/conf", 0o640))
 	require.NoError(t, os.Chmod(top+"/binary", 0o751))
@@ -48,7 +48,7 @@ func plantSite(t *testing.T, r *testRun) (top string) {
 	require.NoError(t, os.Symlink("absent", top+"/dangling"))
 	require.NoError(t, os.Symlink("x", top+"/www/stale/link"))
 	for _, name := range []string{"a", "b", "sub/deep/c"} {
-		placeFile(t, r.Scratch(), "site/"+name, "new\n")
+		plant(t, r.Scratch(), "site/"+name, "new\n")
 	}
 	require.NoError(t, os.Symlink("a", filepath.Join(r.Scratch(), "site/l")))
 	return top
@@ -105,7 +105,7 @@ func TestUndoWalksBackAndIsOnRecord(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{hosts: []string{"server", "other"}})
 	r.fails("not_found", "host_undo", object{"host": "server"})
-	placeFile(t, r.server.Dir(), "f", "a\n")
+	plant(t, r.server.Dir(), "f", "a\n")
 	first := r.call("host_write", object{"host": "server", "path": "f", "content": "b\n"})["change"]
 	r.call("host_edit", object{"host": "server", "path": "f", "old": "b", "new": "c"})
 	r.fails("not_found", "host_undo", object{"host": "other", "change": first})
@@ -136,7 +136,7 @@ func TestUndoLeavesAllIfAFileHasChangedSince(t *testing.T) {
 		{"host_move", object{"path": "w/www", "to": "w/www2"}, "www2/stale/new"},
 	} {
 		r.call(step.tool, step.args)
-		placeFile(t, top, step.meddled, "y")
+		plant(t, top, step.meddled, "y")
 		before := snapshot(t, top)
 		r.fails("file_changed", "host_undo", nil)
 		assert.Equal(t, before, snapshot(t, top), "%s %v", step.tool, step.args)
@@ -150,7 +150,7 @@ func TestAResultSaysWhenItCannotBeUndone(t *testing.T) {
 	for tool, args := range map[string]object{
 		"host_write": {"path": "large/f", "content": "x"}, "host_delete": {"path": "large", "recursive": true},
 	} {
-		placeFile(t, r.server.Dir(), "large/f", strings.Repeat("x", 1<<20+1))
+		plant(t, r.server.Dir(), "large/f", strings.Repeat("x", 1<<20+1))
 		result := r.call(tool, args)
 		assert.Nil(t, result["change"])
 		assert.Contains(t, result["note"], "cannot be undone")
@@ -175,7 +175,7 @@ func TestUndoForgetsTheOldestChangesFirst(t *testing.T) {
 func TestAnApproverSeesWhatAnUndoWillDo(t *testing.T) {
 	t.Parallel()
 	r, a := newApprovedRun(t, hosttest.Options{})
-	placeFile(t, r.server.Dir(), "f", "a\n")
+	plant(t, r.server.Dir(), "f", "a\n")
 	r.call("host_write", object{"path": "f", "content": "[secret:db]\n"})
 	a.meanwhile = func() {
 		assert.Equal(t, "\\ Undoes host_write, change c1\n--- f\n+++ f\n@@ -1 +1 @@\n-[masked:db]\n+a\n", a.diff)

@@ -50,7 +50,7 @@ func TestLabADeleteThatCannotFinishDoesNotStart(t *testing.T) {
 		"www/cache, so this deletion did not start")
 	assert.Equal(t, before, held())
 
-	placeFile(t, r.Scratch(), "site/new", "new\n")
+	plant(t, r.Scratch(), "site/new", "new\n")
 	assert.Regexp(t, "after 1 file was copied.*www/cache, so this deletion did not start",
 		r.fails("permission_denied", "host_put", object{"local": "site", "remote": "www", "delete": true}))
 	r.call("host_undo", object{})

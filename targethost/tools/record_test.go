@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -44,20 +42,14 @@ func (r *testRun) changed(name string, args object) string {
 	return text.String()
 }
 
-func placeFile(t *testing.T, dir, name, content string) {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-}
-
 func TestRecordOfEachFileTool(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, setup{})
-	placeFile(t, r.Scratch(), "site/a", "new\n")
-	placeFile(t, r.Scratch(), "site/sub/b", "b\n")
-	placeFile(t, r.server.Dir(), "www/stale", "x")
-	placeFile(t, r.server.Dir(), "binary", "a\x00b")
-	placeFile(t, r.server.Dir(), "large", strings.Repeat("x\n", 128<<10)+"x")
+	plant(t, r.Scratch(), "site/a", "new\n")
+	plant(t, r.Scratch(), "site/sub/b", "b\n")
+	plant(t, r.server.Dir(), "www/stale", "x")
+	plant(t, r.server.Dir(), "binary", "a\x00b")
+	plant(t, r.server.Dir(), "large", strings.Repeat("x\n", 128<<10)+"x")
 	for _, step := range []struct {
 		tool string
 		args object
@@ -105,7 +97,7 @@ func TestRecordOverSFTP(t *testing.T) {
 	assert.Equal(t, "written f 2 3\n@@ -1 +1 @@\n-a\n+bb\n",
 		r.changed("host_write", object{"path": "f", "content": "bb\n"}))
 	assert.Equal(t, "deleted f 3 -\n@@ -1 +0,0 @@\n-bb\n", r.changed("host_delete", object{"path": "f"}))
-	placeFile(t, r.server.Dir(), "www/sub/b", "b\n")
+	plant(t, r.server.Dir(), "www/sub/b", "b\n")
 	assert.Equal(t, "deleted www - -\ndeleted www sub/b - -\n",
 		r.changed("host_delete", object{"path": "www", "recursive": true}))
 }
@@ -146,7 +138,7 @@ func TestRecordIsMaskedBeforeItIsCut(t *testing.T) {
 			c.StandIns = []tools.StandIn{{Secret: mask.NewSecret("db", standIn), Hosts: []string{"server"}}}
 		}})
 		// The name that gives the secret away lies far before the end, and the cut falls inside it.
-		placeFile(t, r.server.Dir(), "long", "API_TOKEN="+found+"\n"+strings.Repeat("x\n", 50<<10)+
+		plant(t, r.server.Dir(), "long", "API_TOKEN="+found+"\n"+strings.Repeat("x\n", 50<<10)+
 			found+strings.Repeat("\n", 4<<10-8))
 		end := r.kept("host_run", object{"command": "cat long"}).Stdout
 		assert.Len(t, end.Text, 4<<10)
@@ -155,7 +147,7 @@ func TestRecordIsMaskedBeforeItIsCut(t *testing.T) {
 		job := r.call("host_run", object{"command": "tail -c 4104 long | head -1", "background": true})
 		assert.Nil(t, r.kept("host_output", object{"output_id": job["output_id"], "until_exit": true}).Stdout)
 
-		placeFile(t, r.server.Dir(), "env", "PASSWORD="+found+"\n"+r.password+"\n")
+		plant(t, r.server.Dir(), "env", "PASSWORD="+found+"\n"+r.password+"\n")
 		diff := r.changed("host_write", object{"path": "env", "content": "PASSWORD=" + written + "\n[secret:db]\n"})
 		assert.Regexp(t,
 			`-PASSWORD=\[masked:.*\n-\[masked:server.password]\n\+PASSWORD=\[masked:.*\n\+\[masked:db]`, diff)
